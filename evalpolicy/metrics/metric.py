@@ -1,0 +1,94 @@
+"""What the rest of the program may know about a metric."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import polars as pl
+
+Kind: TypeAlias = Literal["count", "threshold", "money", "ranking", "best", "probability"]
+CELLS = ("tp", "fp", "fn", "tn")
+
+
+def quotient(numerator: pl.Expr, denominator: pl.Expr) -> pl.Expr:
+    """Null, never 0 or NaN, where there is nothing to divide by."""
+    return pl.when(denominator > 0).then(numerator / denominator)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    low: float
+    high: float
+    default: float | None = None
+    whole: bool = False
+
+
+@dataclass(frozen=True)
+class Share:
+    """A proportion: some cells of the confusion matrix, out of some others."""
+
+    part: tuple[str, ...]
+    whole: tuple[str, ...]
+    says: str
+    """The counts in words, from {part}, {whole}, {positive} and {negative}."""
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """One entry of the table.
+
+    What `expr` reads depends on `kind`:
+
+    - count, threshold, money: one point. `tp fp fn tn` are weighted, `n_tp n_fp n_fn n_tn` count rows, and
+      `cost`, `cost_all` and `cost_none` are the totals there, when flagging all, and when flagging none.
+    - ranking, best: a point of the curve, with `at_pos` and `at_neg` for the weight tied at its score.
+      The terms are summed (ranking), or the largest is taken (best).
+    - probability: one row, with `p` and `y`. The terms are averaged; with `bins`, each bin's sum counts by its size.
+    """
+
+    name: str
+    kind: Kind
+    expr: Callable[[float], pl.Expr]
+    formula: str
+    use: str
+    better: Literal["higher", "lower"] | None = "higher"
+    range: tuple[float, float] = (0, 1)
+    aliases: tuple[str, ...] = ()
+    parameter: Parameter | None = None
+    bins: Callable[[float], pl.Expr] | None = None
+    share: Share | None = None
+    complement: str | None = None
+    """The metric that is one minus this one."""
+    false_alarm: Literal[-1, 0, 1] | None = None
+    """Which way flagging one more negative moves the value. None is always safe, and makes a search slower."""
+    without_catch: float | None = None
+    """Set where `false_alarm` holds only for values better than this, the best one with no positive flagged."""
+    bound: Literal["proportion", "cells", "auc", "average_precision"] | None = None
+    paired: bool = False
+    """Whether its difference from a baseline has a bound."""
+    needs_threshold: bool = True
+    needs_labels: bool = True
+    moves_with_prevalence: bool = True
+
+    def __reduce__(self) -> tuple[Callable[[str], "Metric"], tuple[str]]:
+        return _named, (self.name,)
+
+    @property
+    def signature(self) -> str:
+        return f"{self.name}({self.parameter.name})" if self.parameter else self.name
+
+    @property
+    def at_a_point(self) -> bool:
+        return self.kind in ("count", "threshold", "money")
+
+
+def _named(name: str) -> Metric:
+    from evalpolicy.metrics.table import BY_NAME
+
+    return BY_NAME[name]
+
+
+ANY_COUNT = (0, math.inf)
+ANY_NUMBER = (-math.inf, math.inf)

@@ -1,0 +1,144 @@
+"""Faults that lie between the keys of a policy."""
+
+from collections.abc import Callable, Iterator
+
+from evalpolicy.errors import Problem
+from evalpolicy.labels import label_key
+from evalpolicy.policy.grammar import check_range
+from evalpolicy.policy.model import Policy
+from evalpolicy.policy.rules import Rule, Waiver
+from evalpolicy.policy.values import Invalid
+from evalpolicy.words import listing, quote, suggestion
+
+_ADD_COSTS = "Add, for example: costs: {false_negative: 10, false_positive: 1}"
+
+
+def _has_positive_class(policy: Policy) -> Iterator[Problem]:
+    if not policy.complete:
+        yield policy.problem((), "positive_class is missing", "Name the label to catch, as in: positive_class: fraud")
+
+
+def _has_gate(policy: Policy) -> Iterator[Problem]:
+    if not any(rule.gates for rule in policy.rules):
+        message = "the policy has no rule of severity error, so it would pass anything"
+        yield policy.problem(("rules",), message, "Add one, as in: rules: [recall >= 0.9]")
+
+
+def _classes_differ(policy: Policy) -> Iterator[Problem]:
+    for label in policy.negative_class:
+        if label_key(label) in map(label_key, policy.positive_class):
+            yield policy.problem(("negative_class",), f"{quote(label)} is in both classes", "Keep it in one.")
+
+
+def _one_role_a_column(policy: Policy) -> Iterator[Problem]:
+    seen: dict[str, str] = {}
+    for role, name in policy.roles.items():
+        if (other := seen.setdefault(label_key(name), role)) != role:
+            message = f"the column {quote(name)} is both the {other} and the {role}"
+            yield policy.problem(("columns", role), message, "Give each role its own column.")
+
+
+def _ids_are_unique(policy: Policy) -> Iterator[Problem]:
+    seen: set[str] = set()
+    for index, rule in enumerate(policy.rules):
+        if rule.name in seen:
+            message = f"two rules have the id {quote(rule.name)}"
+            yield policy.problem(("rules", index), message, "Remove one, or give each its own id.")
+        seen.add(rule.name)
+
+
+def _money_has_costs(policy: Policy) -> Iterator[Problem]:
+    if policy.costs is None:
+        if policy.search and policy.search.objective.metric.kind == "money":
+            yield policy.problem(("threshold",), f"threshold: {policy.search} needs costs", _ADD_COSTS)
+        for index, rule in enumerate(policy.rules):
+            if rule.measure.metric.kind == "money":
+                yield policy.problem(("rules", index), f"{rule.measure} needs costs", _ADD_COSTS)
+
+
+def _predictions_have_no_score(policy: Policy) -> Iterator[Problem]:
+    if not policy.columns.prediction:
+        return
+    remedy = "Remove it, or name a score column in place of the prediction."
+    if policy.threshold is not None:
+        yield policy.problem(("threshold",), "a predicted label has no threshold", remedy)
+    if policy.higher_score_means == "negative":
+        yield policy.problem(("higher_score_means",), "a predicted label has no direction", remedy)
+    for index, rule in enumerate(policy.rules):
+        if not rule.measure.metric.at_a_point:
+            yield policy.problem(("rules", index), f"{rule.measure} needs scores, not predicted labels", remedy)
+
+
+def _why_no_bound(policy: Policy, rule: Rule) -> tuple[str, str] | None:
+    measure, metric = rule.measure, rule.measure.metric
+    design = [role for role in ("weight", "cluster") if getattr(policy.columns, role)]
+    if metric.kind == "best":
+        return "it is the best of many thresholds on these rows", "fix a threshold and bound recall or precision there"
+    if metric.bound is None:
+        return "no method keeps the promise for it", "bound a proportion such as recall"
+    if metric.kind == "money" and policy.costs and policy.costs.vary:
+        return "its costs vary by row, and one unseen row could outweigh the rest", "use constant costs"
+    if policy.prevalence and metric.moves_with_prevalence:
+        return "prevalence reweights it", "bound recall and fpr, which prevalence leaves alone"
+    if measure.spread and (not metric.share or rule.uses_baseline):
+        return "only the gap or ratio of a proportion, against a number, has one", "compare a proportion such as recall"
+    if rule.require and rule.uses_baseline and (not metric.paired or rule.require.limit.baseline == "*"):
+        paired = "recall, fnr, fpr, specificity, accuracy or roc_auc"
+        return "this comparison with a baseline has none", f"compare {paired} with baseline - x"
+    if design and (not metric.share or rule.uses_baseline):
+        return f"with a {listing(design)} column only plain proportions have one", "bound a proportion such as recall"
+    return None
+
+
+def _bounds_exist(policy: Policy) -> Iterator[Problem]:
+    for index, rule in enumerate(policy.rules):
+        if rule.confidence and (refusal := _why_no_bound(policy, rule)):
+            message = f"no confidence bound for {rule.measure}: {refusal[0]}"
+            yield policy.problem(("rules", index, "confidence"), message, f"Remove confidence, or {refusal[1]}.")
+
+
+def _waiver_fits(waiver: Waiver, rule: Rule) -> None:
+    if rule.require is None:
+        raise Invalid("a rule with 'show' cannot fail", "Remove the waiver.")
+    if waiver.group and rule.measure.spread:
+        raise Invalid(f"{rule.measure} is one value for all groups", "Remove group.", at="group")
+    if not waiver.group_keys.keys() <= set(map(label_key, rule.per)):
+        remedy = f"Name its columns: {listing(rule.per)}." if rule.per else "Remove group."
+        raise Invalid(f"the rule {waiver.rule} has no such groups", remedy, at="group")
+    if waiver.limit is not None:
+        check_range(rule.measure, waiver.limit)
+
+
+def _waivers_fit(policy: Policy) -> Iterator[Problem]:
+    rules = {rule.id: rule for rule in policy.rules if rule.id}
+    for index, waiver in enumerate(policy.waivers):
+        try:
+            if waiver.rule not in rules:
+                remedy = suggestion(waiver.rule, list(rules)) + "A waiver names a rule that has an explicit id."
+                raise Invalid(f"no rule has the id {quote(waiver.rule)}", remedy, at="rule")
+            _waiver_fits(waiver, rules[waiver.rule])
+        except Invalid as fault:
+            yield policy.problem(("waivers", index, fault.at or "limit"), str(fault), fault.remedy)
+
+
+# Each check, with the keys whose own faults would make it cry wolf.
+_Checks = dict[Callable[[Policy], Iterator[Problem]], set[str]]
+_ALWAYS: _Checks = {
+    _classes_differ: set(),
+    _one_role_a_column: {"columns"},
+    _ids_are_unique: set(),
+    _predictions_have_no_score: set(),
+    _bounds_exist: set(),
+    _waivers_fit: {"rules", "extends"},
+}
+_WHEN_USED: _Checks = {
+    _has_positive_class: {"positive_class", "extends"},
+    _has_gate: {"rules", "extends"},
+    _money_has_costs: {"costs", "extends"},
+}
+
+
+def cross_check(policy: Policy, broken: set[str], *, whole: bool) -> list[Problem]:
+    """With `whole`, the policy must be usable as it is; otherwise it may leave things to a child."""
+    checks = _ALWAYS | _WHEN_USED if whole else _ALWAYS
+    return [problem for check, keys in checks.items() if not keys & broken for problem in check(policy)]

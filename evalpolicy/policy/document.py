@@ -1,0 +1,152 @@
+"""YAML to plain lists, mappings and text, with the position of every value."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from evalpolicy.errors import Place, PolicyError, Problem
+from evalpolicy.policy.grammar import rule_meant_by
+from evalpolicy.policy.model import KeyPath, PolicyFile
+from evalpolicy.words import quote
+
+MOST_DEPTH = 30
+MOST_NODES = 100_000
+_PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "map", "seq"))}
+_LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
+_GUESSED_RULE = re.compile(r"(?<![\w().%])([\w().%]{1,60}): *(>=? *[^\s,\]}#]+)")
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+@dataclass
+class _Node:
+    place: Place
+    value: "str | None | list[_Node] | dict[str, _Node]"
+    key_place: Place | None = None
+    size: int = 1
+    depth: int = 0
+
+
+@dataclass
+class Document:
+    """One file's values. Every scalar is text, or None for an explicit null."""
+
+    value: Any = None
+    places: dict[KeyPath, Place] = field(default_factory=dict)
+    key_places: dict[KeyPath, Place] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+
+
+class _Composer:
+    """Builds nodes from the parser's events, so that limits apply before any work is done."""
+
+    def __init__(self, file: PolicyFile) -> None:
+        self.file = file
+        self.lines = _LINE_BREAK.split(file.text)
+        self.events: Iterator[Any] = yaml.parse(file.text, _Loader)
+        self.anchors: dict[str, _Node] = {}
+        self.nodes = 0
+        self.problems: list[Problem] = []
+
+    def place(self, line: int, column: int) -> Place:
+        line = min(line, len(self.lines) - 1)
+        return Place(self.file.path, line + 1, column + 1, self.lines[line])
+
+    def documents(self) -> Iterator[_Node]:
+        for event in self.events:
+            if isinstance(event, yaml.NodeEvent):
+                yield self.node(event, 0)
+
+    def node(self, event: Any, depth: int) -> _Node:
+        place = self.place(event.start_mark.line, event.start_mark.column)
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise PolicyError(Problem(f"unknown alias {quote(event.anchor or '')}", "Define it above.", place))
+            node = self.anchors[event.anchor]
+            self.spend(node.size, depth + node.depth, place)
+            return node
+        before = self.nodes
+        self.spend(1, depth, place)
+        if event.tag not in _PLAIN_TAGS:
+            self.problems.append(Problem("a policy holds no YAML tags", "Remove it, or quote the value.", place))
+        if isinstance(event, yaml.ScalarEvent):
+            node = _Node(place, None if not event.style and event.value in ("null", "~") else event.value)
+        else:
+            children = []
+            while not isinstance(child := next(self.events), yaml.CollectionEndEvent):
+                children.append(self.node(child, depth + 1))
+            value = self.mapping(children) if isinstance(event, yaml.MappingStartEvent) else children
+            node = _Node(place, value, None, self.nodes - before, 1 + max((c.depth for c in children), default=0))
+        if event.anchor:
+            self.anchors[event.anchor] = node
+        return node
+
+    def spend(self, nodes: int, depth: int, place: Place) -> None:
+        self.nodes += nodes
+        if depth > MOST_DEPTH:
+            raise PolicyError(Problem(f"the policy is nested more than {MOST_DEPTH} deep", "Flatten it.", place))
+        if self.nodes > MOST_NODES:
+            message = f"the policy has more than {MOST_NODES:,} nodes after aliases expand"
+            raise PolicyError(Problem(message, "Use fewer aliases, or split the policy.", place))
+
+    def mapping(self, children: list[_Node]) -> dict[str, _Node]:
+        own: dict[str, _Node] = {}
+        for key, node in zip(children[::2], children[1::2], strict=True):
+            if not isinstance(key.value, str):
+                self.problems.append(Problem("a key must be text", "Put it in quotes.", key.place))
+            elif key.value in own:
+                first = own[key.value].key_place or key.place
+                remedy = f"Merge it with the one on line {first.line}."
+                self.problems.append(Problem(f"the key {quote(key.value)} is repeated", remedy, key.place))
+            else:
+                own[key.value] = _Node(node.place, node.value, key.place, node.size, node.depth)
+        if merged := own.pop("<<", None):
+            for source in merged.value if isinstance(merged.value, list) else [merged]:
+                if isinstance(source.value, dict):
+                    own |= {key: node for key, node in source.value.items() if key not in own}
+                else:
+                    self.problems.append(Problem("only mappings can be merged", "Write <<: *anchor", source.place))
+        return own
+
+    def syntax_problems(self, error: yaml.YAMLError) -> list[Problem]:
+        if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
+            remedy = "Remove control characters, and save the file as UTF-8."
+            return [Problem(f"not valid YAML: {str(error).splitlines()[0]}", remedy, Place(self.file.path))]
+        guesses = {
+            number: Problem("a rule has no colon", f"Write: - {rule}", self.place(number, match.start()))
+            for number, line in enumerate(self.lines)
+            if (match := _GUESSED_RULE.search(line.partition("#")[0])) and (rule := rule_meant_by(match[1], match[2]))
+        }
+        if error.problem_mark.line in guesses:
+            return list(guesses.values())
+        remedy = "Indent with spaces, close every bracket and quote, and quote text that holds ': ' or '['."
+        place = self.place(error.problem_mark.line, error.problem_mark.column)
+        return [Problem(f"not valid YAML: {error.problem}", remedy, place)]
+
+
+def _flatten(node: _Node, path: KeyPath, document: Document) -> Any:
+    document.places[path] = node.place
+    document.key_places[path] = node.key_place or node.place
+    if isinstance(node.value, list):
+        return [_flatten(item, (*path, index), document) for index, item in enumerate(node.value)]
+    if isinstance(node.value, dict):
+        return {key: _flatten(item, (*path, key), document) for key, item in node.value.items()}
+    return node.value
+
+
+def parse_document(file: PolicyFile) -> Document:
+    composer = _Composer(file)
+    try:
+        roots = [root for root in composer.documents() if root.value != ""]
+    except yaml.YAMLError as error:
+        raise PolicyError(*composer.problems, *composer.syntax_problems(error)) from None
+    if len(roots) > 1:
+        raise PolicyError(Problem("the file holds several YAML documents", "Keep one a file.", roots[1].place))
+    if not roots or not isinstance(roots[0].value, dict):
+        remedy = "Start with positive_class: and rules:, or run `evalpolicy init`."
+        raise PolicyError(Problem("the file holds no policy", remedy, Place(file.path)))
+    document = Document(problems=composer.problems)
+    document.value = _flatten(roots[0], (), document)
+    return document

@@ -1,0 +1,94 @@
+"""The scalar types of a policy. YAML gives text, and these say what the text means."""
+
+import math
+import re
+from collections.abc import Callable
+from datetime import date
+from decimal import Decimal
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, WithJsonSchema
+
+from evalpolicy.labels import label_key
+from evalpolicy.words import quote
+
+NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?(?: ?%)?"
+SCALAR = {"type": ["string", "number", "boolean"]}
+NUMERIC = {"anyOf": [{"type": "number"}, {"type": "string", "pattern": f"^{NUMBER}$"}]}
+
+
+class Invalid(ValueError):
+    """A fault in one value. `at` leads from that value to the key that is to blame."""
+
+    def __init__(self, message: str, remedy: str = "", at: str | None = None) -> None:
+        super().__init__(message)
+        self.remedy = remedy
+        self.at = at
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=False, defer_build=True)
+
+
+def parse_number(text: Any) -> float:
+    if not isinstance(text, str):
+        raise Invalid("expected a number", "Write a number such as 0.95 or 95%.")
+    text = text.strip().replace("−", "-")
+    if not re.fullmatch(NUMBER, text):
+        comma = re.fullmatch(r"[+-]?\d+,\d+ ?%?", text)
+        remedy = "Use a decimal point and no thousands separator." if comma else "Write a number such as 0.95 or 95%."
+        raise Invalid(f"{quote(text)} is not a finite number", remedy)
+    number = float(Decimal(text.rstrip(" %")).scaleb(-2)) if text.endswith("%") else float(text)
+    if not math.isfinite(number):
+        raise Invalid(f"{quote(text)} is not a finite number", "Write a smaller one.")
+    return number
+
+
+def parse_fraction(text: Any) -> float:
+    number = parse_number(text)
+    if not 0 < number < 1:
+        raise Invalid(f"{quote(text)} is not between 0 and 1", "Write a share such as 0.01 or 1%.")
+    return number
+
+
+def parse_count(text: Any) -> int:
+    number = parse_number(text)
+    if not 0 <= number < 2**53 or not number.is_integer() or "%" in text:
+        raise Invalid(f"{quote(text)} is not a count", "Write a whole number, 0 or more.")
+    return int(number)
+
+
+def parse_date(text: Any) -> date:
+    try:
+        return date.fromisoformat(str(text).strip())
+    except ValueError:
+        raise Invalid(f"{quote(str(text))} is not a date", "Write it as YYYY-MM-DD.") from None
+
+
+def parse_text(text: Any) -> str:
+    if not isinstance(text, str) or not label_key(text):
+        raise Invalid("expected text", "Write one value, in quotes if it is 'null' or holds ': ', ',' or brackets.")
+    return text.strip()
+
+
+def parse_texts(value: Any) -> tuple[str, ...]:
+    texts = tuple(map(parse_text, value if isinstance(value, list) else [value]))
+    if not texts:
+        raise Invalid("the list is empty", "Name at least one value.")
+    return tuple({label_key(text): text for text in texts}.values())
+
+
+def parsed_by(parse: Callable[[Any], Any], schema: dict[str, Any]) -> list[Any]:
+    return [PlainValidator(parse), WithJsonSchema(schema)]
+
+
+def one_or_many(schema: dict[str, Any]) -> dict[str, Any]:
+    return {"anyOf": [schema, {"type": "array", "items": schema, "minItems": 1}]}
+
+
+Text = Annotated[str, BeforeValidator(parse_text), WithJsonSchema(SCALAR)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(parse_texts), WithJsonSchema(one_or_many(SCALAR))]
+Number = Annotated[float, BeforeValidator(parse_number), WithJsonSchema(NUMERIC)]
+Fraction = Annotated[float, BeforeValidator(parse_fraction), WithJsonSchema(NUMERIC)]
+Count = Annotated[int, BeforeValidator(parse_count)]
+Date = Annotated[date, BeforeValidator(parse_date)]
