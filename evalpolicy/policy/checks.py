@@ -1,6 +1,7 @@
 """Faults that lie between the keys of a policy."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from evalpolicy.errors import Problem
 from evalpolicy.labels import label_key
@@ -11,6 +12,8 @@ from evalpolicy.policy.values import Invalid
 from evalpolicy.words import listing, quote, suggestion
 
 _ADD_COSTS = "Add, for example: costs: {false_negative: 10, false_positive: 1}"
+_MOST_OF_A_KIND = 100
+"""Finding a near spelling is slow, and nobody reads more faults than this."""
 
 
 def _has_positive_class(policy: Policy) -> Iterator[Problem]:
@@ -111,10 +114,11 @@ def _waiver_fits(waiver: Waiver, rule: Rule) -> None:
 
 def _waivers_fit(policy: Policy) -> Iterator[Problem]:
     rules = {rule.id: rule for rule in policy.rules if rule.id}
+    near = list(islice(rules, _MOST_OF_A_KIND))
     for index, waiver in enumerate(policy.waivers):
         try:
             if waiver.rule not in rules:
-                remedy = suggestion(waiver.rule, list(rules)) + "A waiver names a rule that has an explicit id."
+                remedy = suggestion(waiver.rule, near) + "A waiver names a rule that has an explicit id."
                 raise Invalid(f"no rule has the id {quote(waiver.rule)}", remedy, at="rule")
             _waiver_fits(waiver, rules[waiver.rule])
         except Invalid as fault:
@@ -141,4 +145,5 @@ _WHEN_USED: _Checks = {
 def cross_check(policy: Policy, broken: set[str], *, whole: bool) -> list[Problem]:
     """With `whole`, the policy must be usable as it is; otherwise it may leave things to a child."""
     checks = _ALWAYS | _WHEN_USED if whole else _ALWAYS
-    return [problem for check, keys in checks.items() if not keys & broken for problem in check(policy)]
+    found = [check(policy) for check, keys in checks.items() if not keys & broken]
+    return [problem for problems in found for problem in islice(problems, _MOST_OF_A_KIND)]

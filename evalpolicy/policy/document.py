@@ -14,6 +14,8 @@ from evalpolicy.words import quote
 
 MOST_DEPTH = 30
 MOST_NODES = 100_000
+_CHARACTERS_A_NODE = 100
+"""Long text counts as several nodes, or aliases could repeat it into gigabytes."""
 _PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "map", "seq"))}
 _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 _GUESSED_RULE = re.compile(r"(?<![\w().%])([\w().%]{1,60}): *(>=? *[^\s,\]}#]+)")
@@ -23,7 +25,7 @@ _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 @dataclass
 class _Node:
     place: Place
-    value: "str | None | list[_Node] | dict[str, _Node]"
+    value: "str | list[_Node] | dict[str, _Node] | None"
     key_place: Place | None = None
     size: int = 1
     depth: int = 0
@@ -72,7 +74,9 @@ class _Composer:
         if event.tag not in _PLAIN_TAGS:
             self.problems.append(Problem("a policy holds no YAML tags", "Remove it, or quote the value.", place))
         if isinstance(event, yaml.ScalarEvent):
-            node = _Node(place, None if not event.style and event.value in ("null", "~") else event.value)
+            self.spend(len(event.value) // _CHARACTERS_A_NODE, depth, place)
+            text = None if not event.style and event.value in ("null", "~") else event.value
+            node = _Node(place, text, None, self.nodes - before)
         else:
             children = []
             while not isinstance(child := next(self.events), yaml.CollectionEndEvent):

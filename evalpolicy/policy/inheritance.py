@@ -12,7 +12,7 @@ from evalpolicy.policy.settings import Columns, Dataset
 _OWN = {"name", "description", "version", "extends", "tests"}
 _ADDED = ("rules", "waivers")
 _NEVER_SET_BY_A_CHILD = ("where", "prevalence")
-_SETTINGS = [key for key in Policy.model_fields if key not in {*_OWN, *_ADDED, "columns"}]
+SETTINGS = [key for key in Policy.model_fields if key not in {*_OWN, *_ADDED, "columns"}]
 
 
 def setting(policy: Policy, key: str) -> Any:
@@ -42,7 +42,7 @@ def _is_set(policy: Policy, key: str) -> bool:
 
 def _refusals(parent: Policy, child: Policy, merged: Policy) -> Iterator[Problem]:
     source = parent.origin.files[0].path
-    for key in _SETTINGS:
+    for key in SETTINGS:
         if key in child.model_fields_set and setting(child, key) != setting(parent, key):
             if _is_set(parent, key):
                 yield child.problem((key,), f"{key} is set by {source}", "Remove it here, or change it there.")
@@ -77,7 +77,7 @@ def _renamed(dataset: Dataset, parent: Columns, child: Columns) -> Dataset:
 
 
 def inherit(parent: Policy, child: Policy) -> tuple[Policy, list[Problem]]:
-    kept = [key for key in _SETTINGS if key in parent.model_fields_set and _is_set(parent, key)]
+    kept = [key for key in SETTINGS if key in parent.model_fields_set and _is_set(parent, key)]
     values = {key: getattr(parent, key) for key in kept}
     values |= {key: getattr(parent, key) + getattr(child, key) for key in _ADDED}
     values["columns"] = _columns(parent.columns, child.columns)

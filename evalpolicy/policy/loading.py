@@ -21,6 +21,7 @@ Reader: TypeAlias = Callable[[str], bytes]
 MOST_BYTES = 1_000_000
 MOST_PARENTS = 30
 IN_MEMORY = "<policy>"
+SUFFIXES = (".yaml", ".yml", ".json")
 
 
 def read_disk(path: str) -> bytes:
@@ -47,7 +48,7 @@ def read_text(path: str, read: Reader = read_disk) -> str:
 
 def _parent(child: Policy, extends: str, read: Reader, below: tuple[str, ...]) -> Policy:
     path = os.path.normpath(os.path.join(os.path.dirname(below[-1]), extends))
-    if "://" in extends or not extends.lower().endswith((".yaml", ".yml", ".json")):
+    if "://" in extends or not extends.lower().endswith(SUFFIXES):
         fault = f"{quote(extends)} is not a local policy file", "Name a .yaml file, relative to this one."
     elif path in map(os.path.normpath, below) or len(below) > MOST_PARENTS:
         fault = f"extends forms a cycle, or a chain of more than {MOST_PARENTS}", "Remove one extends."

@@ -1,0 +1,42 @@
+"""The policy's JSON Schema, in draft 7, which is what YAML editors read."""
+
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+
+from evalpolicy.policy.model import Policy
+from evalpolicy.policy.rules import RULE_TEXT
+from evalpolicy.policy.values import NUMERIC
+
+# The models read these short forms before validation, which pydantic's schema cannot see.
+_SHORT_FORMS = {"Rule": RULE_TEXT, "Cost": NUMERIC}
+
+
+class _Draft7(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def default_schema(self, schema: Any) -> JsonSchemaValue:
+        """Leaves out empty defaults, which editors would offer as completions."""
+        found = super().default_schema(schema)
+        return {key: value for key, value in found.items() if key != "default" or value not in (None, [], {})}
+
+
+def _portable(node: Any) -> Any:
+    if isinstance(node, list):
+        return [_portable(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if "$ref" in node and len(node) > 1:
+        # Draft 7 ignores whatever stands beside a reference, a description included.
+        return {"allOf": [{"$ref": node["$ref"]}], **{key: value for key, value in node.items() if key != "$ref"}}
+    return {key: _portable(value) for key, value in node.items() if key != "propertyNames"}
+
+
+def json_schema() -> dict[str, Any]:
+    schema = _portable(Policy.model_json_schema(ref_template="#/definitions/{model}", schema_generator=_Draft7))
+    definitions = schema.pop("$defs")
+    for name, short in _SHORT_FORMS.items():
+        definitions[name] = {"description": definitions[name]["description"], "anyOf": [short, definitions[name]]}
+    head = {"$schema": "http://json-schema.org/draft-07/schema#"}
+    return {**head, **schema, "title": "evalpolicy policy", "definitions": definitions}
