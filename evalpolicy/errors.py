@@ -71,3 +71,13 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     except ImportError:
         remedy = f"In your copy of evalpolicy, run: pip install '.[{extra}]'  (the extra is evalpolicy[{extra}])"
         raise DataError(Problem(f"{purpose} needs the '{extra}' extra", remedy)) from None
+
+
+def as_failure(error: BaseException) -> EvalPolicyError:
+    """Whatever stopped a run, as an error to report."""
+    if isinstance(error, EvalPolicyError):
+        return error
+    if isinstance(error, KeyboardInterrupt):
+        return EvalPolicyError(Problem("interrupted before there was a verdict"))
+    remedy = "If the input is sound, this is a bug in evalpolicy. Set EVALPOLICY_DEBUG=1 to see where it arose."
+    return EvalPolicyError(Problem(f"unexpected {type(error).__name__}: {error}", remedy))

@@ -226,12 +226,12 @@ class Outcome:
             "resolved": policy.model_dump(mode="json"),
             "files": plain(policy.origin.files),
         }
-        own = {f.name: stored if f.name == "policy" else plain(getattr(self, f.name)) for f in _recorded(Outcome)}
+        own = {f.name: stored if f.name == "policy" else plain(getattr(self, f.name)) for f in recorded_fields(Outcome)}
         versions = {"evalpolicy": __version__, "polars": pl.__version__}
         return {"format_version": FORMAT_VERSION, **own, "inputs": plain(self.inputs()), "versions": versions}
 
 
-def _recorded(kind: Any) -> list[Any]:
+def recorded_fields(kind: Any) -> list[Any]:
     return [f for f in fields(kind) if f.metadata.get("recorded", True)]
 
 
@@ -244,5 +244,5 @@ def plain(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return [plain(item) for item in value]
     if is_dataclass(value):
-        return {f.name: plain(getattr(value, f.name)) for f in _recorded(value)}
+        return {f.name: plain(getattr(value, f.name)) for f in recorded_fields(value)}
     return str(value)

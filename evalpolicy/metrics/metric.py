@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Literal, TypeAlias
 
 import polars as pl
@@ -14,6 +16,10 @@ CELLS = ("tp", "fp", "fn", "tn")
 def quotient(numerator: pl.Expr, denominator: pl.Expr) -> pl.Expr:
     """Null, never 0 or NaN, where there is nothing to divide by."""
     return pl.when(denominator > 0).then(numerator / denominator)
+
+
+def sum_of(cells: tuple[str, ...], prefix: str = "") -> pl.Expr:
+    return reduce(add, (pl.col(prefix + cell) for cell in cells))
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,13 @@
 """Every metric. Validation, the search, bounds, `diff`, the schema and the docs all follow from these entries."""
 
 import math
-import operator
 import sys
-from functools import reduce
 from typing import Any
 
 import polars as pl
 
 from evalpolicy.compare import TOLERANCE
-from evalpolicy.metrics.metric import ANY_COUNT, ANY_NUMBER, CELLS, Metric, Parameter, Share, quotient
+from evalpolicy.metrics.metric import ANY_COUNT, ANY_NUMBER, CELLS, Metric, Parameter, Share, quotient, sum_of
 
 tp, fp, fn, tn = map(pl.col, CELLS)
 positives, negatives, flagged, unflagged = tp + fn, fp + tn, tp + fp, fn + tn
@@ -20,10 +18,6 @@ p, y = pl.col("p"), pl.col("y")
 EPSILON = sys.float_info.epsilon
 
 
-def _sum(cells: tuple[str, ...], prefix: str = "") -> pl.Expr:
-    return reduce(operator.add, (pl.col(prefix + cell) for cell in cells))
-
-
 def _in_words(cells: tuple[str, ...]) -> str:
     return "all" if cells == CELLS else cells[0] if len(cells) == 1 else f"({' + '.join(cells)})"
 
@@ -31,14 +25,14 @@ def _in_words(cells: tuple[str, ...]) -> str:
 def _count(name: str, cells: tuple[str, ...], formula: str, use: str, **facts: Any) -> Metric:
     moves = ("fp" in cells) - ("tn" in cells)
     facts |= {"range": ANY_COUNT, "false_alarm": moves, "needs_threshold": len(cells) == 1}
-    return Metric(name, "count", lambda _: _sum(cells, "n_"), formula, use, moves_with_prevalence=False, **facts)
+    return Metric(name, "count", lambda _: sum_of(cells, "n_"), formula, use, moves_with_prevalence=False, **facts)
 
 
 def _share(name: str, share: Share, use: str, **facts: Any) -> Metric:
     formula = f"{_in_words(share.part)} / {_in_words(share.whole)}"
     facts |= {"share": share, "bound": "proportion"}
     facts["moves_with_prevalence"] = share.whole not in (("tp", "fn"), ("fp", "tn"))
-    return Metric(name, "threshold", lambda _: quotient(_sum(share.part), _sum(share.whole)), formula, use, **facts)
+    return Metric(name, "threshold", lambda _: quotient(sum_of(share.part), sum_of(share.whole)), formula, use, **facts)
 
 
 def _fbeta(beta: float) -> pl.Expr:
@@ -160,7 +154,8 @@ METRICS = (
         bound="average_precision", needs_threshold=False,
     ),
     Metric(
-        "ks", "best", lambda _: recall - fpr, "the largest recall - fpr", "Separation of the classes, as in credit scoring.",
+        "ks", "best", lambda _: recall - fpr, "the largest recall - fpr",
+        "Separation of the classes, as in credit scoring.",
         needs_threshold=False, moves_with_prevalence=False,
     ),
     Metric(

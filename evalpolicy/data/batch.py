@@ -1,0 +1,276 @@
+"""One block to the rows that the engine sees, with its survey."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from evalpolicy.compare import Bools, Ints
+from evalpolicy.data.blocks import PLACE, Block, Want, Wants
+from evalpolicy.data.faults import Kind
+from evalpolicy.data.join import BASELINE, missing_id
+from evalpolicy.data.levels import Levels, id_text, levels_of
+from evalpolicy.data.numbers import widen
+from evalpolicy.data.survey import SAMPLE_STRIDE, Span, Survey, Texts, check_group_count
+from evalpolicy.labels import label_key
+from evalpolicy.policy import WHOLE, Filter, Policy, Slice
+
+_NUMERIC_ROLES = ("score", "baseline_score", "count", "weight")
+_MEANS_MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
+_COMPARE = {">=": np.greater_equal, ">": np.greater, "<=": np.less_equal, "<": np.less}
+_NUMBERS = "Write plain numbers such as 0.95. 1,234 is refused where it could mean 1234 or 1.234."
+_FEW_LABELS = 20
+LARGEST = 1e30
+"""Of a weight or a cost, so that the products in a metric stay finite."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a policy needs from the data."""
+
+    policy: Policy
+    baseline_file: bool = False
+
+    @cached_property
+    def keys(self) -> dict[str, str]:
+        """The key of each role's column."""
+        return {role: label_key(name) for role, name in self.policy.roles.items()}
+
+    @cached_property
+    def slices(self) -> list[Slice]:
+        return list(dict.fromkeys(rule.slice for rule in self.policy.rules if rule.slice != WHOLE))
+
+    @cached_property
+    def wants(self) -> Wants:
+        policy, wants = self.policy, dict[str, Want]()
+
+        def want(name: str, role: str, number: bool = False, optional: bool = False) -> None:
+            known = wants.get(label_key(name), Want(name, role, optional=True))
+            forms = known.text or not number, known.number or number
+            wants[label_key(name)] = Want(known.name, known.role, *forms, known.optional and optional)
+
+        for role, name in policy.roles.items():
+            want(name, role, role in _NUMERIC_ROLES, optional=role == "label" and not policy.needs_labels)
+        for name in policy.cost_columns:
+            want(name, "cost", number=True)
+        for condition in (*policy.where, *(condition for where in self.slices for condition in where.where)):
+            want(condition.column, "filter column", number=bool(condition.limits))
+        for name in (name for where in self.slices for name in where.per):
+            want(name, "group")
+        for name in policy.dataset.columns if policy.dataset else ():
+            want(name, "dataset column", number=label_key(name) in self.amounts)
+        return wants
+
+    @cached_property
+    def amounts(self) -> set[str]:
+        """The keys of the count, weight and cost columns."""
+        own = [self.keys[role] for role in ("count", "weight") if role in self.keys]
+        return {*own, *map(label_key, self.policy.cost_columns)}
+
+    @cached_property
+    def positive(self) -> set[str]:
+        return set(map(label_key, self.policy.positive_class))
+
+    @cached_property
+    def missing(self) -> set[str]:
+        """R, SQL and spreadsheets write a word for a missing label. It is a class only where the policy says so."""
+        return {""} | _MEANS_MISSING - self.positive - set(map(label_key, self.policy.negative_class))
+
+
+class Batch:
+    """The judged rows of a block.
+
+    `frame` has `positive` and `score` (negated if low scores are positive), and where they apply `count`, `weight`,
+    `baseline`, `cost_tp` to `cost_tn`, hashes in `id` and `cluster`, and `slice0`, `slice1`, ...: each row's index
+    into that slice's `groups`, or -1 outside its filter.
+    """
+
+    def __init__(self, plan: Plan, block: Block) -> None:
+        self.plan, self.policy, self.block = plan, plan.policy, block
+        self.survey = Survey(block.faults, Counter(block.rows_read), block.units)
+        self.groups: list[list[Texts]] = []
+        self._levels: dict[str, Levels] = {}
+        self._columns: dict[str, pl.Series] = {}
+        self._select_rows()
+        self._read_labels()
+        self._read_outputs()
+        self._read_costs()
+        self._read_identities()
+        for index, where in enumerate(plan.slices):
+            self._columns[f"slice{index}"] = pl.Series(self._group_codes(where))
+        self.frame = pl.DataFrame(self._columns)
+
+    def levels(self, key: str) -> Levels:
+        if key not in self._levels:
+            self._levels[key] = levels_of(self.block.cells(key))
+        return self._levels[key]
+
+    def _keep(self, rows: pl.Series) -> None:
+        if not rows.all():
+            self.block, self._levels = self.block.filter(rows), {}
+            self._columns = {name: column.filter(rows) for name, column in self._columns.items()}
+
+    def _refuse(self, key: str, bad: pl.Series, what: str, remedy: str, shown: pl.Series | None = None) -> None:
+        if bad.any():
+            name = self.plan.wants[key].name if key in self.plan.wants else ""
+            self.survey.faults += self.block.fault(key, Kind(what, remedy, name), bad, shown)
+
+    def _finite(self, key: str, noun: str) -> pl.Series:
+        numbers = self.block.numbers(key)
+        if numbers.has_nulls() or not numbers.is_finite().all():
+            bad = ~numbers.is_finite().fill_null(False)
+            self._refuse(key, bad, f"a missing, NaN, infinite or unreadable {noun}", f"Mend these rows. {_NUMBERS}")
+            numbers = numbers.set(bad, 1)
+        return numbers
+
+    def _matches(self, where: Filter) -> Bools:
+        rows = np.ones(self.block.frame.height, bool)
+        for condition in where:
+            key = label_key(condition.column)
+            if condition.values:
+                rows &= self.levels(key).among(condition.meaning[1])
+            else:
+                numbers = widen(self._finite(key, "number to filter on")).to_numpy()
+                for operator, limit in condition.limits:
+                    rows &= _COMPARE[operator](numbers, limit)
+        return rows
+
+    def _note_matched(self, where: Filter, rows: Bools | slice) -> None:
+        for key in (label_key(condition.column) for condition in where if condition.values):
+            levels = self.levels(key)
+            found = np.flatnonzero(np.bincount(levels.codes[rows]))
+            self.survey.matched |= {(where, key, levels.keys[code]) for code in found}
+
+    def _select_rows(self) -> None:
+        keys, block = self.plan.keys, self.block
+        sizes = [role for role in ("count", "weight") if role in keys]
+        for role in sizes:
+            self._keep((self.block.numbers(keys[role]) != 0).fill_null(True))
+        if self.policy.where:
+            block, rows = self.block, pl.Series(self._matches(self.policy.where))
+            counts = block.numbers(keys["count"]).fill_nan(1).fill_null(1).clip(0, 2**53) if "count" in keys else None
+            self.survey.left_out = float((~rows).sum() if counts is None else counts.filter(~rows).sum())
+            self._keep(rows)
+            self._note_matched(self.policy.where, slice(None))
+        for role in sizes:
+            self._columns[role] = size = widen(self._finite(keys[role], role))
+            self._refuse(keys[role], size < 0, f"a negative {role}", f"A {role} is 0 or more.")
+            self._refuse(keys[role], size > LARGEST, f"a {role} above {LARGEST:g}", "Scale the column down.")
+        if (counts := self._columns.get("count")) is not None:
+            self._refuse(keys["count"], counts != counts.floor(), "a fractional count", "Use weight for fractions.")
+        self.survey.judged = self.block.frame.height
+        self.survey.rows = self.survey.judged if counts is None else float(counts.sum())
+
+    def _classes(self, key: str, found: Counter[str], noun: str, may_be_missing: bool = False) -> pl.Series:
+        levels, missing = self.levels(key), 0.0
+        for code, count in enumerate(levels.tally(self._columns.get("count"))):
+            if levels.keys[code] in self.plan.missing:
+                missing += count
+            elif count:
+                found[levels.texts[code]] += int(count)
+                if len(levels.texts) <= _FEW_LABELS:
+                    row = int(np.argmax(levels.codes == code))
+                    places = self.block.frame[self.block.joined.get(key, PLACE)]
+                    self.survey.first_seen.setdefault(levels.keys[code], places[row])
+        if may_be_missing:
+            self.survey.unlabelled = missing
+        elif missing:
+            remedy = (
+                "Fill them in, or leave them out with where. If a word such as NA is a class, name it in the policy."
+            )
+            if noun == "label":
+                remedy += " If no label means negative, write unlabelled: negative."
+            shown = (
+                self.block.cells(self.plan.keys["id"]) if key in self.block.joined and "id" in self.plan.keys else None
+            )
+            self._refuse(key, pl.Series(levels.among(self.plan.missing)), f"a missing {noun}", remedy, shown)
+        return pl.Series(levels.among(self.plan.positive))
+
+    def _read_labels(self) -> None:
+        key, survey = self.plan.keys.get("label"), self.survey
+        labelled = key is not None and self.block.has(key)
+        survey.labelled = {labelled} if survey.judged else set()
+        positive = pl.repeat(False, survey.judged, eager=True)
+        if key is not None and labelled:
+            positive = self._classes(key, survey.labels, "label", self.policy.unlabelled == "negative")
+        sizes = [self._columns[role] for role in ("count", "weight") if role in self._columns]
+        if sizes:
+            mass = sizes[0] * sizes[1] if len(sizes) > 1 else sizes[0]
+            survey.positive_weight, survey.negative_weight = (
+                float(mass.filter(s).sum()) for s in (positive, ~positive)
+            )
+        else:
+            survey.positive_weight = float(positive.sum())
+            survey.negative_weight = survey.judged - survey.positive_weight
+        self._columns["positive"] = positive
+
+    def _read_outputs(self) -> None:
+        keys, survey = self.plan.keys, self.survey
+        outputs = {"score": keys.get("score") or keys["prediction"]}
+        if baseline := BASELINE if self.plan.baseline_file else keys.get("baseline_score"):
+            outputs["baseline"] = baseline
+        for column, key in outputs.items():
+            whose = "baseline " if column == "baseline" else ""
+            if "prediction" in keys and key != keys.get("baseline_score"):
+                scores = self._classes(key, survey.predictions, f"{whose}prediction").cast(pl.Float64)
+            else:
+                scores = self._finite(key, f"{whose}score")
+            if len(scores):
+                survey.spans[column] = Span(*widen(pl.Series([scores.min(), scores.max()], dtype=scores.dtype)))
+                survey.wide |= {column} if scores.dtype != pl.Float32 else set()
+            self._columns[column] = scores = -scores if self.policy.higher_score_means == "negative" else scores
+            sample = scores.gather_every(SAMPLE_STRIDE)
+            survey.samples[column, False] = (sample.to_numpy(),)
+            survey.samples[column, True] = (
+                sample.filter(self._columns["positive"].gather_every(SAMPLE_STRIDE)).to_numpy(),
+            )
+
+    def _read_costs(self) -> None:
+        amounts = {key: widen(self._finite(key, "cost")) for key in set(map(label_key, self.policy.cost_columns))}
+        for cell, cost in self.policy.costs.by_cell.items() if self.policy.costs else ():
+            if cost.column:
+                self._columns[f"cost_{cell}"] = costs = amounts[label_key(cost.column)] * cost.times + cost.plus
+                self._refuse(
+                    label_key(cost.column), costs.abs() > LARGEST, f"a cost above {LARGEST:g}", "Scale it down."
+                )
+
+    def identity(self, role: str) -> pl.Series:
+        """A row's id or cluster. Clusters that differ only in case are one, which can only widen a bound."""
+        text = id_text(self.block.cells(self.plan.keys[role]))
+        return text.str.to_lowercase() if role == "cluster" else text
+
+    def _read_identities(self) -> None:
+        for role in ("id", "cluster"):
+            if key := self.plan.keys.get(role):
+                text = self.identity(role)
+                if text.has_nulls():
+                    name = self.plan.wants[key].name
+                    kind = missing_id(name) if role == "id" else Kind("no cluster", "Give every row its cluster.", name)
+                    self.survey.faults += self.block.fault(key, kind, text.is_null())
+                self._columns[role] = text.hash()
+
+    def _group_codes(self, where: Slice) -> Ints:
+        rows: Bools | slice = self._matches(where.where) if where.where else slice(None)
+        self._note_matched(where.where, rows)
+        codes: Ints = np.zeros(self.survey.judged, np.int32)[rows]
+        groups: list[Texts] = [()]
+        for levels in (self.levels(label_key(name)) for name in where.per):
+            if groups == [()]:
+                codes, groups = levels.codes[rows], [(text,) for text in levels.texts]
+            else:
+                width = len(levels.texts)
+                crossed = levels_of(pl.Series(codes.astype(np.int64) * width + levels.codes[rows]))
+                pairs = [divmod(int(text or 0), width) for text in crossed.texts]
+                codes, groups = crossed.codes, [(*groups[a], levels.texts[b]) for a, b in pairs]
+        counts = self._columns.get("count")
+        sizes = np.bincount(codes, None if counts is None else counts.to_numpy()[rows], len(groups))
+        found = self.survey.groups[where] = Counter[Texts]()
+        for code in np.flatnonzero(sizes).tolist():
+            found[groups[code]] += int(sizes[code])
+        check_group_count(where, found)
+        self.groups.append(groups)
+        everywhere = np.full(self.survey.judged, -1, np.int32)
+        everywhere[rows] = codes
+        return everywhere

@@ -1,0 +1,158 @@
+"""CSV and TSV, as people save them."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from evalpolicy.data.blocks import Block, Load, Reading
+from evalpolicy.data.faults import Faults, Kind
+from evalpolicy.data.lines import ENCODING_REMEDY, Chunk, chunks
+from evalpolicy.data.numbers import uses_decimal_comma
+from evalpolicy.data.records import Records, StrayQuote, find_records
+from evalpolicy.errors import DataError
+from evalpolicy.labels import label_key
+
+HEAD_LINES = 200
+_SEPARATORS = ",;\t|"
+_HEAD_BYTES = 2**20
+_QUOTING = "Put the field in quotes, and double any quote inside it."
+_TOO_MANY = Kind("more fields than the header", f"Is a decimal comma or a separator unquoted? {_QUOTING}")
+_TOO_FEW = Kind("too few fields to hold the needed columns", "Is the file cut off? Complete or delete these rows.")
+
+
+@dataclass(frozen=True)
+class _Layout:
+    separator: str
+    width: int
+    positions: dict[str, int]
+    decimal_comma: bool
+
+
+def find_header(reading: Reading, rows: Iterator[Sequence[str]]) -> int:
+    """The index of the first row that holds the policy's columns, or else of the one that comes nearest."""
+    required, best = reading.required, (-1, 0, 0)
+    for index, row in enumerate(rows):
+        keys = set(map(label_key, row))
+        if required <= keys and keys & reading.wants.keys():
+            return index
+        # R leaves one name blank, so a header can have one cell fewer than its rows.
+        filled = sum(bool(cell.strip()) for cell in row) + (len(row) > 2 and not row[0].strip() and all(row[1:]))
+        best = max(best, (len(required & keys), filled, -index))
+    return -best[2]
+
+
+def _split(lines: list[str], start: int, separator: str) -> tuple[list[str], int]:
+    """The record that starts on a line, and the line after it."""
+    reader = csv.reader(islice(lines, start, start + 5), delimiter=separator, skipinitialspace=True)
+    try:
+        return next(reader, []), start + reader.line_num
+    except csv.Error:
+        return [], start + 1
+
+
+def _has_row_names(lines: list[str], rows: list[list[str]], width: int, separator: str) -> bool:
+    """R's write.table quotes a name at the start of each row and leaves it out of the header."""
+    names = [row[0] for row in rows if len(row) == width + 1]
+    distinct = names == [str(n + 1) for n in range(len(rows))] if separator == "," else len(set(names)) == len(rows)
+    return len(rows) > 1 and distinct and all(line.startswith('"') for line in lines)
+
+
+def _layout(reading: Reading, head: bytes) -> tuple[_Layout, int]:
+    """The file's layout, and how many lines come before its rows."""
+    lines = [
+        line.decode() + "\n" for line in head[: head.find(b"\n", _HEAD_BYTES)].split(b"\n", HEAD_LINES)[:HEAD_LINES]
+    ]
+    if "\0" in lines[0]:
+        raise reading.error("the file is not UTF-8 text", ENCODING_REMEDY)
+
+    def reading_of(start: int) -> tuple[list[str], int, str]:
+        splits = [(*_split(lines, start, separator), separator) for separator in _SEPARATORS]
+        return max(splits, key=lambda split: (len(reading.wants.keys() & map(label_key, split[0])), len(split[0])))
+
+    header, after, separator = reading_of(find_header(reading, (reading_of(i)[0] for i in range(len(lines)))))
+    body = [index for index in range(after, len(lines)) if lines[index].strip()]
+    rows = [_split(lines, index, separator)[0] for index in body]
+    if _has_row_names([lines[index] for index in body], rows, len(header), separator):
+        header = ["", *header]
+    positions = reading.match(header)
+    numeric = [position for key, position in positions.items() if reading.wants[key].number]
+    cells = [row[position] for row in rows if len(row) == len(header) for position in numeric]
+    return _Layout(separator, len(header), positions, uses_decimal_comma(cells)), after
+
+
+def _stray_quote(reading: Reading, line: int) -> DataError:
+    return reading.error(f"line {line} has a stray quote, which could swallow the rows after it", _QUOTING)
+
+
+def _swallowed_row(reading: Reading, layout: _Layout, records: Records) -> int | None:
+    """Two stray quotes can pair up into a valid field. Give the record in which a whole row is hiding."""
+    numeric = [position for key, position in layout.positions.items() if reading.wants[key].number]
+    for start in records.inner_lines.tolist():
+        cells = records.data[start + 1 : records.data.index(b"\n", start + 1)].split(layout.separator.encode())
+        if len(cells) == layout.width > 1:
+            with suppress(ValueError):
+                _ = [float(cells[position].replace(b",", b".").strip(b'"% ')) for position in numeric]
+                return int(np.searchsorted(records.ends, start))
+    return None
+
+
+def _parse(reading: Reading, layout: _Layout, data: bytes) -> dict[str, pl.Series]:
+    names = [str(position) for position in range(layout.width)]
+    read = partial(
+        pl.read_csv,
+        layout.separator.join(names).encode() + b"\n" + data,
+        separator=layout.separator,
+        columns=sorted(layout.positions.values()),
+    )
+    text = dict.fromkeys(names, pl.String)
+    floats = {str(position): pl.Float64 for key, position in layout.positions.items() if not reading.wants[key].text}
+    try:
+        frame = read(schema=text if layout.decimal_comma else text | floats)
+    except pl.exceptions.ComputeError:
+        frame = read(schema=text)
+    return {key: frame[str(position)] for key, position in layout.positions.items()}
+
+
+def _load(reading: Reading, layout: _Layout, chunk: Chunk) -> Block:
+    separator = layout.separator.encode()
+    try:
+        records = find_records(chunk.data, separator)
+    except StrayQuote as stray:
+        raise _stray_quote(reading, chunk.first_line + stray.line) from None
+    lines = records.lines + chunk.first_line
+    if (record := _swallowed_row(reading, layout, records)) is not None:
+        raise _stray_quote(reading, lines[record])
+    keep, faults = ~records.blank(separator), Faults()
+    if chunk.last and keep.any():
+        last = int(np.flatnonzero(keep)[-1])
+        row = _split([records.text(last).decode()], 0, layout.separator)[0]
+        reading.refuse_totals(row, f"line {lines[last]}", lambda word: chunk.data.count(word.encode()) == 1)
+    needed = max(layout.positions.values(), default=0) + 1
+    for kind, bad in (_TOO_MANY, records.fields > layout.width), (_TOO_FEW, records.fields < needed):
+        if len(indices := np.flatnonzero(bad & keep)):
+            texts = pl.Series([records.text(index).decode() for index in indices[:10]], dtype=pl.String)
+            shown = texts.extend_constant(None, len(indices) - len(texts))
+            faults += Faults.at(kind, reading.places(pl.Series(lines[indices])), shown)
+            keep[indices] = False
+    data, lines = (records.data, lines) if keep.all() else (records.only(keep), lines[keep])
+    columns = _parse(reading, layout, data)
+    if any(len(column) != len(lines) for column in columns.values()):
+        raise reading.error(f"the rows from line {chunk.first_line} on can be read in two ways", _QUOTING)
+    return replace(reading.block(columns, pl.Series(lines), "line", layout.decimal_comma), faults=faults)
+
+
+def delimited_loads(reading: Reading, stream: IO[bytes], encoding: str) -> Iterator[Load]:
+    following = chunks(reading, stream, encoding, quoted=True)
+    if (first := next(following, None)) is None:
+        raise reading.error("the file is empty: it has no header and no rows", "Check the step that wrote it.")
+    layout, skipped = _layout(reading, first.data)
+    first = Chunk(first.data.split(b"\n", skipped)[-1] or b"\n", skipped + 1, first.last)
+    for chunk in chain([first], following):
+        yield partial(_load, reading, layout, chunk)

@@ -1,0 +1,45 @@
+"""A file's columns, when no policy names them yet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from evalpolicy.data.blocks import Want
+from evalpolicy.data.files import File
+from evalpolicy.data.numbers import parse_numbers
+from evalpolicy.errors import DataError, Problem
+from evalpolicy.labels import label_key
+
+_MOST_VALUES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    values: pl.Series
+    """The distinct cells, as text, up to a limit."""
+
+    @cached_property
+    def keys(self) -> set[str]:
+        return {label_key(text or "") for text in self.values}
+
+    @cached_property
+    def numbers(self) -> pl.Series | None:
+        numbers = parse_numbers({"": self.values})[""]
+        return None if numbers.has_nulls() else numbers
+
+
+def preview(files: Sequence[File]) -> list[Column]:
+    names = [name for name in files[0].column_names() if label_key(name)]
+    if not names:
+        raise DataError(Problem(f"{files[0].name}: no header, or no rows, were found", "Check the file."))
+    wants = {label_key(name): Want(name, "column", text=True) for name in names}
+    found = {key: pl.Series(dtype=pl.String) for key in wants}
+    for block in (load() for file in files for load in file.loads(wants)):
+        # A column with many values is no label, and a sample of it tells whether it is a number.
+        for key in (key for key, values in found.items() if len(values) < _MOST_VALUES):
+            cells = block.cells(key).unique(maintain_order=True).head(_MOST_VALUES).cast(pl.String)
+            found[key] = pl.concat([found[key], cells]).unique(maintain_order=True)
+    return [Column(wants[key].name, values) for key, values in found.items()]

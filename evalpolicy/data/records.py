@@ -1,0 +1,93 @@
+"""Where the records of delimited text begin and end, and how many fields each has.
+
+Polars checks neither when it reads only some columns: it takes `0,0,95,b` as score 0, and lets a stray quote swallow
+rows. Finding the marks with NumPy costs far less than parsing every column, and gives each record its line number.
+"""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalpolicy.compare import Bools, Ints
+from evalpolicy.data.lines import NEWLINE, QUOTE
+
+
+class StrayQuote(Exception):
+    def __init__(self, line: int) -> None:
+        self.line = line
+
+
+@dataclass(frozen=True)
+class Records:
+    data: bytes
+    ends: Ints
+    """The position of each record's line end."""
+    fields: Ints
+    lines: Ints
+    """The line on which each record starts, from 0."""
+    inner_lines: Ints
+    """The positions of line ends inside quotes."""
+
+    def text(self, index: int) -> bytes:
+        return self.data[self.ends[index - 1] + 1 if index else 0 : self.ends[index]]
+
+    def blank(self, separator: bytes) -> Bools:
+        view, filler = np.frombuffer(self.data, np.uint8), separator + b' \t"\n'
+        is_filler = np.zeros(256, bool)
+        is_filler[list(filler)] = True
+        blank = is_filler[view[self.ends - 1]]
+        # Step back through all suspects together; most hold a value within a few bytes.
+        suspects, back = np.flatnonzero(blank), 2
+        while len(suspects) and back < 8:
+            blank[suspects] = is_filler[view[np.maximum(self.ends[suspects] - back, self._starts(suspects) - 1)]]
+            suspects, back = suspects[blank[suspects]], back + 1
+        blank[suspects] = [not self.text(index).strip(filler) for index in suspects]
+        return blank
+
+    def _starts(self, indices: Ints) -> Ints:
+        return np.where(indices > 0, self.ends[indices - 1] + 1, 0)
+
+    def only(self, keep: Bools) -> bytes:
+        return np.frombuffer(self.data, np.uint8)[np.repeat(keep, np.diff(self.ends, prepend=-1))].tobytes()
+
+
+def _unquoted(view: "np.typing.NDArray[np.uint8]", marks: Ints, separator: int) -> tuple[Bools, int | None]:
+    """Which marks lie outside quotes, and the position of the first quote that is out of place."""
+    is_quote = view[marks] == QUOTE
+    quotes = np.flatnonzero(is_quote)
+    opens, closes = quotes[::2], quotes[1::2]
+    is_edge = np.zeros(256, bool)
+    is_edge[[separator, NEWLINE, QUOTE]] = True
+    starts_field = is_edge[view[marks[opens[: len(closes)]] - 1]]
+    # Quotes in the middle of a bare field, as in: said "no" twice, are harmless if no mark lies between them.
+    sound = np.where(starts_field, is_edge[view[marks[closes] + 1]], closes == opens[: len(closes)] + 1)
+    stray = opens[np.append(~sound, [True] * (len(opens) - len(closes))).astype(bool)]
+    outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
+    return outside, int(marks[stray[0]]) if len(stray) else None
+
+
+def find_records(data: bytes, separator: bytes, *, tidied: bool = False) -> Records:
+    view = np.frombuffer(data, np.uint8)
+    is_mark = view == separator[0]
+    is_mark |= view == NEWLINE
+    inner = np.empty(0, np.intp)
+    if b'"' in data:
+        is_mark |= view == QUOTE
+        marks = np.flatnonzero(is_mark)
+        outside, stray = _unquoted(view, marks, separator[0])
+        if not tidied and (stray is not None or separator + b' "' in data or b'\n "' in data):
+            edge = b"[" + re.escape(separator) + b"\n]"
+            spaced = re.compile(b"(?:^|(?<=" + edge + b')) *("(?:[^"]|"")*+") *(?=' + edge + b")")
+            return find_records(spaced.sub(rb"\1", data), separator, tidied=True)
+        if stray is not None:
+            raise StrayQuote(data.count(b"\n", 0, stray))
+        inner = marks[~outside]
+        inner, marks = inner[view[inner] == NEWLINE], marks[outside]
+    else:
+        marks = np.flatnonzero(is_mark)
+    closing = np.flatnonzero(view[marks] == NEWLINE)
+    ends, lines = marks[closing], np.arange(len(closing))
+    if len(inner):
+        lines[1:] += np.searchsorted(inner, ends[:-1])
+    return Records(data, ends, np.diff(closing, prepend=-1), lines, inner)

@@ -1,0 +1,63 @@
+"""Excel workbooks."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import IO, Any
+
+import polars as pl
+
+from evalpolicy.data.blocks import Load, Reading
+from evalpolicy.data.delimited import HEAD_LINES, find_header
+from evalpolicy.errors import import_extra
+from evalpolicy.labels import label_key
+from evalpolicy.words import exact, listing, quote
+
+
+def _text(cell: Any) -> str:
+    return exact(cell) if isinstance(cell, float) else str(cell)
+
+
+def _column(cells: list[Any], numbers_only: bool) -> pl.Series:
+    if numbers_only and all(type(cell) in (int, float) for cell in cells):
+        return pl.Series(cells, dtype=pl.Float64, strict=False)
+    # An exponent keeps a true number such as 1.234 from being taken for 1,234 beside text with decimal commas.
+    texts = [f"{cell:.17e}" if numbers_only and type(cell) is float else _text(cell) for cell in cells]
+    return pl.Series(texts, dtype=pl.String)
+
+
+def _visible_sheets(reading: Reading, stream: IO[bytes]) -> dict[str, list[list[Any]]]:
+    calamine = import_extra("python_calamine", "xlsx", f"{reading.name}: reading a workbook")
+    try:
+        book = calamine.CalamineWorkbook.from_filelike(stream)
+        return {
+            sheet.name: book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            for sheet in book.sheets_metadata
+            if sheet.visible == calamine.SheetVisibleEnum.Visible and sheet.typ == calamine.SheetTypeEnum.WorkSheet
+        }
+    except calamine.CalamineError as error:
+        raise reading.error(f"not a readable workbook: {error}", "Is the file cut off, or encrypted?") from None
+
+
+def workbook_loads(reading: Reading, stream: IO[bytes]) -> Iterator[Load]:
+    sheets = {name: rows for name, rows in _visible_sheets(reading, stream).items() if rows}
+    if not sheets:
+        raise reading.error("no visible sheet has rows", "Check the step that wrote it.")
+    starts = {
+        name: find_header(reading, ([*map(_text, row)] for row in rows[:HEAD_LINES])) for name, rows in sheets.items()
+    }
+    headers = {name: [*map(_text, sheets[name][start])] for name, start in starts.items()}
+    fitting = [name for name, header in headers.items() if reading.required <= set(map(label_key, header))]
+    if len(fitting) > 1:
+        message = f"the sheets {listing(map(quote, fitting))} all hold the policy's columns"
+        raise reading.error(message, "Hide or remove all but the one to judge.")
+    name = (fitting or list(sheets))[0]
+    positions = reading.match(headers[name])
+    numbered = list(enumerate(sheets[name], 1))[starts[name] + 1 :]
+    rows = {number: row for number, row in numbered if any(str(cell).strip() for cell in row)}
+    if rows:
+        last = max(rows)
+        reading.refuse_totals(
+            [*map(_text, rows[last])], f"row {last}", lambda w: sum(w in r for r in rows.values()) < 2
+        )
+    columns = {k: _column([row[i] for row in rows.values()], not reading.wants[k].text) for k, i in positions.items()}
+    yield partial(reading.block, columns, pl.Series(list(rows), dtype=pl.Int64), "row")
