@@ -1,0 +1,44 @@
+"""A release gate for classifiers: a policy and predictions in, a verdict with reasons out."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from evalpolicy.version import __version__
+
+if TYPE_CHECKING:
+    from evalpolicy.api.check import check
+    from evalpolicy.api.result import Result
+    from evalpolicy.api.sweep import sweep
+    from evalpolicy.errors import DataError, EvalPolicyError, GateFailure, PolicyError
+    from evalpolicy.policy import Policy, load_policy
+
+__all__ = [
+    "DataError",
+    "EvalPolicyError",
+    "GateFailure",
+    "Policy",
+    "PolicyError",
+    "Result",
+    "__version__",
+    "check",
+    "load_policy",
+    "sweep",
+]
+_HOMES = {
+    "check": "api.check",
+    "sweep": "api.sweep",
+    "Result": "api.result",
+    "Policy": "policy",
+    "load_policy": "policy",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Names are imported on first use, so that the command starts only what it runs."""
+    if name not in __all__:
+        raise AttributeError(f"module 'evalpolicy' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"evalpolicy.{_HOMES.get(name, 'errors')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

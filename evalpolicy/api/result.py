@@ -1,0 +1,53 @@
+"""An outcome that can show itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from evalpolicy.errors import EvalPolicyError, GateFailure
+from evalpolicy.report import text
+from evalpolicy.result import Curves, Outcome
+
+
+def _no_curves() -> None:
+    return None
+
+
+@dataclass(frozen=True, repr=False)
+class Result(Outcome):
+    """What `check` returns."""
+
+    curves: Callable[[], Curves | None] = field(default=_no_curves, compare=False)
+    """The charts' points. They are worked out on the first call, from the same data."""
+
+    def raise_for_failure(self) -> None:
+        """Raise GateFailure, with the report as its message, unless the verdict is a pass."""
+        if not self.passed:
+            raise GateFailure(str(self))
+
+    def __str__(self) -> str:
+        return text.render(self)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str | None:
+        """None makes a notebook show the text, as it should without the html extra or once the files are gone."""
+        from evalpolicy.report import html
+
+        try:
+            return html.embed(html.render(self, self.curves()))
+        except EvalPolicyError:
+            return None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the record, not the data behind the charts."""
+        state = {f.name: getattr(self, f.name) for f in fields(self)}
+        return state | {"curves": _no_curves, "inputs": _Constant(self.inputs())}
+
+
+@dataclass(frozen=True)
+class _Constant:
+    value: Any
+
+    def __call__(self) -> Any:
+        return self.value

@@ -1,0 +1,60 @@
+"""The commands, and the one place where an exception becomes an exit code."""
+
+import os
+import traceback
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from evalpolicy.cli import authoring, gate, reports, review
+from evalpolicy.cli.console import complain, emit
+from evalpolicy.errors import EvalPolicyError, Problem, as_failure
+from evalpolicy.version import __version__
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+app.command()(gate.check)
+app.command()(gate.sweep)
+app.command()(authoring.init)
+app.command()(review.lint)
+app.command()(review.diff)
+app.command()(authoring.test)
+app.command()(authoring.fingerprint)
+app.command()(gate.verify)
+app.command()(authoring.metrics)
+app.command()(review.schema)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        emit(f"evalpolicy {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _gate(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """A release gate for classifiers. Exit 0: pass. 1: fail or inconclusive. 2: could not evaluate."""
+
+
+def run(arguments: Sequence[str]) -> int:
+    try:
+        code = typer.main.get_command(app).main(list(arguments), "evalpolicy", standalone_mode=False)
+        return code if code in (0, 1) else 0 if code is None else 2
+    except typer.TyperException as usage:
+        failure = EvalPolicyError(
+            Problem(usage.format_message(), "Run evalpolicy --help, or evalpolicy COMMAND --help.")
+        )
+        if "check" in arguments[:1]:
+            reports.write_errors(reports.reports_among(arguments), str(failure))
+            with suppress(OSError):
+                reports.tell_github(failure)
+    except BaseException as error:
+        failure = as_failure(error)
+        if os.environ.get("EVALPOLICY_DEBUG"):
+            traceback.print_exc()
+    with suppress(OSError):
+        complain(failure)
+    return 2

@@ -1,0 +1,92 @@
+"""Report files and GitHub's files. Each is written whole, and says `error` until there is a verdict."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evalpolicy.cli.console import instruct_runner
+from evalpolicy.errors import EvalPolicyError, Problem
+from evalpolicy.report import BY_EXTENSION, renderer
+
+if TYPE_CHECKING:
+    from evalpolicy.api.result import Result
+
+_LIKE_A_REPORT = re.compile(rb"pass|verdict|evalpolicy|testsuite", re.IGNORECASE)
+
+
+def format_of(path: str) -> str | None:
+    return BY_EXTENSION.get(Path(path).suffix.lower())
+
+
+def is_input(path: str, inputs: Iterable[str]) -> bool:
+    target = Path(os.path.realpath(path))
+    return any(target.is_relative_to(os.path.realpath(other)) for other in inputs)
+
+
+def _write_whole(path: str, text: str) -> None:
+    target = Path(os.path.realpath(path))
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".evalpolicy-") as folder:
+            draft = Path(folder, "draft")
+            draft.write_bytes(text.encode(errors="backslashreplace"))
+            draft.replace(target)
+    except OSError as error:
+        raise EvalPolicyError(
+            Problem(f"{path}: cannot write the report: {error.strerror}", "Check the path.")
+        ) from None
+
+
+def write_reports(paths: Sequence[str], result: "Result") -> None:
+    names = {name for path in paths if (name := format_of(path))}
+    texts = {name: renderer(name).render(result, *[result.curves()] if name == "html" else []) for name in names}
+    for path in paths:
+        _write_whole(path, texts[format_of(path) or ""])
+
+
+def write_errors(paths: Iterable[str], message: str) -> list[Problem]:
+    """Every file that can be written is. The problems are those of the others."""
+    problems: list[Problem] = []
+    for path in paths:
+        try:
+            if name := format_of(path):
+                _write_whole(path, renderer(name).render_error(message))
+        except EvalPolicyError as error:
+            problems += error.problems
+    return problems
+
+
+def reports_among(arguments: Sequence[str]) -> list[str]:
+    """The reports of a command line that did not parse. A slip there could name the data, so only reports count."""
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--report=") else [word])]
+    named = [word for before, word in pairwise(words) if before == "--report"]
+
+    def is_report(path: str) -> bool:
+        with suppress(OSError), open(path, "rb") as file:
+            head = file.read(4096)
+            return not head.startswith(b"[") and bool(_LIKE_A_REPORT.search(head))
+        return True
+
+    return [path for path in named if words.count(path) == named.count(path) and is_report(path)]
+
+
+def tell_github(result: "Result | EvalPolicyError") -> None:
+    if os.environ.get("GITHUB_ACTIONS") != "true":
+        return
+    from evalpolicy.report import github, markdown
+
+    if isinstance(result, EvalPolicyError):
+        instruct_runner(github.error_annotations(result.problems))
+        summary, outputs = markdown.render_error(str(result)), github.outputs(None)
+    else:
+        instruct_runner(github.annotations(result))
+        summary, outputs = markdown.render(result), github.outputs(result)
+    for variable, text in (("GITHUB_STEP_SUMMARY", summary), ("GITHUB_OUTPUT", outputs)):
+        if path := os.environ.get(variable):
+            with open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
+                file.write(text.removesuffix("\n") + "\n")

@@ -1,0 +1,51 @@
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from evalpolicy.cli.app import run as run_command
+
+ROOT = Path(__file__).parent.parent
+
+
+@dataclass
+class Done:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture(autouse=True)
+def outside_github(monkeypatch):
+    monkeypatch.delenv("GITHUB_ACTIONS", raising=False)
+
+
+@pytest.fixture
+def run(capsys):
+    """Run the command in this process, in the current folder."""
+
+    def command(*arguments):
+        capsys.readouterr()
+        code = run_command([str(argument) for argument in arguments])
+        return Done(code, *capsys.readouterr())
+
+    return command
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Write files into an empty current folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def file(name, content):
+        path = Path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return name
+
+    return file
