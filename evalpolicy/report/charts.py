@@ -19,6 +19,7 @@ Pair: TypeAlias = tuple[float | None, float | None]
 BLUE, ORANGE, VERMILION, SKY, GREY, INK = "#0072b2", "#e69f00", "#d55e00", "#56b4e9", "#6b7280", "#16202a"
 _DASHED, _DOTTED = [6, 3], [2, 3]
 _UNIT = {"domain": [0, 1]}
+_SHORT = "format(datum.value, abs(datum.value) >= 1000 ? '~s' : '~g')"
 _MARKERS = {
     "pass": ("circle", BLUE),
     "shown": ("circle", BLUE),
@@ -83,8 +84,7 @@ def _axis(title: str, values: Iterable[float | None], focus: float | None) -> Sp
     ticks = [0.0] + [10.0**power for power in range(first, last + 1, 1 + (last - first) // 5)]
     # Unlike a true logarithm, this scale has room for zero.
     scale = {"type": "symlog", "constant": 10.0**first / 2, "domain": [0, high], "nice": False}
-    label = "datum.value >= 1000 ? format(datum.value, '~s') : format(datum.value, '~g')"
-    return {"title": f"{title} (log scale)", "scale": scale, "axis": {"values": ticks, "labelExpr": label}}
+    return {"title": f"{title} (log scale)", "scale": scale, "axis": {"values": ticks, "labelExpr": _SHORT}}
 
 
 def passing_ranges(points: Sequence[Point]) -> list[tuple[float, float]]:
@@ -108,11 +108,7 @@ def _against_threshold(curves: Curves, metrics: Sequence[str], y: Spec) -> str:
 def cost(curves: Curves) -> str:
     costs = [point.metrics.get("cost") for point in curves.points]
     axis = _axis("Total cost", costs, None if curves.chosen is None else costs[curves.chosen])
-    return _against_threshold(curves, ["cost"], {"axis": {"format": "~s" if _large(costs) else "~g"}, **axis})
-
-
-def _large(values: Iterable[float | None]) -> bool:
-    return any(abs(value or 0) >= 10_000 for value in values)
+    return _against_threshold(curves, ["cost"], {"axis": {"labelExpr": _SHORT}, **axis})
 
 
 def rates(curves: Curves, metrics: Sequence[str]) -> str:
@@ -177,7 +173,7 @@ def groups(listed: Sequence[Group], title: str, limit: float | None, by_ratio: b
         if not by_ratio:
             low, high = group.interval or (group.bound, value)
             bounds.append({"x": low, "x2": high, "y": row})
-    left = 20 + min(190, 7 * max(len(str(name["text"])) for name in names))
+    left = 20 + min(180, 7 * max(len(str(name["text"])) for name in names))
     layers = [
         _layer("rule", ({"y": row} for row in range(len(listed))), color="#e8ebee"),
         _layer("text", names, x=-10, align="right", fontSize=12, color=INK, limit=left - 10),
@@ -187,6 +183,6 @@ def groups(listed: Sequence[Group], title: str, limit: float | None, by_ratio: b
     for status, rows in dots.items():
         shape, color = _MARKERS[status]
         layers.append(_layer("point", rows, shape=shape, color=color, filled=True, size=100, opacity=1))
-    x = {"title": title, "scale": {"zero": by_ratio}}
+    x = {"title": title, "scale": {"zero": False, "padding": 16, "nice": False}}
     y = {"axis": None, "scale": {"domain": [len(listed) - 0.5, -0.5], "nice": False, "zero": False}}
-    return _draw(layers, x, y, width=500 - left, height=24 * len(listed), left=left)
+    return _draw(layers, x, y, width=450 - left, height=24 * len(listed), left=left)

@@ -35,6 +35,7 @@ def render(outcome: Outcome, curves: Curves | None) -> str:
         outcome=outcome,
         policy=outcome.policy,
         curves=curves,
+        from_baseline={rule.name for rule in outcome.policy.rules if rule.uses_baseline},
         tally=_tally([rule.status for rule in outcome.rules]),
         metrics={name: _beside(value, *limits.get(name, ())) for name, value in outcome.metrics.items()},
         charts=_charts(curves) if curves else {},
@@ -59,7 +60,8 @@ def render_error(message: str) -> str:
 def embed(page: str) -> str:
     """For a notebook: in a sandboxed frame, the page's styles and script reach nothing outside it."""
     style = "width: 100%; height: 720px; border: 1px solid #d5dae0; resize: vertical"
-    source = html.escape(page)
+    # Without a base of its own, a link within the page would load the notebook into the frame.
+    source = html.escape(page.replace("<head>", '<head><base href="about:srcdoc">', 1))
     return f'<iframe title="evalpolicy report" sandbox="allow-scripts" style="{style}" srcdoc="{source}"></iframe>'
 
 
@@ -80,7 +82,7 @@ def _environment() -> Any:
         finalize=lambda value: words.printable(value) if type(value) is str else value,
     )
     environment.filters |= {f.__name__: f for f in (words.figure, words.exact, words.counted, words.shorten)}
-    environment.filters |= {"beside": _beside, "limit": _limit, "prose": lambda text: " ".join(text.split())}
+    environment.filters |= {"beside": _beside, "derived": _derived, "prose": lambda text: " ".join(text.split())}
     environment.globals["metric_named"] = lambda name: BY_NAME.get(name.partition("(")[0])
     return environment
 
@@ -89,10 +91,8 @@ def _beside(number: float | None, *limits: float | None) -> str:
     return max((words.figure_beside(number, limit) for limit in limits or [None]), key=len)
 
 
-def _limit(limit: float, *values: float | None) -> str:
-    """A limit as written or, where a baseline made it long, rounded so that it stays apart from the printed values."""
-    if len(words.exact(limit)) <= 8:
-        return words.figure(limit, 8)
+def _derived(limit: float, *values: float | None) -> str:
+    """A limit that was worked out from a baseline, rounded so that it stays apart from the printed values."""
     printed = (_beside(value, limit) for value in values if value is not None)
     return _beside(limit, *(float(text.replace(",", "")) for text in printed))
 
@@ -139,14 +139,16 @@ def _slider(outcome: Outcome, curves: Curves, limits: dict[str, list[float | Non
         texts = {name: _beside(point.metrics.get(name), *limits.get(name, ())) for name in metrics}
         texts |= {cell: f"{getattr(point.counts, cell):,}" for cell in CELLS if point.counts}
         flags = "nothing" if point.threshold is None else f"score {operator} {words.exact(point.threshold)}"
-        # One digit a rule. The built-in rule is listed only where it fails.
-        statuses = "".join(str(_WORST_FIRST.index(point.rules.get(rule, "pass"))) for rule in rules)
+        # One character a rule. The built-in rule is listed only where it fails.
+        statuses = "".join(str(_WORST_FIRST.index(point.rules[r])) if r in point.rules else "-" for r in rules)
         return {"texts": texts | {"threshold": flags}, "passed": point.passed, "rules": statuses}
 
     order = range(len(points))[:: -1 if operator == "≥" else 1]
     judged = None if curves.chosen is None else order.index(curves.chosen)
     data = {"stops": [stop(points[index]) for index in order], "statuses": _WORST_FIRST, "judged": judged}
-    return {"data": data, "metrics": metrics, "rules": rules, "labelled": points[0].counts is not None}
+    warnings = {rule.id for rule in outcome.rules if rule.severity == "warning"}
+    labelled = points[0].counts is not None
+    return {"data": data, "metrics": metrics, "rules": rules, "warnings": warnings, "labelled": labelled}
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ function show() {
     cell.textContent = stop.texts[cell.dataset.text];
   }
   explore.querySelectorAll("li .status").forEach((badge, index) => {
-    badge.textContent = statuses[stop.rules[index]];
+    badge.textContent = statuses[stop.rules[index]] ?? "";
+    badge.parentElement.hidden = !badge.textContent;
     badge.className = `status ${badge.textContent}`;
   });
   holds.textContent = stop.passed ? "the rules hold" : "the rules do not hold";
