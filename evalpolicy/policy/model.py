@@ -47,7 +47,7 @@ class Policy(Model):
     negative_class: Texts = Field((), description="The labels on the other side. Default: the one other label.")
     other_labels: Literal["error", "negative"] = Field("error", description="negative: one class against the rest.")
     unlabelled: Literal["error", "negative"] = Field("error", description="negative: rows with no label are negative.")
-    columns: Columns = Field(default_factory=Columns, description="Where each role is in the data.")
+    columns: Columns = Field(default_factory=Columns.model_construct, description="Where each role is in the data.")
     higher_score_means: Literal["positive", "negative"] = Field(
         "positive", description="positive: flag when score >= threshold. negative: flag when score <= threshold."
     )

@@ -1,0 +1,103 @@
+"""`diff` and `lint`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from evalpolicy.api.check import check
+from evalpolicy.api.options import today
+from evalpolicy.api.repository import Found, Pair, policy_pairs
+from evalpolicy.errors import DataError, EvalPolicyError, PolicyError, Problem
+from evalpolicy.policy import Policy, read_policy
+from evalpolicy.review import Change, Comparison, Finding, Review, Verdicts, compare, findings
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Data to judge under both sides, with the keywords of `check`."""
+
+    data: Sequence[str]
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        sources = [*self.data, *(path for key in ("labels", "baseline", "tune_on") for path in self._paths(key))]
+        if any(source == "-" or Path(source).is_fifo() for source in sources):
+            raise DataError(Problem("diff reads the data twice, so it cannot come from a pipe", "Save it to a file."))
+
+    def _paths(self, key: str) -> Sequence[str]:
+        return self.options.get(key) or ()
+
+    def judge(self, policy: Policy) -> tuple[str, tuple[str, ...], tuple[Problem, ...]]:
+        try:
+            outcome = check(policy, list(self.data), **self.options)
+        except EvalPolicyError as error:
+            return "error", tuple(problem.message for problem in error.problems), error.problems
+        missed = [r for r in outcome.rules if r.severity == "error" and r.status in ("fail", "inconclusive")]
+        return outcome.verdict, tuple(f"{rule.id}: {rule.reason}" for rule in missed), ()
+
+
+def _changes(old: Found | None, new: Found | None) -> tuple[Change, ...]:
+    if new is None:
+        return (Change("looser", "the policy was deleted"),)
+    if new.policy is None:
+        if old and old.policy is None and old.text == new.text:
+            return (Change("same", f"the file was not a valid policy and still is not: {new.problems[0].message}"),)
+        return (Change("looser" if old else "changed", f"the policy cannot be read: {new.problems[0].message}"),)
+    if old is None:
+        return (Change("stricter", "the policy is new"),)
+    if old.policy is None:
+        return (Change("changed", f"the old policy cannot be read: {old.problems[0].message}"),)
+    return compare(old.policy, new.policy)
+
+
+def _review(pairs: list[Pair], strict: bool, trial: Trial | None, against: str | None = None) -> Review:
+    comparisons: list[Comparison] = []
+    problems: list[Problem] = []
+    for old, new in pairs:
+        changes, verdicts = _changes(old, new), None
+        if against and old and new and old.path != new.path:
+            changes += (Change("same", f"the file moved from {old.path}"),)
+        if new and new.problems and changes[0].effect != "same":
+            problems += new.problems
+        usable = [found.policy for found in (old, new) if found and found.policy and found.policy.complete]
+        if trial and len(usable) == 2 and (changes or len(pairs) == 1):
+            (before, old_reasons, _), (after, new_reasons, errors) = map(trial.judge, usable)
+            verdicts = Verdicts(before, after, old_reasons, new_reasons)
+            problems += errors
+        if changes or verdicts or against is None:
+            comparisons.append(Comparison(old.side if old else None, new.side if new else None, changes, verdicts))
+    return Review(tuple(comparisons), strict, against, len(pairs) - len(comparisons), tuple(dict.fromkeys(problems)))
+
+
+def diff(old: str, new: str, *, strict: bool = False, trial: Trial | None = None) -> Review:
+    sides: list[Policy] = []
+    problems: list[Problem] = []
+    for path in (old, new):
+        try:
+            sides.append(read_policy(path, may_be_incomplete=True))
+        except PolicyError as error:
+            problems += error.problems
+    for policy in sides:
+        if trial and not policy.complete:
+            problems.append(policy.problem((), "a policy with no positive_class cannot judge data", "Remove --data."))
+    if problems:
+        raise PolicyError(*dict.fromkeys(problems))
+    return _review([(Found.of(sides[0]), Found.of(sides[1]))], strict, trial)
+
+
+def diff_against(ref: str, paths: Sequence[str] = (), *, strict: bool = False, trial: Trial | None = None) -> Review:
+    return _review(policy_pairs(ref, paths), strict, trial, ref)
+
+
+def lint(paths: Sequence[str], *, as_of: str | date | None = None) -> list[Finding]:
+    """The findings of all files. A parent's is given once, however many children share it."""
+    day = today(as_of)
+    found: list[Finding] = []
+    for path in paths:
+        try:
+            found += findings(read_policy(path, may_be_incomplete=True), day)
+        except PolicyError as error:
+            found += [Finding("error", problem) for problem in error.problems]
+    return list(dict.fromkeys(found))

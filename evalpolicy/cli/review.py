@@ -1,0 +1,78 @@
+"""The commands that read policies and need no data: `diff`, `lint` and `schema`."""
+
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from evalpolicy.cli.console import complain, emit
+from evalpolicy.cli.options import AsOf, Baseline, BaselineThreshold, Encoding, Labels, Threshold, TuneOn
+from evalpolicy.errors import PolicyError, Problem
+
+
+def diff(
+    paths: Annotated[list[str] | None, Argument(metavar="OLD NEW | PATH...", show_default=False)] = None,
+    against: Annotated[
+        str | None, Option(metavar="REF", help="Compare the policies under PATH (default: all) with this git ref.")
+    ] = None,
+    strict: Annotated[bool, Option("--strict", help="Refuse a looser or changed policy under any version.")] = False,
+    format: Annotated[Literal["text", "json", "markdown"], Option(help="The form of standard output.")] = "text",
+    data: Annotated[list[str] | None, Option(metavar="FILE", help="Also give both verdicts on this data.")] = None,
+    labels: Labels = None,
+    baseline: Baseline = None,
+    tune_on: TuneOn = None,
+    threshold: Threshold = None,
+    baseline_threshold: BaselineThreshold = None,
+    as_of: AsOf = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Say whether a change makes a policy looser or stricter, and whether its version says so."""
+    from evalpolicy.api import review
+    from evalpolicy.report.review import DIFF_FORMATS
+
+    paths = paths or []
+    given = {"labels": labels, "baseline": baseline, "tune_on": tune_on, "as_of": as_of}
+    numbers = {"threshold": threshold, "baseline_threshold": baseline_threshold}
+    options = {name: value for name, value in {**given, **numbers}.items() if value is not None}
+    if options and not data:
+        name = next(iter(options)).replace("_", "-")
+        raise PolicyError(Problem(f"--{name} applies only with --data", "Add --data FILE, or remove it."))
+    trial = review.Trial(data, {**options, "encoding": encoding}) if data else None
+    if against is not None:
+        found = review.diff_against(against, paths, strict=strict, trial=trial)
+    elif len(paths) == 2:
+        found = review.diff(*paths, strict=strict, trial=trial)
+    else:
+        remedy = "Run: evalpolicy diff OLD NEW, or: evalpolicy diff --against REF [PATH...]"
+        raise PolicyError(Problem("diff compares two files, or a repository with a git ref", remedy))
+    emit(DIFF_FORMATS[format](found), as_utf8=format != "text")
+    if found.problems:
+        raise PolicyError(*found.problems)
+    raise typer.Exit(0 if found.accepted else 1)
+
+
+def lint(
+    policies: Annotated[list[str], Argument(metavar="POLICY...", show_default=False)],
+    as_of: AsOf = None,
+    strict: Annotated[bool, Option("--strict", help="Exit 1 on a warning too.")] = False,
+) -> None:
+    """Find errors, contradictions, expired waivers and policies that a constant model passes. Needs no data."""
+    from evalpolicy.api import review
+    from evalpolicy.report.review import lint_text
+
+    findings = review.lint(policies, as_of=as_of)
+    for finding in findings:
+        if finding.level == "error":
+            complain(str(finding.problem))
+    emit(lint_text(findings, len(policies)))
+    codes = {"error": 2, "contradiction": 1, "warning": int(strict)}
+    raise typer.Exit(max((codes[finding.level] for finding in findings), default=0))
+
+
+def schema() -> None:
+    """Print the policy's JSON Schema, which gives completion and checks in YAML editors."""
+    from evalpolicy.policy.schema import json_schema
+    from evalpolicy.report.record import to_json
+
+    emit(to_json(json_schema()), as_utf8=True)
+    raise typer.Exit(0)

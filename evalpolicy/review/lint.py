@@ -1,0 +1,77 @@
+"""Faults of a valid policy that show without any data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from fractions import Fraction
+from itertools import product
+from math import isfinite
+from typing import Literal
+
+from evalpolicy.errors import Problem
+from evalpolicy.policy import Policy
+from evalpolicy.review.claims import Bar, Claim, claims
+from evalpolicy.review.constant import constant_model_that_passes
+from evalpolicy.words import listing
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["error", "contradiction", "warning"]
+    problem: Problem
+
+
+def _out_of_reach(claim: Claim) -> str | None:
+    bar = claim.bar
+    end = bar.measure.range[bar.floor]
+    if not isfinite(end):
+        return None
+    perfect = Bar(bar.measure, bar.floor, strict=False, offset=Fraction(end))
+    if bar.implies(replace(perfect, strict=True)):
+        return "no value lies beyond that limit"
+    if claim.rule.confidence and bar.measure.metric.share and bar.implies(perfect):
+        return "no sample is large enough for a bound to reach that limit"
+    return None
+
+
+def _meet_on_some_rows(one: Claim, other: Claim) -> bool:
+    """Whether two claims are sure to bind the same value, or a proportion and all of its parts."""
+    if one.rows == other.rows:
+        return one.skips == other.skips or not one.skips or not other.skips
+    measure = one.bar.measure
+    averages = bool(measure.metric.share) and not measure.spread and not one.bar.slope
+    return averages and one.rows[0] == other.rows[0] and not one.skips and not other.skips
+
+
+def _contradictions(policy: Policy) -> Iterator[Problem]:
+    found = claims(policy)
+    index = {rule.name: number for number, rule in enumerate(policy.rules)}
+    for claim in found:
+        if why := _out_of_reach(claim):
+            message = f"{claim.rule.text} can never hold: {why}"
+            yield policy.problem(("rules", index[claim.rule.name]), message, "Relax the limit.")
+    for floor, ceiling in product([c for c in found if c.bar.floor], [c for c in found if not c.bar.floor]):
+        if floor.bar.implies(ceiling.bar.opposite) and _meet_on_some_rows(floor, ceiling):
+            first, second = sorted((floor.rule, ceiling.rule), key=lambda rule: index[rule.name])
+            message = f"{first.text} and {second.text} cannot both hold"
+            yield policy.problem(("rules", index[second.name]), message, "Check the direction of each comparison.")
+
+
+def _warnings(policy: Policy, today: date) -> Iterator[Problem]:
+    for index, waiver in enumerate(policy.waivers):
+        if waiver.until < today:
+            message = f"the waiver of {waiver.rule} expired on {waiver.until}"
+            yield policy.problem(("waivers", index, "until"), message, f"Remove it, or ask {waiver.owner} to renew it.")
+    # An incomplete parent leaves the other side of the bargain to its children.
+    if policy.complete and (model := constant_model_that_passes(policy)):
+        rules = "floors on both recall and specificity" if policy.needs_labels else "a floor and a ceiling on flag_rate"
+        yield policy.problem(("rules",), model, f"Add rules that such a model fails, such as {rules}.")
+
+
+def findings(policy: Policy, today: date) -> list[Finding]:
+    found = [Finding("contradiction", problem) for problem in _contradictions(policy)]
+    if unpinned := policy.origin.unpinned:
+        message = f"the dataset's fingerprint leaves out {listing(unpinned)}, which the policy reads"
+        remedy = "Paste the block that `evalpolicy fingerprint` prints."
+        found.append(Finding("error", policy.problem(("dataset",), message, remedy)))
+    return found + [Finding("warning", problem) for problem in _warnings(policy, today)]

@@ -1,0 +1,198 @@
+"""`diff` on two files."""
+
+import pytest
+from markdown_it import MarkdownIt
+
+from evalpolicy.policy import read_policy
+from evalpolicy.review import compare
+from evalpolicy.review.changes import overall
+
+FIXED = "positive_class: 1\nthreshold: 0.5\n"
+COSTS = "costs: {false_negative: 9, false_positive: 1}\n"
+SITE = "require: recall >= 0.9, per: site"
+
+
+def changes(old, new):
+    return compare(*(read_policy("p.yaml", lambda _, t=t: t.encode(), may_be_incomplete=True) for t in (old, new)))
+
+
+def effects(old, new):
+    """Of the change, and of taking it back."""
+    return f"{overall(changes(old, new))} {overall(changes(new, old))}"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("recall >= 0.99, precision >= 0.7", "ppv ≥ 70%, fnr <= 0.01", "same same"),
+        ("specificity > 0.93", "fpr < 0.07", "same same"),
+        ("recall >= 0.9", "recall >= 0.9, recall >= 0.8", "same same"),
+        ("recall >= 0.9", "{id: a, require: recall >= 0.9, rationale: Why.}", "same same"),
+        ("recall >= 0.9", "recall >= 0.91", "stricter looser"),
+        ("recall >= 0.9", "recall > 0.9", "stricter looser"),
+        ("recall > 0.9", "fnr <= 0.09", "stricter looser"),
+        ("recall > 0.9", "recall >= 0.9000000000001", "looser looser"),
+        ("recall >= 0.9", "recall <= 0.9", "looser looser"),
+        ("recall >= 0.9", "recall >= 0.9, f1 >= 0.5", "stricter looser"),
+        ("fbeta(2) >= 0.9", "fbeta(3) >= 0.9", "looser looser"),
+        ("recall >= baseline - 0.01", "fnr <= baseline + 0.01", "same same"),
+        ("recall >= baseline - 0.01", "fnr <= baseline - 0.01", "stricter looser"),
+        ("recall >= baseline * 0.9", "fnr <= baseline * 0.9", "stricter looser"),
+        ("recall >= baseline * 0.9", "fnr <= baseline * 1.1", "looser looser"),
+        ("recall >= baseline * 0.9", "recall >= baseline", "stricter looser"),
+        ("recall > baseline * 0.9", "recall >= baseline * 0.95", "looser looser"),
+        ("mcc >= baseline", "mcc >= baseline * 1", "stricter looser"),
+        ("recall >= baseline", "recall >= 1", "looser looser"),
+        ("{require: gap(recall) <= 0.1, per: g}", "{require: gap(fnr) <= 0.1, per: G}", "same same"),
+        ("{require: ratio(recall) >= 0.8, per: g}", "{require: ratio(fnr) >= 0.8, per: g}", "looser looser"),
+        ("{require: f1 > 0.5, per: [a, b]}", "{require: f1 > 0.5, per: [b, a]}", "same same"),
+        ("recall >= 0.9", f"{{{SITE}}}", "looser looser"),
+        (f"{{{SITE}, where: {{c: [DE, FR]}}}}", f"{{{SITE}, where: {{C: [fr, de]}}}}", "same same"),
+        (f"{{{SITE}, where: {{c: [DE, FR]}}}}", f"{{{SITE}, where: {{c: DE}}}}", "looser looser"),
+        (f"{{{SITE}}}", f"{{{SITE}, confidence: 90%}}", "stricter looser"),
+        (f"{{{SITE}, confidence: 95%}}", f"{{{SITE}, confidence: 95% two-sided}}", "stricter looser"),
+        (f"{{{SITE}, confidence: 97.5%}}", f"{{{SITE}, confidence: 95% two-sided}}", "same same"),
+        (f"{{{SITE}}}", f"{{{SITE}, skip_groups_under: 30}}", "looser changed"),
+        (f"{{{SITE}}}", f"{{{SITE}, skip_groups_under: 1}}", "same same"),
+        (f"{{{SITE}}}", f"{{{SITE}, skip_missing: true}}", "looser changed"),
+        (f"{{{SITE}, skip_groups_under: 30}}", f"{{{SITE}, skip_groups_under: 2%}}", "looser looser"),
+        (f"{{{SITE}}}", f"{{{SITE}, waivable: true}}", "looser stricter"),
+        (f"f1 > 0, {{{SITE}}}", f"f1 > 0, {{{SITE}, severity: warning}}", "looser stricter"),
+        ("f1 > 0", "f1 > 0, {require: recall > 0.5, severity: warning}, {show: mcc}", "same same"),
+        ("f1 > 0", "f1 > 0, {show: f1, per: site}", "same looser"),
+        ("f1 > 0", "f1 > 0, {show: brier}", "same looser"),
+        ("f1 > 0", "f1 > 0, {require: f1 >= baseline, severity: warning}", "same looser"),
+        (f"{{{SITE}}}", f"{{{SITE}}}, {{show: f1, where: {{site: {{above: 1}}}}}}", "same looser"),
+        ("flag_rate <= 0.1", "flag_rate <= 0.1, {show: recall}", "same looser"),
+    ],
+)
+def test_rules(old, new, expected):
+    assert effects(f"{FIXED}rules: [{old}]", f"{FIXED}rules: [{new}]") == expected
+
+
+def waived(waiver, require="recall >= 0.9"):
+    waivers = f"waivers: [{{rule: a, owner: o, reason: r, {waiver}}}]" if waiver else ""
+    return f"{FIXED}rules: [{{id: a, require: {require}, per: [site, sex]}}]\n{waivers}"
+
+
+PAST = "until: 2001-01-01"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("", PAST),
+        (PAST, "until: 2001-01-02"),
+        (f"{PAST}, limit: 0.8", PAST),
+        (f"{PAST}, limit: 0.8", f"{PAST}, limit: 0.7"),
+        (f"{PAST}, group: {{site: Lyon}}", PAST),
+        (f"{PAST}, group: {{site: Lyon, sex: f}}", f"{PAST}, group: {{Site: lyon}}"),
+    ],
+)
+def test_a_new_longer_wider_or_lower_waiver_is_looser_whatever_the_date(old, new):
+    assert effects(waived(old), waived(new)) == "looser stricter"
+
+
+def test_a_waivers_limit_is_read_by_its_rule():
+    old = waived(f"{PAST}, limit: 0.8")
+    assert effects(old, waived(f"{PAST}, limit: 0.2", "fnr <= 0.1")) == "same same"
+    assert effects(old, waived(f"{PAST}, limit: 0.8", "fnr <= 0.1")) == "looser stricter"
+
+
+def test_a_waiver_moved_to_another_rule_by_swapping_ids_is_looser():
+    text = FIXED + "rules: [{id: %s, require: f1 > 0.5}, {id: %s, require: mcc > 0.5}]\n"
+    text += f"waivers: [{{rule: a, owner: o, reason: r, {PAST}}}]"
+    assert effects(text % ("a", "b"), text % ("b", "a")) == "looser looser"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (COSTS, COSTS + "threshold: cheapest", "same same"),
+        ("threshold: 0.5", "threshold: 50%\nbaseline_threshold: 0.5\nother_labels: error", "same same"),
+        ("columns: {score: P}", "columns: {score: p}\nname: other\ndescription: Words.", "same same"),
+        (COSTS, COSTS + "threshold: cheapest_passing", "changed changed"),
+        (COSTS, COSTS.replace("9", "90"), "changed changed"),
+        (COSTS, "threshold: 0.5", "changed changed"),
+        ("", "where: {age: {above: 1}}", "changed changed"),
+        ("", "columns: {weight: w}", "changed changed"),
+        ("", "prevalence: 1%", "changed changed"),
+        ("", "unlabelled: negative", "changed changed"),
+        ("", "higher_score_means: negative", "changed changed"),
+        ("", f"dataset: {{columns: [label], sha256: {'a' * 64}}}", "changed changed"),
+    ],
+)
+def test_settings(old, new, expected):
+    head = "positive_class: 1\nrules: [recall >= 0.9]\n"
+    assert effects(head + old, head + new) == expected
+
+
+def test_dropping_the_only_use_of_a_threshold_drops_beats_chance():
+    old, new = "positive_class: 1\nrules: [auc > 0.6, {show: f1}]", "positive_class: 1\nrules: [auc > 0.6]"
+    assert [(change.effect, change.summary) for change in changes(old, new)] == [
+        ("looser", "the policy no longer requires a threshold"),
+        ("same", "shown metric removed: show f1"),
+    ]
+
+
+@pytest.fixture
+def diff(run, write):
+    write("data.csv", "label,score\n1,0.9\n1,0.1\n0,0.1\n")
+
+    def diff(new, *options, version="1.2.0"):
+        write("old.yaml", f"name: p\nversion: 1.2.0\n{FIXED}rules: [recall >= 0.9]")
+        write("new.yaml", f"name: p\nversion: {version}\n{FIXED}rules: [{new}]")
+        return run("diff", "old.yaml", "new.yaml", *options)
+
+    return diff
+
+
+@pytest.mark.parametrize(
+    ("rule", "version", "code", "strict_code"),
+    [
+        ("fnr <= 0.1", "1.2.0", 0, 0),
+        ("recall >= 0.95", "1.2.0", 1, 1),
+        ("recall >= 0.95", "1.10.0", 0, 0),
+        ("recall >= 0.5", "1.3.0", 1, 1),
+        ("recall >= 0.5", "null", 1, 1),
+        ("recall >= 0.5", "2", 0, 1),
+        ("recall >= 50", "2", 2, 2),
+    ],
+)
+def test_exit_codes(diff, rule, version, code, strict_code):
+    assert (diff(rule, version=version).code, diff(rule, "--strict", version=version).code) == (code, strict_code)
+
+
+def test_text(diff):
+    assert diff("f1 > 0.1, recall >= 0.5", "--data", "data.csv").out.splitlines()[:4] == [
+        "LOOSER  old.yaml to new.yaml (version 1.2.0)",
+        "  looser    recall >= 0.9 became recall >= 0.5",
+        "  stricter  rule added: f1 > 0.1",
+        "  On this data the old policy gives FAIL and the new one PASS. "
+        "The model passes only because the policy changed.",
+    ]
+
+
+def test_json(diff):
+    record = diff("recall >= 0.6", "--data", "data.csv", "--format", "json").json
+    assert (record["effect"], record["accepted"]) == ("looser", False)
+    assert record["changes"] == [{"effect": "looser", "summary": "recall >= 0.9 became recall >= 0.6"}]
+    assert record["objection"] == "a looser policy needs a higher major version, such as 2.0.0"
+    assert [record["verdicts"][key] for key in ("old", "new", "passes_only_by_change")] == ["fail", "fail", False]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--data", "gone.csv"], ["--data", "-"], ["--threshold", "0.5"], ["--data", "data.csv", "--as-of", "x"], ["x"]],
+)
+def test_what_cannot_be_evaluated_exits_2(diff, options):
+    assert diff("recall >= 0.9", *options).code == 2
+
+
+def test_a_policys_text_stays_text(diff):
+    rules = 'recall >= 0.9, {require: f1 > 0, id: "<img src=x>|[a](b)\\n::error::x ##[group] \\e[31m"}'
+    text, markdown = diff(rules).out, diff(rules, "--format", "markdown").out
+    assert not any(danger in output for danger in ("\n::", "##[", "\x1b") for output in (text, markdown))
+    html = MarkdownIt("commonmark", {"html": True}).enable("table").render(markdown)
+    assert ("<img" in html, "<a " in html, html.count("<td>")) == (False, False, 2)
+    assert "&lt;img src=x&gt;|" in html and "[a](b)" in html

@@ -1,0 +1,112 @@
+"""`lint`: what is wrong with a policy, told without data."""
+
+from datetime import date
+
+import pytest
+
+from evalpolicy.policy import read_policy
+from evalpolicy.review import findings
+
+FIXED = "positive_class: 1\nthreshold: 0.5\n"
+COSTS = "costs: {false_negative: 9, false_positive: 1}\n"
+WAIVED = f"""{FIXED}rules: [{{id: catch, require: recall >= 0.9}}, specificity >= 0.5]
+waivers: [{{rule: catch, until: 2027-03-31, owner: risk, reason: Retraining.}}]
+"""
+
+
+def found(text, level):
+    policy = read_policy("p.yaml", lambda _: text.encode(), may_be_incomplete=True)
+    return [finding.problem.message for finding in findings(policy, date(2027, 1, 1)) if finding.level == level]
+
+
+@pytest.fixture
+def lint(run, write):
+    def lint(*options, **files):
+        return run("lint", *(write(f"{name}.yaml", text) for name, text in files.items()), *options)
+
+    return lint
+
+
+@pytest.mark.parametrize(
+    ("rules", "contradict"),
+    [
+        ("recall >= 0.9, fnr >= 0.2", True),
+        ("recall >= 0.9, fnr >= 0.1", False),
+        ("recall >= 0.9, fnr > 0.1", True),
+        ("flag_rate >= 0.2, selection_rate <= 10%", True),
+        ("recall >= baseline + 0.01, fnr >= baseline", True),
+        ("recall >= baseline + 0.01, recall <= 0.5", False),
+        ("recall > 1", True),
+        ("fn < 0", True),
+        ("recall >= 1, fn <= 0", False),
+        ("{require: fnr <= 0, confidence: 95%}", True),
+        ("recall >= 0.9, {require: recall <= 0.5, severity: warning}", False),
+        ("recall >= 0.9, {require: recall <= 0.5, where: {site: a}}", False),
+        ("recall <= 0.5, {require: recall >= 0.9, per: site}", True),
+        ("recall <= 0.5, {require: recall >= 0.9, per: site, skip_groups_under: 30}", False),
+        ("tp >= 50, {require: tp <= 10, per: site}", False),
+        ("{require: gap(fnr) <= 0.1, per: g}, {require: gap(recall) > 0.1, per: g}", True),
+    ],
+)
+def test_contradictions(rules, contradict):
+    assert len(found(f"{FIXED}rules: [{rules}]", "contradiction")) == contradict
+
+
+@pytest.mark.parametrize(
+    ("settings", "rules", "model"),
+    [
+        (FIXED, "recall >= 0.99", "flags every row passes"),
+        (FIXED, "accuracy >= 0.99", "flags nothing passes when 1% of rows are positive"),
+        (FIXED, "f1 >= 0.5", "flags every row passes when 40% of rows are positive"),
+        (FIXED, "recall >= baseline", "flags every row passes"),
+        (FIXED, "{require: ratio(flag_rate) >= 0.8, per: sex}", "flags every row passes"),
+        (FIXED + COSTS, "cost_per_row <= 0.1", "flags nothing passes when 1% of rows are positive"),
+        (FIXED + "prevalence: 0.1%\n", "accuracy >= 0.99", "flags nothing passes"),
+        ("positive_class: 1\ncolumns: {prediction: p}\n", "recall >= 0.9", "flags every row passes"),
+        ("positive_class: 1\n", "ece <= 0.05", "gives every row the same score passes"),
+        ("positive_class: 1\n", "brier <= 0.05", "gives every row the same score passes when 5% of rows are positive"),
+        (FIXED, "recall >= 0.9, specificity >= 0.1", None),
+        (FIXED, "recall >= 0.99, precision >= 0.7", None),
+        (FIXED, "recall >= 0.99, roc_auc >= 0.6", None),
+        (FIXED, "roc_auc >= baseline", None),
+        (FIXED, "mcc >= 0", None),
+        (FIXED + COSTS, "savings > 0", None),
+        (FIXED + "prevalence: 20%\n", "accuracy >= 0.99", None),
+        ("positive_class: 1\n" + COSTS, "recall >= 0.99", None),
+        ("positive_class: 1\n", "recall >= 0.99", None),
+        ("threshold: 0.5\n", "recall >= 0.99", None),
+    ],
+)
+def test_constant_models(settings, rules, model):
+    assert found(f"{settings}rules: [{rules}]", "warning") == ([f"a model that {model}"] if model else [])
+
+
+def test_a_fingerprint_that_leaves_out_a_column_is_an_error():
+    text = f"{FIXED}rules: [{{require: f1 > 0.9, per: site}}]\ndataset: {{columns: [label], sha256: {'a' * 64}}}"
+    assert found(text, "error") == ["the dataset's fingerprint leaves out site, which the policy reads"]
+
+
+def test_an_expired_waiver_is_a_warning(lint):
+    assert lint("--as-of", "2027-03-31", p=WAIVED).out.strip() == "1 policy: no faults found"
+    late = lint("--as-of", "2027-04-01", p=WAIVED)
+    assert late.code == 0
+    assert "p.yaml:4:32: warning: the waiver of catch expired on 2027-03-31" in late.out
+    assert lint("--as-of", "2027-04-01", "--strict", p=WAIVED).code == 1
+    assert lint("--as-of", "soon", p=WAIVED).code == 2
+
+
+def test_an_error_does_not_stop_the_other_files(lint):
+    contradictory = f"{FIXED}rules: [recall >= 0.9, fnr >= 0.2]"
+    assert lint(b=contradictory).code == 1
+    result = lint(a=f"{FIXED}rules: [recal >= 0.9]", b=contradictory, c="- not a policy")
+    assert result.code == 2
+    assert "a.yaml:3:9: unknown metric 'recal'" in result.err
+    assert "c.yaml:1:1: the file holds no policy" in result.err
+    assert "b.yaml:3:24: contradiction: recall >= 0.9 and fnr >= 0.2 cannot both hold" in result.out
+    assert "3 policies: 2 errors, 1 contradiction" in result.out
+
+
+def test_a_child_can_contradict_an_incomplete_parent(lint):
+    assert lint(org="rules: [recall >= 0.9]").code == 0
+    result = lint(child=f"extends: org.yaml\n{FIXED}rules: [recall < 0.9]")
+    assert (result.code, result.out.split(": ")[0]) == (1, "child.yaml:4:9")
