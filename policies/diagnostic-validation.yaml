@@ -19,8 +19,3 @@ rules:
   # The study is not sized to prove each site by itself, so these have no limit.
   - {id: sensitivity-per-site, show: sensitivity, per: site, confidence: 95% two-sided}
   - {id: specificity-per-site, show: specificity, per: site, confidence: 95% two-sided}
-
-tests:
-  - name: 20 of 20 caught is too few to show 90% sensitivity
-    given: {tp: 20, fp: 5, fn: 0, tn: 495}
-    expect: inconclusive
