@@ -1,0 +1,87 @@
+name: evalpolicy
+description: Judge a classifier's predictions against a policy, and fail the job unless they pass.
+
+inputs:
+  policy:
+    description: The policy file.
+    required: true
+  data:
+    description: The predictions. Files or folders, one a line.
+    required: true
+  labels:
+    description: A file of true labels, joined on the policy's id column.
+  baseline:
+    description: The production model's predictions.
+  tune-on:
+    description: Predictions to search the threshold on, in place of the judged ones.
+  threshold:
+    description: The threshold that the model ships with. When empty, the policy decides.
+  baseline-threshold:
+    description: The threshold that the production model runs with.
+  encoding:
+    description: The encoding of text files, if not UTF-8.
+  reports:
+    description: Report files to write, one a line, each ending in .json, .md, .xml or .html.
+  extras:
+    description: Extras to install, separated by commas. HTML reports need html, and workbooks need xlsx.
+
+outputs:
+  verdict:
+    description: pass, fail, inconclusive or error.
+    value: ${{ steps.check.outputs.verdict || 'error' }}
+  threshold:
+    description: The threshold to deploy. Empty unless the verdict is pass.
+    value: ${{ steps.check.outputs.threshold }}
+
+# Inputs reach the scripts only through env: an expression in a script's text would run as code.
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v6
+      with:
+        python-version: "3.13"
+        update-environment: false # the job keeps its own Python
+
+    - id: install
+      name: Install evalpolicy
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        EXTRAS: ${{ inputs.extras }}
+      run: |
+        # -P keeps the repository under test off the import path.
+        "$PYTHON" -P -m venv --without-pip "$RUNNER_TEMP/evalpolicy"
+        "$PYTHON" -P -m pip --python "$RUNNER_TEMP/evalpolicy" install --quiet "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
+
+    - id: check
+      name: Check the predictions
+      shell: bash
+      env:
+        POLICY: ${{ inputs.policy }}
+        DATA: ${{ inputs.data }}
+        LABELS: ${{ inputs.labels }}
+        BASELINE: ${{ inputs.baseline }}
+        TUNE_ON: ${{ inputs.tune-on }}
+        THRESHOLD: ${{ inputs.threshold }}
+        BASELINE_THRESHOLD: ${{ inputs.baseline-threshold }}
+        ENCODING: ${{ inputs.encoding }}
+        REPORTS: ${{ inputs.reports }}
+      run: |
+        arguments=()
+        add() {
+          while read -r line; do
+            if [ -n "$line" ]; then arguments+=("$1$line"); fi
+          done <<< "$2"
+        }
+        add --labels= "$LABELS"
+        add --baseline= "$BASELINE"
+        add --tune-on= "$TUNE_ON"
+        add --threshold= "$THRESHOLD"
+        add --baseline-threshold= "$BASELINE_THRESHOLD"
+        add --encoding= "$ENCODING"
+        add --report= "$REPORTS"
+        # Without '--', a path of --help would exit 0 with nothing checked.
+        arguments+=(-- "$POLICY")
+        add "" "$DATA"
+        "$RUNNER_TEMP/evalpolicy/bin/evalpolicy" check "${arguments[@]}"
