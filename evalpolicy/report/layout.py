@@ -16,7 +16,15 @@ def paint(text: str, status: str, colour: bool) -> str:
 
 def wrap(text: str, first: str = "", indent: int | None = None, width: int = WIDTH) -> list[str]:
     rest = " " * (len(first) if indent is None else indent)
-    return textwrap.wrap(printable(text), width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
+    wrapper = textwrap.TextWrapper(width, first, rest, break_on_hyphens=False)
+    lines = wrapper.wrap(printable(text))
+    # textwrap counts characters, and some take two cells: East Asian ones, and ≥ and ≤ once they are spelt in ASCII.
+    while wrapper.width > width // 2 and any(
+        _cells(line) + line.count("≥") + line.count("≤") > width for line in lines
+    ):
+        wrapper.width -= 1
+        lines = wrapper.wrap(printable(text))
+    return lines
 
 
 def _cells(text: str) -> int:
