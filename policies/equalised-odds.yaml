@@ -7,6 +7,8 @@ threshold: 0.5
 rules:
   - require: recall >= 0.85
     rationale: A model that flags nobody has no gaps.
+  - require: precision >= 0.7
+    rationale: Nor has one that flags everybody.
   - id: equal-recall
     require: gap(recall) <= 0.05
     per: age_band

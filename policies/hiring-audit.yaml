@@ -5,6 +5,8 @@ version: 1.0.0
 positive_class: selected
 threshold: 60 # the score from which an applicant is invited
 rules:
+  - require: selection_rate <= 60%
+    rationale: A tool that selects everyone has perfect ratios.
   - id: impact-by-sex
     require: ratio(selection_rate) >= 0.8
     per: sex

@@ -135,7 +135,7 @@ def test_equalised_odds_fails_on_false_alarms_alone():
     gaps = {"equal-recall": true_positive_rate_difference, "equal-false-alarms": false_positive_rate_difference}
     for name, gap in gaps.items():
         assert rules[name].value == approx(gap(*outcomes, sensitive_features=rows.age_band))
-    assert [rule.status for rule in result.rules] == ["pass", "pass", "fail"]
+    assert [rule.status for rule in result.rules] == ["pass", "pass", "pass", "fail"]
 
 
 @pytest.mark.parametrize(("name", "label"), [("sensitivity", "referable"), ("specificity", "healthy")])
