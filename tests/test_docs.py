@@ -28,8 +28,8 @@ OTHER_TOOLS = {"jobs", "steps", "stages", "repos"}
 GIVEN = {
     "review.md": {
         "../org.yaml": "positive_class: malignant\nthreshold: 0.5\nrules: [recall >= 0.9]\n",
-        "old.yaml": "name: a\nversion: 1.0.0\npositive_class: a\nthreshold: 0.5\nrules: [recall >= 0.99, precision >= 0.7]\n",
-        "new.yaml": "name: a\nversion: 1.1.0\npositive_class: a\nthreshold: 0.5\nrules: [recall >= 0.95, precision >= 0.8]\n",
+        "old.yaml": "name: a\nversion: 1.0.0\nrules: [recall >= 0.99, precision >= 0.7]\n",
+        "new.yaml": "name: a\nversion: 1.1.0\nrules: [recall >= 0.95, precision >= 0.8]\n",
     }
 }
 

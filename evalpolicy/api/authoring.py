@@ -50,7 +50,7 @@ def _judge_counts(policy: Policy, index: int, as_of: date | str | None) -> Case:
         name=policy.name,
         positive_class=(positive,),
         negative_class=(negative,),
-        columns=Columns(count="n"),
+        columns=Columns.model_construct(count="n"),
         costs=None if policy.costs and policy.costs.vary else policy.costs,
         prevalence=policy.prevalence,
         threshold=0.5 if fixed else None,

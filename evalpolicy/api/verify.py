@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +20,9 @@ from evalpolicy.version import __version__
 from evalpolicy.words import shorten
 
 _ROLES: tuple[Role, ...] = ("data", "labels", "baseline", "tune_on")
-_PROSE = {"reason", "how", "advice", "notes"}
+_PROSE = re.compile(r"rules\[\d+\]\.reason|threshold\.how|advice|notes")
+_MAY_GROW = re.compile(r"(metrics|options|policy\.resolved)\..*")
+"""Where a later release may record more than an earlier one did."""
 _ROUNDING = 1e-9
 """Sums of weights may differ this much between machines. Counts and thresholds may not differ at all."""
 
@@ -67,6 +70,11 @@ def _read(path: str) -> tuple[dict[str, Any], _Recipe]:
         recipe = _Recipe.model_validate(record)
         if not recipe.policy.files:
             raise ValueError("it holds no policy")
+        listed = {item.role for item in recipe.inputs}
+        if unlisted := [
+            role for role in _ROLES if role not in listed and (role == "data" or getattr(recipe.options, role))
+        ]:
+            raise ValueError(f"its inputs leave out the {unlisted[0]}")
     except (OSError, ValueError, RecursionError) as error:
         first = error.errors()[0] if isinstance(error, ValidationError) else None
         reason = f"{'.'.join(map(str, first['loc']))}: {first['msg']}" if first else error
@@ -103,14 +111,16 @@ def _locate(record: str, role: Role, paths: Sequence[str], inputs: list[Input]) 
     raise DataError(Problem(f"cannot find the record's {role}, {', '.join(paths)}", f"Give its place as {option}."))
 
 
-def _differences(stored: Any, fresh: Any, path: str, skipped: set[str]) -> Iterator[str]:
+def _differences(stored: Any, fresh: Any, path: str, other_release: bool) -> Iterator[str]:
+    if other_release and (_MAY_GROW if stored is ... else _PROSE).fullmatch(path):
+        return
     if isinstance(stored, dict) and isinstance(fresh, dict):
-        # A later release may record more. What it recorded then must all be there now.
-        for key in (key for key in (stored if skipped else stored | fresh) if key not in skipped):
-            yield from _differences(stored.get(key, ...), fresh.get(key, ...), f"{path}.{key}".lstrip("."), skipped)
+        for key in stored | fresh:
+            below = f"{path}.{key}" if path else key
+            yield from _differences(stored.get(key, ...), fresh.get(key, ...), below, other_release)
     elif isinstance(stored, list) and isinstance(fresh, list) and len(stored) == len(fresh):
-        for index, pair in enumerate(zip(stored, fresh, strict=True)):
-            yield from _differences(*pair, f"{path}[{index}]", skipped)
+        for index, (then, now) in enumerate(zip(stored, fresh, strict=True)):
+            yield from _differences(then, now, f"{path}[{index}]", other_release)
     elif type(fresh) is float and type(stored) in (int, float) and "threshold" not in path:
         if not abs(stored - fresh) <= _ROUNDING * min(abs(fresh), max(1.0, abs(fresh) / 100)) + 1e-14:
             yield f"{path} is {stored!r} in the record and {fresh!r} now"
@@ -134,7 +144,7 @@ def _changed_bytes(policy: Policy, given: Mapping[Role, Any], recipe: _Recipe) -
 def _comparable(record: dict[str, Any], same_bytes: bool) -> dict[str, Any]:
     """Without what may rightly differ: the versions, and where the files are."""
     options = {key: value for key, value in record["options"].items() if key not in _ROLES}
-    inputs = [{"rows": item["rows"]} for item in record["inputs"] if same_bytes]
+    inputs = [item | {"path": None} for item in record["inputs"] if same_bytes]
     files = [file["text"] for file in record["policy"]["files"]]
     return record | {
         "options": options,
@@ -170,5 +180,5 @@ def verify(path: str, given: Mapping[Role, Sequence[str] | None], progress: Prog
         return Verification(str(record.get("verdict")), changed, tuple(p.message for p in error.problems), other)
     fresh["options"]["as_of_given"] = options.as_of_given
     sides = (_comparable(side, not changed) for side in (record, fresh))
-    differences = _differences(next(sides), next(sides), "", _PROSE if other else set())
+    differences = _differences(next(sides), next(sides), "", other is not None)
     return Verification(str(record.get("verdict")), changed, tuple(differences), other)

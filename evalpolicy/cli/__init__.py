@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 
 
 def main() -> None:
@@ -18,7 +19,12 @@ def main() -> None:
         code = run(sys.argv[1:])
     except BaseException as error:
         # Python's own exit code for a crash is 1, which here means a verdict.
-        print(f"error: evalpolicy could not start: {error!r}", file=sys.stderr)
+        message = f"evalpolicy could not start: {error!r}"
+        print(f"error: {message}", file=sys.stderr)
+        with suppress(BaseException):
+            from evalpolicy.cli import reports
+
+            reports.write_errors(reports.reports_among(sys.argv), message)
         code = 2
     gc.freeze()
     sys.exit(code)

@@ -13,6 +13,9 @@ from evalpolicy.cli.console import complain, emit
 from evalpolicy.errors import EvalPolicyError, Problem, as_failure
 from evalpolicy.version import __version__
 
+_INTERRUPTED = 130
+"""What Typer makes of Ctrl-C."""
+
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 app.command()(gate.check)
 app.command()(gate.sweep)
@@ -42,12 +45,14 @@ def _gate(
 def run(arguments: Sequence[str]) -> int:
     try:
         code = typer.main.get_command(app).main(list(arguments), "evalpolicy", standalone_mode=False)
+        if code == _INTERRUPTED:
+            raise KeyboardInterrupt
         return code if code in (0, 1) else 0 if code is None else 2
     except typer.TyperException as usage:
         failure = EvalPolicyError(
             Problem(usage.format_message(), "Run evalpolicy --help, or evalpolicy COMMAND --help.")
         )
-        if "check" in arguments[:1]:
+        if "check" in arguments:
             reports.write_errors(reports.reports_among(arguments), str(failure))
             with suppress(OSError):
                 reports.tell_github(failure)

@@ -42,13 +42,15 @@ def check(
 ) -> None:
     """Judge predictions against a policy: exit 0 on a pass, 1 otherwise, 2 if it cannot evaluate."""
     inputs = [policy, *data, *(labels or []), *(baseline or []), *(tune_on or [])]
-    writable = [path for path in report or [] if not reports.is_input(path, inputs)]
+    wanted = [path for path in report or [] if not reports.is_input(path, inputs)]
+    # Until the policy loads, any other JSON file could be one of its parents.
+    writable = [path for path in wanted if reports.format_of(path) != "json" or reports.may_replace(path)]
     try:
         from evalpolicy.api.check import check as run
         from evalpolicy.policy import load_policy
 
         loaded = load_policy(policy)
-        writable = [path for path in writable if not reports.is_input(path, (f.path for f in loaded.origin.files))]
+        writable = [path for path in wanted if not reports.is_input(path, (f.path for f in loaded.origin.files))]
         # Written first, so that even a killed run leaves no old pass behind.
         if problems := _refusals(report or [], writable) + reports.write_errors(writable, "The check did not finish."):
             raise EvalPolicyError(*problems)

@@ -1,5 +1,6 @@
 """Report files and GitHub's files. Each is written whole, and says `error` until there is a verdict."""
 
+import codecs
 import os
 import re
 import tempfile
@@ -16,6 +17,7 @@ from evalpolicy.report import BY_EXTENSION, renderer
 if TYPE_CHECKING:
     from evalpolicy.api.result import Result
 
+_LIKE_A_RECORD = re.compile(rb'\A\{\s*"(format_version|verdict)"')
 _LIKE_A_REPORT = re.compile(rb"pass|verdict|evalpolicy|testsuite", re.IGNORECASE)
 
 
@@ -61,18 +63,20 @@ def write_errors(paths: Iterable[str], message: str) -> list[Problem]:
     return problems
 
 
+def may_replace(path: str) -> bool:
+    """For when not all inputs are known: whether the file is absent or reads like a report."""
+    with suppress(OSError), open(path, "rb") as file:
+        head = file.read(4096).removeprefix(codecs.BOM_UTF8).lstrip()
+        return bool((_LIKE_A_RECORD if head.startswith((b"{", b"[")) else _LIKE_A_REPORT).search(head))
+    return True
+
+
 def reports_among(arguments: Sequence[str]) -> list[str]:
     """The reports of a command line that did not parse. A slip there could name the data, so only reports count."""
-    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--report=") else [word])]
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
     named = [word for before, word in pairwise(words) if before == "--report"]
-
-    def is_report(path: str) -> bool:
-        with suppress(OSError), open(path, "rb") as file:
-            head = file.read(4096)
-            return not head.startswith(b"[") and bool(_LIKE_A_REPORT.search(head))
-        return True
-
-    return [path for path in named if words.count(path) == named.count(path) and is_report(path)]
+    others = [word for before, word in pairwise(words) if before != "--report" and os.path.isfile(word)]
+    return [path for path in named if not is_input(path, others) and may_replace(path)]
 
 
 def tell_github(result: "Result | EvalPolicyError") -> None:

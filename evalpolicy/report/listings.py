@@ -24,13 +24,24 @@ def _threshold(point: Point) -> str:
     return "none" if point.threshold is None else exact(point.threshold)
 
 
+def _beside_nearest(value: float | None, limits: list[float]) -> str:
+    return figure_beside(value, min(limits, key=lambda limit: abs(limit - (value or 0)), default=None))
+
+
 def sweep_text(policy: Policy, points: Sequence[Point]) -> str:
     rules = [rule for rule in policy.rules if rule.require and rule.needs_threshold and not rule.measure.spread]
-    limits = {str(r.measure): r.require.limit.number for r in rules if r.require and not r.uses_baseline}
+    limits: dict[str, list[float]] = {}
+    for rule in rules:
+        if rule.require and not rule.uses_baseline:
+            limits.setdefault(str(rule.measure), []).append(rule.require.limit.number)
     wanted = dict.fromkeys(["tp", "fp", "fn", "tn", *limits, "recall", "precision", "cost"])
     names = [name for name in wanted if name in points[0].metrics] or ["flag_rate"]
     rows = [
-        [_threshold(p), *(figure_beside(p.metrics[n], limits.get(n)) for n in names), "hold" if p.passed else "no"]
+        [
+            _threshold(p),
+            *(_beside_nearest(p.metrics[n], limits.get(n, [])) for n in names),
+            "hold" if p.passed else "no",
+        ]
         for p in points
     ]
     return "\n".join(table([["threshold", *names, "rules"], *rows])) + "\n"

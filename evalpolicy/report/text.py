@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from evalpolicy.report.layout import WIDTH, paint, table, wrap
+from evalpolicy.report.layout import WIDTH, cells_in, cut, paint, table, wrap
 from evalpolicy.report.wording import options_line, threshold_line
 from evalpolicy.result import Group, Outcome, RuleResult
-from evalpolicy.words import counted, figure, figure_beside, listing, shorten
+from evalpolicy.words import counted, figure, figure_beside, listing, printable
 
 _ALL_GROUPS_UP_TO = 20
 _WORST_GROUPS = 10
+_SHORTEST_NAME = 12
 _SCREEN_LINES = 24
 _SKIPPING = re.compile(r"(?: skipping (?:groups under \S+ (?:of )?\w+|missing))+(?=(?: at .* confidence)?$)")
 _UNMET = {"fail": "failed", "inconclusive": "inconclusive", "waived": "waived"}
@@ -28,8 +29,8 @@ def _title(rule: RuleResult) -> str:
 def _group_cells(group: Group, rule: RuleResult) -> dict[str, str]:
     ends = group.interval or ([] if group.bound is None else [group.bound])
     return {
-        "group": shorten(group.name, 32),
-        "status": group.status,
+        "group": printable(group.name),
+        "status": "" if group.status == "shown" else group.status,
         "rows": f"{group.rows:,}",
         "count": "" if group.numerator is None else f"{group.numerator:,}/{group.denominator:,}",
         "value": figure_beside(group.value, group.limit),
@@ -38,48 +39,60 @@ def _group_cells(group: Group, rule: RuleResult) -> dict[str, str]:
     }
 
 
-def _groups(rule: RuleResult, indent: int) -> Iterator[str]:
-    groups = list(rule.groups)
-    if len(groups) > _ALL_GROUPS_UP_TO:
-        sign = -1 if rule.operator in ("<", "<=") else 1
-        groups.sort(key=lambda group: (_URGENCY.index(group.status), sign * (group.value or 0)))
-        groups = [group for group in groups[:_WORST_GROUPS] if group.status != "pass"]
+def _listed_groups(rule: RuleResult) -> list[Group]:
+    if len(rule.groups) <= _ALL_GROUPS_UP_TO:
+        return list(rule.groups)
+    sign = -1 if rule.operator in ("<", "<=") else 1
+    ranked = sorted(rule.groups, key=lambda group: (_URGENCY.index(group.status), sign * (group.value or 0)))
+    return [group for group in ranked[:_WORST_GROUPS] if group.status != "pass"]
+
+
+def _groups(rule: RuleResult, indent: int, colour: bool) -> Iterator[str]:
+    if not (groups := _listed_groups(rule)):
+        return
     cells = [_group_cells(group, rule) for group in groups]
-    if cells:
-        used = [name for name in cells[0] if any(row[name] for row in cells)]
-        header = [shorten(", ".join(groups[0].group), 32), *used[1:]]
-        lines = table([header, *([row[name] for name in used] for row in cells)], left=2)
-        indent = max(2, min(indent, WIDTH - max(map(len, lines))))
-        yield from (" " * indent + line for line in lines)
-    if cells and len(groups) < len(rule.groups):
-        yield f"{' ' * indent}... and {len(rule.groups) - len(groups):,} more groups; --format json lists all"
+    used = [name for name in list(cells[0])[1:] if any(row[name] for row in cells)]
+    figures = table([used, *([row[name] for name in used] for row in cells)], left=int("status" in used))
+    names = [printable(", ".join(groups[0].group)), *(row["group"] for row in cells)]
+    room = WIDTH - max(map(len, figures)) - 2
+    names = [cut(name, max(room - 2, _SHORTEST_NAME)) for name in names]
+    width = max(map(cells_in, names))
+    margin = " " * max(2, min(indent, room - width))
+    for name, line, status in zip(names, figures, ["", *(group.status for group in groups)], strict=True):
+        shown = line if status == "pass" else line.replace(status, paint(status, status, colour), 1)
+        yield f"{margin}{name}{' ' * (width - cells_in(name))}  {shown}"
+    if hidden := len(rule.groups) - len(groups):
+        yield f"{margin}... and {hidden:,} more groups; --format json lists all"
 
 
 def _rules(rules: tuple[RuleResult, ...], colour: bool) -> Iterator[str]:
+    """Status, rule and value in columns. The reasons make a fourth if they all fit, and otherwise go below."""
     width = max(len(_status(rule)) for rule in rules)
-    names = [_title(rule) for rule in rules]
+    margin = " " * (width + 4)
     values = [figure_beside(rule.value, rule.limit) for rule in rules]
-    lines = table(list(zip(names, values, [rule.reason for rule in rules], strict=True)), left=3)
-    indent = width + 4
-    roomy = max(map(len, lines)) + indent <= WIDTH
-    for index, (rule, name, value, line) in enumerate(zip(rules, names, values, lines, strict=True)):
+    room = WIDTH - len(margin) - max(map(len, values)) - 2
+    titles = [wrap(_title(rule), width=room) for rule in rules]
+    rows = [(title[0], value, rule.reason) for title, value, rule in zip(titles, values, rules, strict=True)]
+    lines = table(rows, left=3)
+    roomy = max(map(cells_in, lines)) + len(margin) <= WIDTH and all(len(title) == 1 for title in titles)
+    if not roomy:
+        lines = table([row[:2] for row in rows], left=2)
+    for index, (rule, title, line) in enumerate(zip(rules, titles, lines, strict=True)):
         if index and (rule.groups or rules[index - 1].groups):
             yield ""
-        lead = f"  {paint(_status(rule).ljust(width), _status(rule), colour)}  "
-        first, *rest = [line] if roomy else wrap(f"{name}  ({value})", width=WIDTH - indent)
-        yield lead + first
-        yield from (" " * indent + more for more in rest)
+        yield f"  {paint(_status(rule).ljust(width), _status(rule), colour)}  {line}"
+        yield from (margin + more for more in title[1:])
         if not roomy:
-            yield from wrap(rule.reason, " " * indent)
+            yield from wrap(rule.reason, margin + "  ")
         if rule.rationale and rule.status not in ("pass", "shown"):
-            yield from wrap(f"Why it matters: {rule.rationale}", " " * indent)
-        yield from _groups(rule, indent)
+            yield from wrap(f"Why it matters: {rule.rationale}", margin + "  ")
+        yield from _groups(rule, len(margin) + 2, colour)
 
 
 def _matrix(outcome: Outcome) -> list[str]:
     if (counts := outcome.counts) is None:
         return []
-    positive, negative = shorten(outcome.data.positive, 18), shorten(outcome.data.negative, 18)
+    positive, negative = (cut(printable(name), 18) for name in (outcome.data.positive, outcome.data.negative))
     rows = [
         ["", f"said {positive}", f"said {negative}"],
         [f"is {positive}", f"{counts.tp:,}", f"{counts.fn:,}"],
