@@ -12,7 +12,7 @@ def label_key(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
         text = text.replace("\ufeff", "").replace("\u200b", "")
-    key = text.strip().lower()
+    key = text.rstrip("\0").strip().lower()
     if number := _DECIMAL.fullmatch(key):
         key = f"{number[1]}.{(number[2] or '').rstrip('0')}".rstrip(".")
     return _SYNONYMS.get(key, key)

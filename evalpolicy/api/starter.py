@@ -18,6 +18,7 @@ from evalpolicy.words import listing, printable, quote
 _LABEL = re.compile(r"label|truth|true|actual|target|obs|outcome|class$|diagnosis|^y$")
 _OUTPUT = re.compile(r"score|prob|pred|logit|risk|conf|^p$|^p[_.]")
 _NOT_A_SCORE = re.compile(r"^$|(^|[_ ])(id|index|row|weight|count|fold|n)$|^unnamed")
+_FEW = 20
 
 _TEMPLATE = """\
 name: {name}
@@ -45,6 +46,20 @@ rules:
   - recall >= 0.5
   - precision >= 0.5
 """
+_AUDIT = """\
+name: {name}
+version: 0.1.0
+positive_class: {positive}
+{others}
+# Check this: the file seems to hold decisions, and no true labels.
+columns:
+  prediction: {label}
+
+# The four-fifths rule: no group is selected at under 80% of the highest rate.
+rules:
+  - require: ratio(flag_rate) >= 0.8
+    per: {output}
+"""
 _DIRECTION = """\
 # Write negative if low scores mean the positive class.
 higher_score_means: positive
@@ -66,14 +81,24 @@ def _label_column(columns: list[Column], positive: str) -> Column:
             Problem(f"no column holds {quote(positive)}; the columns are {names}", "Check --positive-class.")
         )
 
-    def fit(column: Column) -> tuple[bool, bool, int]:
+    def fit(column: Column) -> tuple[bool, bool, bool, int]:
         key = label_key(column.name)
-        return not _OUTPUT.search(key), bool(_LABEL.search(key)), -abs(len(column.keys) - 2)
+        return (
+            not _NOT_A_SCORE.search(key),
+            not _OUTPUT.search(key),
+            bool(_LABEL.search(key)),
+            -abs(len(column.keys) - 2),
+        )
+
+    # An id or an amount can hold a 1 too.
+    holding = [
+        column for column in holding if len(column.keys) <= _FEW or _LABEL.search(label_key(column.name))
+    ] or holding
 
     return max(holding, key=fit)
 
 
-def _output_column(columns: list[Column], label: Column, positive: str) -> tuple[str, Column]:
+def _output_column(columns: list[Column], label: Column, positive: str) -> tuple[str, Column] | None:
     rest = [column for column in columns if column is not label and not _NOT_A_SCORE.search(label_key(column.name))]
 
     def fit(column: Column) -> tuple[bool, bool, bool]:
@@ -86,9 +111,7 @@ def _output_column(columns: list[Column], label: Column, positive: str) -> tuple
     named = [column for column in predicted if _OUTPUT.search(label_key(column.name))]
     if scores and (any(fit(max(scores, key=fit))) or not named):
         return "score", max(scores, key=fit)
-    if predicted:
-        return "prediction", (named or predicted)[0]
-    raise DataError(Problem("no column holds scores or predicted labels", "Name it with --score."))
+    return ("prediction", (named or predicted)[0]) if predicted else None
 
 
 def _named(columns: list[Column], name: str) -> Column:
@@ -102,10 +125,15 @@ def starter(data: str, positive: str, label: str | None, score: str | None, enco
         raise PolicyError(Problem("init needs a file, and the label to catch", "Pass FILE --positive-class LABEL."))
     columns = preview(source.files)
     truth = _named(columns, label) if label else _label_column(columns, positive)
-    role, output = ("score", _named(columns, score)) if score else _output_column(columns, truth, positive)
+    found = ("score", _named(columns, score)) if score else _output_column(columns, truth, positive)
+    if not (found or label or _LABEL.search(label_key(truth.name))):
+        found = next((("per", c) for c in columns if c is not truth and 1 < len(c.keys) <= _FEW), None)
+    if not found:
+        raise DataError(Problem("no column holds scores or predicted labels", "Name it with --score."))
+    role, output = found
     others = sorted(truth.keys - {label_key(positive), ""})
     placed = f"# The file also has {printable(listing(map(quote, others)))}.\nother_labels: negative\n"
-    text = _TEMPLATE.format(
+    text = (_AUDIT if role == "per" else _TEMPLATE).format(
         name=yaml_scalar(PurePath(data).name.partition(".")[0].strip() or "policy"),
         positive=yaml_scalar(positive),
         others=placed if len(others) > 1 else "",

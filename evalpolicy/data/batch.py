@@ -1,82 +1,28 @@
 """One block to the rows that the engine sees, with its survey."""
 
 from collections import Counter
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from evalpolicy.compare import Bools, Ints
-from evalpolicy.data.blocks import PLACE, Block, Want, Wants
+from evalpolicy.data.blocks import PLACE, Block
 from evalpolicy.data.faults import Kind
 from evalpolicy.data.join import BASELINE, missing_id
 from evalpolicy.data.levels import Levels, id_text, levels_of
 from evalpolicy.data.numbers import widen
+from evalpolicy.data.plan import Plan
 from evalpolicy.data.survey import SAMPLE_STRIDE, Span, Survey, Texts, check_group_count
 from evalpolicy.labels import label_key
-from evalpolicy.policy import WHOLE, Filter, Policy, Slice
+from evalpolicy.policy import Filter, Slice
 
-_NUMERIC_ROLES = ("score", "baseline_score", "count", "weight")
-_MEANS_MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
+__all__ = ["Batch", "Plan"]
+
 _COMPARE = {">=": np.greater_equal, ">": np.greater, "<=": np.less_equal, "<": np.less}
 _NUMBERS = "Write plain numbers such as 0.95. 1,234 is refused where it could mean 1234 or 1.234."
 _FEW_LABELS = 20
 LARGEST = 1e30
 """Of a weight or a cost, so that the products in a metric stay finite."""
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What a policy needs from the data."""
-
-    policy: Policy
-    baseline_file: bool = False
-
-    @cached_property
-    def keys(self) -> dict[str, str]:
-        """The key of each role's column."""
-        return {role: label_key(name) for role, name in self.policy.roles.items()}
-
-    @cached_property
-    def slices(self) -> list[Slice]:
-        return list(dict.fromkeys(rule.slice for rule in self.policy.rules if rule.slice != WHOLE))
-
-    @cached_property
-    def wants(self) -> Wants:
-        policy, wants = self.policy, dict[str, Want]()
-
-        def want(name: str, role: str, number: bool = False, optional: bool = False) -> None:
-            known = wants.get(label_key(name), Want(name, role, optional=True))
-            forms = known.text or not number, known.number or number
-            wants[label_key(name)] = Want(known.name, known.role, *forms, known.optional and optional)
-
-        for role, name in policy.roles.items():
-            want(name, role, role in _NUMERIC_ROLES, optional=role == "label" and not policy.needs_labels)
-        for name in policy.cost_columns:
-            want(name, "cost", number=True)
-        for condition in (*policy.where, *(condition for where in self.slices for condition in where.where)):
-            want(condition.column, "filter column", number=bool(condition.limits))
-        for name in (name for where in self.slices for name in where.per):
-            want(name, "group")
-        for name in policy.dataset.columns if policy.dataset else ():
-            want(name, "dataset column", number=label_key(name) in self.amounts)
-        return wants
-
-    @cached_property
-    def amounts(self) -> set[str]:
-        """The keys of the count, weight and cost columns."""
-        own = [self.keys[role] for role in ("count", "weight") if role in self.keys]
-        return {*own, *map(label_key, self.policy.cost_columns)}
-
-    @cached_property
-    def positive(self) -> set[str]:
-        return set(map(label_key, self.policy.positive_class))
-
-    @cached_property
-    def missing(self) -> set[str]:
-        """R, SQL and spreadsheets write a word for a missing label. It is a class only where the policy says so."""
-        return {""} | _MEANS_MISSING - self.positive - set(map(label_key, self.policy.negative_class))
 
 
 class Batch:
@@ -155,9 +101,11 @@ class Batch:
             self._keep(rows)
             self._note_matched(self.policy.where, slice(None))
         for role in sizes:
-            self._columns[role] = size = widen(self._finite(keys[role], role))
+            size = widen(self._finite(keys[role], role))
             self._refuse(keys[role], size < 0, f"a negative {role}", f"A {role} is 0 or more.")
             self._refuse(keys[role], size > LARGEST, f"a {role} above {LARGEST:g}", "Scale the column down.")
+            # The run goes on to find other faults, and refused sizes must not overflow its sums.
+            self._columns[role] = size.abs().clip(0, LARGEST) if self.survey.faults else size
         if (counts := self._columns.get("count")) is not None:
             self._refuse(keys["count"], counts != counts.floor(), "a fractional count", "Use weight for fractions.")
         self.survey.judged = self.block.frame.height

@@ -91,6 +91,14 @@ class Reading:
         given = {label_key(name) for name, _ in self.partitions}
         return {key for key, want in self.wants.items() if not want.optional} - given
 
+    @property
+    def number_keys(self) -> set[str]:
+        return {key for key, want in self.wants.items() if want.number}
+
+    @property
+    def class_keys(self) -> set[str]:
+        return {key for key, want in self.wants.items() if want.role in ("label", "prediction")}
+
     def places(self, lines: pl.Series) -> pl.Series:
         return lines.cast(pl.Int64) + (self.number << LINE_BITS)
 

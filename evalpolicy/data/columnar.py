@@ -12,6 +12,8 @@ from evalpolicy.data.blocks import BLOCK_ROWS, Block, Load, Reading, Want, Wants
 from evalpolicy.labels import label_key
 from evalpolicy.words import quote
 
+_SAMPLE = 1000
+
 
 def _step_into(column: pl.Series, step: str | int) -> pl.Series | None:
     if isinstance(step, str):
@@ -34,6 +36,17 @@ def _cell_column(reading: Reading, want: Want, column: pl.Series, steps: list[st
             "class's column, usually [:, 1]."
         )
         raise reading.error(f"column {quote(want.name)} holds several values a row", remedy)
+    if column.dtype in (pl.Binary, pl.Object):
+        try:
+            return pl.Series(
+                [None if v is None else v.decode() if isinstance(v, bytes) else str(v) for v in column], dtype=pl.String
+            )
+        except UnicodeError:
+            raise reading.error(
+                f"column {quote(want.name)} holds bytes that are not text", "Write it as text."
+            ) from None
+    if column.dtype == pl.Duration:
+        return column.dt.to_string()
     return column.cast(pl.Float64) if column.dtype == pl.Float16 else column
 
 
@@ -68,7 +81,8 @@ def scan_loads(reading: Reading, scan: pl.LazyFrame) -> Iterator[Load]:
         return scan.select(pl.nth(positions)).slice(start, length).collect().get_columns()
 
     if not reading.wants:
-        reading.names[:] = next((leaf_names("", row) for row in scan.head(1).collect().iter_rows(named=True)), [])
+        plain = scan.head(_SAMPLE).select(pl.exclude(pl.Binary).drop_nulls().first()).collect()
+        reading.names[:] = next((leaf_names("", row) for row in plain.iter_rows(named=True)), [])
     yield from _table_loads(reading, scan.collect_schema().names(), scan.select(pl.len()).collect().item(), read)
 
 
@@ -86,8 +100,10 @@ def _series(values: Any) -> pl.Series:
             values = values.astype(object).where(values.notna(), None).tolist()
     if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
         return pl.Series(values)
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.tolist()
     if hasattr(values, "__array__"):
-        array = np.asarray(values)
+        array = np.atleast_1d(np.asarray(values))
         if array.dtype.kind != "O":
             return pl.Series(array[:, 0] if array.shape[1:] == (1,) else array)
         values = array.tolist()
@@ -110,7 +126,10 @@ class InMemory:
     def loads(self, wants: Wants) -> Iterator[Load]:
         reading, table = Reading(self.name, self.number, wants), self.table
         if isinstance(table, pl.LazyFrame):
-            table = table.collect()
+            try:
+                table = table.collect()
+            except (OSError, pl.exceptions.PolarsError) as error:
+                raise reading.error(f"the query fails: {error}", "Call collect() on it to see why.") from None
         if isinstance(table, pl.DataFrame):
             named = list(zip(table.columns, table.get_columns(), strict=True))
         elif hasattr(table, "column_names"):

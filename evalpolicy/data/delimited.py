@@ -1,8 +1,7 @@
 """CSV and TSV, as people save them."""
 
 import csv
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
@@ -13,13 +12,13 @@ import polars as pl
 
 from evalpolicy.data.blocks import Block, Load, Reading
 from evalpolicy.data.faults import Faults, Kind
+from evalpolicy.data.header import HEAD_LINES, find_header, refuse_rows_above
 from evalpolicy.data.lines import ENCODING_REMEDY, Chunk, chunks
-from evalpolicy.data.numbers import uses_decimal_comma
+from evalpolicy.data.numbers import looks_numeric, uses_decimal_comma
 from evalpolicy.data.records import Records, StrayQuote, find_records
 from evalpolicy.errors import DataError
 from evalpolicy.labels import label_key
 
-HEAD_LINES = 200
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 2**20
 _QUOTING = "Put the field in quotes, and double any quote inside it."
@@ -35,19 +34,6 @@ class _Layout:
     decimal_comma: bool
 
 
-def find_header(reading: Reading, rows: Iterator[Sequence[str]]) -> int:
-    """The index of the first row that holds the policy's columns, or else of the one that comes nearest."""
-    required, best = reading.required, (-1, 0, 0)
-    for index, row in enumerate(rows):
-        keys = set(map(label_key, row))
-        if required <= keys and keys & reading.wants.keys():
-            return index
-        # R leaves one name blank, so a header can have one cell fewer than its rows.
-        filled = sum(bool(cell.strip()) for cell in row) + (len(row) > 2 and not row[0].strip() and all(row[1:]))
-        best = max(best, (len(required & keys), filled, -index))
-    return -best[2]
-
-
 def _split(lines: list[str], start: int, separator: str) -> tuple[list[str], int]:
     """The record that starts on a line, and the line after it."""
     reader = csv.reader(islice(lines, start, start + 5), delimiter=separator, skipinitialspace=True)
@@ -61,7 +47,9 @@ def _has_row_names(lines: list[str], rows: list[list[str]], width: int, separato
     """R's write.table quotes a name at the start of each row and leaves it out of the header."""
     names = [row[0] for row in rows if len(row) == width + 1]
     distinct = names == [str(n + 1) for n in range(len(rows))] if separator == "," else len(set(names)) == len(rows)
-    return len(rows) > 1 and distinct and all(line.startswith('"') for line in lines)
+    # A separator at the end of each row adds a field too, but an empty one.
+    filled = any(row[-1].strip() for row in rows if row)
+    return len(rows) > 1 and distinct and filled and all(line.startswith('"') for line in lines)
 
 
 def _layout(reading: Reading, head: bytes) -> tuple[_Layout, int]:
@@ -76,30 +64,57 @@ def _layout(reading: Reading, head: bytes) -> tuple[_Layout, int]:
         splits = [(*_split(lines, start, separator), separator) for separator in _SEPARATORS]
         return max(splits, key=lambda split: (len(reading.wants.keys() & map(label_key, split[0])), len(split[0])))
 
-    header, after, separator = reading_of(find_header(reading, (reading_of(i)[0] for i in range(len(lines)))))
+    start = find_header(reading, (reading_of(index)[0] for index in range(len(lines))))
+    header, after, separator = reading_of(start)
     body = [index for index in range(after, len(lines)) if lines[index].strip()]
     rows = [_split(lines, index, separator)[0] for index in body]
     if _has_row_names([lines[index] for index in body], rows, len(header), separator):
         header = ["", *header]
     positions = reading.match(header)
-    numeric = [position for key, position in positions.items() if reading.wants[key].number]
+    refuse_rows_above(reading, positions, [_split(lines, index, separator)[0] for index in range(start)], rows, "line")
+    numeric = [positions[key] for key in reading.number_keys & positions.keys()]
     cells = [row[position] for row in rows if len(row) == len(header) for position in numeric]
-    return _Layout(separator, len(header), positions, uses_decimal_comma(cells)), after
+    layout = _Layout(separator, len(header), positions, uses_decimal_comma(cells))
+    if after > start + 1:
+        # A name may hold a line break, but a quote left open in the header would take rows with it.
+        _records(reading, layout, Chunk("".join(lines[start:after]).encode(), start + 1, last=False))
+        if any(_is_row(reading, layout, line, {}) for line in lines[start + 1 : after] if numeric):
+            raise _stray_quote(reading, start + 1)
+    return layout, after
 
 
 def _stray_quote(reading: Reading, line: int) -> DataError:
     return reading.error(f"line {line} has a stray quote, which could swallow the rows after it", _QUOTING)
 
 
-def _swallowed_row(reading: Reading, layout: _Layout, records: Records) -> int | None:
-    """Two stray quotes can pair up into a valid field. Give the record in which a whole row is hiding."""
-    numeric = [position for key, position in layout.positions.items() if reading.wants[key].number]
-    for start in records.inner_lines.tolist():
-        cells = records.data[start + 1 : records.data.index(b"\n", start + 1)].split(layout.separator.encode())
-        if len(cells) == layout.width > 1:
-            with suppress(ValueError):
-                _ = [float(cells[position].replace(b",", b".").strip(b'"% ')) for position in numeric]
-                return int(np.searchsorted(records.ends, start))
+def _records(reading: Reading, layout: _Layout, chunk: Chunk) -> Records:
+    try:
+        return find_records(chunk.data, layout.separator.encode())
+    except StrayQuote as stray:
+        raise _stray_quote(reading, chunk.first_line + stray.line) from None
+
+
+def _is_row(reading: Reading, layout: _Layout, line: str, classes: dict[str, set[str]]) -> bool:
+    """Whether a line would be a row if its quotes meant nothing."""
+    cells = line.split(layout.separator)
+    return len(cells) == layout.width > 1 and all(
+        label_key(cells[at].strip('" ')) in classes[key] if key in classes else looks_numeric(cells[at])
+        for key, at in layout.positions.items()
+        if key in classes or reading.wants[key].number
+    )
+
+
+def _swallowed_row(reading: Reading, layout: _Layout, records: Records, columns: dict[str, pl.Series]) -> int | None:
+    """Two stray quotes can pair up into a valid field. Give the record of which two lines are each a whole row."""
+    if not len(records.inner_lines):
+        return None
+    # With no number to go by, prose that has enough commas differs from a row in that it holds no class.
+    keys = set() if reading.number_keys & columns.keys() else reading.class_keys & columns.keys()
+    known = {label_key(text) for key in keys for text in columns[key].drop_nulls().unique()}
+    classes = dict.fromkeys(keys, known)
+    for record in np.unique(np.searchsorted(records.ends, records.inner_lines)).tolist():
+        if sum(_is_row(reading, layout, line, classes) for line in records.text(record).decode().split("\n")) > 1:
+            return int(record)
     return None
 
 
@@ -121,15 +136,9 @@ def _parse(reading: Reading, layout: _Layout, data: bytes) -> dict[str, pl.Serie
 
 
 def _load(reading: Reading, layout: _Layout, chunk: Chunk) -> Block:
-    separator = layout.separator.encode()
-    try:
-        records = find_records(chunk.data, separator)
-    except StrayQuote as stray:
-        raise _stray_quote(reading, chunk.first_line + stray.line) from None
+    records = _records(reading, layout, chunk)
     lines = records.lines + chunk.first_line
-    if (record := _swallowed_row(reading, layout, records)) is not None:
-        raise _stray_quote(reading, lines[record])
-    keep, faults = ~records.blank(separator), Faults()
+    keep, faults = ~records.blank(layout.separator.encode()), Faults()
     if chunk.last and keep.any():
         last = int(np.flatnonzero(keep)[-1])
         row = _split([records.text(last).decode()], 0, layout.separator)[0]
@@ -145,6 +154,8 @@ def _load(reading: Reading, layout: _Layout, chunk: Chunk) -> Block:
     columns = _parse(reading, layout, data)
     if any(len(column) != len(lines) for column in columns.values()):
         raise reading.error(f"the rows from line {chunk.first_line} on can be read in two ways", _QUOTING)
+    if (record := _swallowed_row(reading, layout, records, columns)) is not None:
+        raise _stray_quote(reading, chunk.first_line + records.lines[record])
     return replace(reading.block(columns, pl.Series(lines), "line", layout.decimal_comma), faults=faults)
 
 

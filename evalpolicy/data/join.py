@@ -72,6 +72,7 @@ class Joined:
             return block if self.shares == 1 else block.filter(ids.hash() % self.shares == self.share)
 
         frames, faults, rows, units = [], Faults(), dict[int, int](), dict[int, str]()
+        held: dict[int, set[str]] = {}
         for block in in_order(partial(keyed, load) for part in parts for load in part.loads(wants)):
             frame, faults, units = block.frame, faults + block.faults, units | block.units
             if self.id is None:
@@ -80,6 +81,12 @@ class Joined:
                 frame = frame.filter(pl.col(_ON) % self.shares == self.share)
             frames.append(frame)
             rows |= {file: rows.get(file, 0) + count for file, count in block.rows_read.items()}
+            for file in (file for file, count in block.rows_read.items() if count):
+                held.setdefault(file, set()).update(filter(block.has, wants))
+        # Stacked, a file that lacks a column would have blanks in it, and a filter would leave its rows out.
+        for key in (key for key in wants if len({key in keys for keys in held.values()}) > 1):
+            message = f"{self.name}: only some of the files joined have a column {quote(wants[key].name)}"
+            raise DataError(Problem(message, "Give it to all of them, or to none."))
         # Every share reads every file, and only the first reports on the reading.
         first = self.share == 0
         return Block(_stack(frames), faults if first else Faults(), rows if first else {}, units)

@@ -32,6 +32,7 @@ def _follow(reading: Reading, key: str, record: _Object, paths: list[_Path]) -> 
     for path in paths:
         value: Any = record
         spelled: _Path = []
+        found: list[tuple[str | int, Any]]
         for step in path:
             if isinstance(step, str):
                 found = [member for member in value if _key(member[0]) == step] if type(value) is _Object else []
@@ -66,7 +67,7 @@ def _column(values: list[Any], numbers_only: bool) -> pl.Series:
 
 def _walk(reading: Reading, records: Iterable[tuple[int, Any]], unit: str, alone: bool) -> Block:
     """Read each record on its own terms. With `alone`, these are all the file's records."""
-    paths, lines, bad, header = _paths(reading), [], [], {}
+    paths, lines, bad, header = _paths(reading), [], [], dict[str, Any]()
     values: dict[str, list[Any]] = {key: [] for key in paths}
     seen = set()
     for line, record in records:
@@ -130,6 +131,9 @@ def _uniform(reading: Reading, chunk: Chunk) -> Block | None:
     counts = {name: marks.str.count_matches(name.decode(), literal=True).item() for name in {b"\n", *names}}
     regular = all(count == frame.height * (first_line + b"\n").count(name) for name, count in counts.items())
     if not regular or any(column.has_nulls() for column in columns.values()):
+        return None
+    # Asked for text, Polars turns a list or an object into text too.
+    if any(column.dtype == pl.String and column.str.contains(r"^[\[{]").any() for column in columns.values()):
         return None
     return reading.block(columns, pl.int_range(chunk.first_line, chunk.first_line + frame.height, eager=True), "line")
 

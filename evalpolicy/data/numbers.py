@@ -1,5 +1,7 @@
 """Numbers as people write them, and 32-bit scores as the decimals that they stand for."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -8,6 +10,7 @@ _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _POINT = rf"^[+-]?(?:\d*\.\d+|{_THOUSANDS}(?:,\d{{3}})+(?:\.\d+)?){_EXPONENT}$"
 _COMMA = rf"^[+-]?(?:\d*,\d+|{_THOUSANDS}(?:\.\d{{3}})+(?:,\d+)?){_EXPONENT}$"
 _SPACED = rf"^[+-]?{_THOUSANDS}(?:[ \u00a0\u202f'’]\d{{3}})+(?:[.,]\d+)?$"
+_ROUGHLY = re.compile(rf"[+-]?[.,]?\d[\d.,]*{_EXPONENT}")
 
 
 def widen(scores: pl.Series) -> pl.Series:
@@ -60,6 +63,11 @@ class _Cells:
         return cells.select(scaled.cast(pl.Float64, strict=False)).to_series()
 
 
+def looks_numeric(cell: str) -> bool:
+    """A rough test of one cell, to tell a row from prose."""
+    return _ROUGHLY.fullmatch(cell.strip('"% \n')) is not None
+
+
 def uses_decimal_comma(cells: list[str]) -> bool:
     if not any("," in cell for cell in cells):
         return False
@@ -81,8 +89,9 @@ def parse_numbers(columns: dict[str, pl.Series], decimal_comma: bool = False) ->
     cells = {key: _Cells(text) for key, text in texts.items()}
     commas = decimal_comma or any(column.proves_comma for column in cells.values())
     points = any(column.proves_point for column in cells.values())
-    for key, column in cells.items():
-        own = column.proves_point or column.proves_comma
-        point, comma = (column.proves_point, column.proves_comma) if own else (points, commas)
-        numbers[key] = column.numbers(None if point == comma else "." if point else ",", commas)
+    for key, own in cells.items():
+        point, comma = (
+            (own.proves_point, own.proves_comma) if own.proves_point or own.proves_comma else (points, commas)
+        )
+        numbers[key] = own.numbers(None if point == comma else "." if point else ",", commas)
     return numbers

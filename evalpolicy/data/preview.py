@@ -1,5 +1,6 @@
 """A file's columns, when no policy names them yet."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +8,7 @@ from functools import cached_property
 import polars as pl
 
 from evalpolicy.data.blocks import Want
-from evalpolicy.data.files import File
+from evalpolicy.data.formats import File
 from evalpolicy.data.numbers import parse_numbers
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.labels import label_key
@@ -32,7 +33,9 @@ class Column:
 
 
 def preview(files: Sequence[File]) -> list[Column]:
-    names = [name for name in files[0].column_names() if label_key(name)]
+    header = files[0].column_names()
+    keys = Counter(map(label_key, header))
+    names = [name for name in header if label_key(name) and keys[label_key(name)] == 1]
     if not names:
         raise DataError(Problem(f"{files[0].name}: no header, or no rows, were found", "Check the file."))
     wants = {label_key(name): Want(name, "column", text=True) for name in names}

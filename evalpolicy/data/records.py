@@ -42,7 +42,7 @@ class Records:
         while len(suspects) and back < 8:
             blank[suspects] = is_filler[view[np.maximum(self.ends[suspects] - back, self._starts(suspects) - 1)]]
             suspects, back = suspects[blank[suspects]], back + 1
-        blank[suspects] = [not self.text(index).strip(filler) for index in suspects]
+        blank[suspects] = [not self.text(index).strip(filler) for index in suspects.tolist()]
         return blank
 
     def _starts(self, indices: Ints) -> Ints:
@@ -52,19 +52,23 @@ class Records:
         return np.frombuffer(self.data, np.uint8)[np.repeat(keep, np.diff(self.ends, prepend=-1))].tobytes()
 
 
-def _unquoted(view: "np.typing.NDArray[np.uint8]", marks: Ints, separator: int) -> tuple[Bools, int | None]:
-    """Which marks lie outside quotes, and the position of the first quote that is out of place."""
+def _unquoted(view: "np.typing.NDArray[np.uint8]", marks: Ints, separator: int) -> tuple[Bools, int | None, bool]:
+    """Which marks lie outside quotes, where the first stray quote is, and whether all quotes enclose whole fields."""
     is_quote = view[marks] == QUOTE
     quotes = np.flatnonzero(is_quote)
     opens, closes = quotes[::2], quotes[1::2]
     is_edge = np.zeros(256, bool)
     is_edge[[separator, NEWLINE, QUOTE]] = True
-    starts_field = is_edge[view[marks[opens[: len(closes)]] - 1]]
+    before = view[marks[opens[: len(closes)]] - 1]
+    starts_field = is_edge[before]
+    if not (whole_fields := bool(starts_field.all())):
+        # A doubled quote goes on with the field that it is in, quoted or bare.
+        starts_field = starts_field[np.maximum.accumulate(np.arange(len(before)) * (before != QUOTE))]
     # Quotes in the middle of a bare field, as in: said "no" twice, are harmless if no mark lies between them.
     sound = np.where(starts_field, is_edge[view[marks[closes] + 1]], closes == opens[: len(closes)] + 1)
     stray = opens[np.append(~sound, [True] * (len(opens) - len(closes))).astype(bool)]
     outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
-    return outside, int(marks[stray[0]]) if len(stray) else None
+    return outside, int(marks[stray[0]]) if len(stray) else None, whole_fields
 
 
 def find_records(data: bytes, separator: bytes, *, tidied: bool = False) -> Records:
@@ -75,8 +79,8 @@ def find_records(data: bytes, separator: bytes, *, tidied: bool = False) -> Reco
     if b'"' in data:
         is_mark |= view == QUOTE
         marks = np.flatnonzero(is_mark)
-        outside, stray = _unquoted(view, marks, separator[0])
-        if not tidied and (stray is not None or separator + b' "' in data or b'\n "' in data):
+        outside, stray, whole_fields = _unquoted(view, marks, separator[0])
+        if not tidied and (stray is not None or (not whole_fields and b' "' in data)):
             edge = b"[" + re.escape(separator) + b"\n]"
             spaced = re.compile(b"(?:^|(?<=" + edge + b')) *("(?:[^"]|"")*+") *(?=' + edge + b")")
             return find_records(spaced.sub(rb"\1", data), separator, tidied=True)

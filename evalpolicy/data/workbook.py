@@ -7,7 +7,7 @@ from typing import IO, Any
 import polars as pl
 
 from evalpolicy.data.blocks import Load, Reading
-from evalpolicy.data.delimited import HEAD_LINES, find_header
+from evalpolicy.data.header import HEAD_LINES, find_header, refuse_rows_above
 from evalpolicy.errors import import_extra
 from evalpolicy.labels import label_key
 from evalpolicy.words import exact, listing, quote
@@ -34,7 +34,10 @@ def _visible_sheets(reading: Reading, stream: IO[bytes]) -> dict[str, list[list[
             for sheet in book.sheets_metadata
             if sheet.visible == calamine.SheetVisibleEnum.Visible and sheet.typ == calamine.SheetTypeEnum.WorkSheet
         }
-    except calamine.CalamineError as error:
+    except BaseException as error:
+        # A panic in the library is no Exception, and its class cannot be imported.
+        if not isinstance(error, calamine.CalamineError) and type(error).__name__ != "PanicException":
+            raise
         raise reading.error(f"not a readable workbook: {error}", "Is the file cut off, or encrypted?") from None
 
 
@@ -47,11 +50,15 @@ def workbook_loads(reading: Reading, stream: IO[bytes]) -> Iterator[Load]:
     }
     headers = {name: [*map(_text, sheets[name][start])] for name, start in starts.items()}
     fitting = [name for name, header in headers.items() if reading.required <= set(map(label_key, header))]
+    if not reading.wants:
+        fitting = [max(sheets, key=lambda name: len(sheets[name]))]
     if len(fitting) > 1:
         message = f"the sheets {listing(map(quote, fitting))} all hold the policy's columns"
         raise reading.error(message, "Hide or remove all but the one to judge.")
     name = (fitting or list(sheets))[0]
     positions = reading.match(headers[name])
+    head = [[*map(_text, row)] for row in sheets[name][:HEAD_LINES]]
+    refuse_rows_above(reading, positions, head[: starts[name]], head[starts[name] + 1 :], "row")
     numbered = list(enumerate(sheets[name], 1))[starts[name] + 1 :]
     rows = {number: row for number, row in numbered if any(str(cell).strip() for cell in row)}
     if rows:

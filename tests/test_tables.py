@@ -1,0 +1,210 @@
+"""Delimited text as people save it."""
+
+import csv
+import io
+import random
+
+import pytest
+
+import evalpolicy
+from evalpolicy import DataError
+from evalpolicy.data import lines
+from evalpolicy.data.blocks import Reading, Want
+from evalpolicy.data.delimited import delimited_loads
+
+POLICY = {"positive_class": "a", "threshold": 0.5, "rules": ["recall >= 0.5"]}
+CLEAN = "label,score\na,0.95\nb,0.25\n"
+WANTS = {"label": Want("label", "label", text=True), "score": Want("score", "score", number=True)}
+
+
+def rows(text):
+    """Each row's line, label and score, or None where the reader finds a fault."""
+    blocks = [load() for load in delimited_loads(Reading("t.csv", 0, WANTS), io.BytesIO(text.encode()), "utf-8")]
+    if any(block.faults for block in blocks):
+        return None
+    found = (row for block in blocks for row in block.frame.select("@", "text:label", "number:score").rows())
+    return [(line, (label or "").strip(), score) for line, label, score in found]
+
+
+@pytest.fixture
+def refusal(write):
+    def message(text, **keys):
+        with pytest.raises(DataError) as caught:
+            evalpolicy.check(POLICY | keys, write("t.csv", text))
+        assert str(caught.value).startswith("t.csv")
+        return str(caught.value)
+
+    return message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(CLEAN.replace(",", separator) for separator in (",", ";", "\t", "|", " , ", ",   ")),
+        *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\r\r\n", "\n\n", "\n,\n", ",\n", "\n  \n")),
+        CLEAN.strip(),
+        "\ufeff" + CLEAN,
+        "label;score\na;0,95\nb;0,25\n",
+        'label,score\na,"0,95"\nb,"0,25"\n',
+        "label,score\na,95%\nb,25 %\n",
+        " LABEL ,Score\na,9.5E-1\nb,+.25\n",
+        '"","label","score"\n"1","a",0.95\n"2","b",0.25\n',
+        '"label"\t"score"\n"1"\t"a"\t0.95\n"2"\t"b"\t0.25\n',
+        'Model 7, the "final" one\nThreshold,0.5\n\n' + CLEAN,
+        "sep=;\nlabel;score\na;0.95\nb;0.25\n",
+        'label,score\n "a",0.95\nb,0.25\n',
+        'score,label\n0.95,   "a"\n0.25,   "b"\n',
+        'label,score,"long\nname"\na,0.95,x\nb,0.25\n',
+        'text,label,score\n"two\nlines",a,0.95\n"x, y\n\nand ""z""",b,0.25\n',
+        'label,score,text\na,0.95,said "no" twice\nb,0.25,\n',
+        "label,score,x,x\na,0.95,1,2\nb,0.25,1,2\n",
+    ],
+)
+def test_saved_tables_give_the_clean_rows(text):
+    assert [row[1:] for row in rows(text)] == [("a", 0.95), ("b", 0.25)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1,234", "0,5"], [1.234, 0.5]),
+        (["1,234", "0.5"], [1234, 0.5]),
+        (["1.234", "0,5"], [1234, 0.5]),
+        (["1.234", "2"], [1.234, 2]),
+        (["1,234", "2"], [None, 2]),
+        (["1,234", "0,5", "0.5"], [None, 0.5, 0.5]),
+        (["1.234,5", "1 234,5", "1'234,5"], [1234.5] * 3),
+        (["1,234,567", "−2", "7%"], [1234567, -2, 0.07]),
+        (["1,2,3", "0x10", "1_0", "0.5x", "1 2"], [None] * 5),
+    ],
+)
+def test_decimal_marks_and_thousands(cells, numbers):
+    assert [row[2] for row in rows("label;score\n" + "".join(f"a;{cell}\n" for cell in cells))] == numbers
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        *((CLEAN + f"a,{cell}\n", "unreadable score: line 4") for cell in ("", "NaN", "inf", "-1e999", "NA", "high")),
+        ('label,score\na,"1,234"\nb,2\n', "line 2 ('1,234')"),
+        (CLEAN + ",0.5\nNA,0.5\n", "column 'label': 2 rows with a missing label: line 4, line 5 ('NA')"),
+        (CLEAN + "a,0,95\n", "1 row with more fields than the header: line 4"),
+        ("label,score,site\na,0.9,x\nb,0,95,y\n", "more fields than the header: line 3"),
+        ('label;score;site\n"a";0.9;1;\n"b";0.1;2;\n', "2 rows with more fields"),
+        (CLEAN + "a\n", "too few fields to hold the needed columns: line 4"),
+        ('label,score,note\na,0.9,"open\nb,0.9,x\nb,0.1,y\n', "line 2 has a stray quote"),
+        ('label,score,note\na,0.9,5" disk\nb,0.9,3" disk\nb,0.1,y\n', "line 2 has a stray quote"),
+        ('label,score,note\nb,0.1,x\na,0.9,"open\n\nb,0.9,shut"\n', "line 3 has a stray quote"),
+        ('note,label,score\n"open,b,0.9\nshut",a,0.9\nx,b,0.1\n', "line 2 has a stray quote"),
+        ('label,score,"note\n' + "a,0.1,x\n" * 4 + "a,0.9,x\nb,0.1,x\n", "line 1 has a stray quote"),
+        ('label,score,"note\na,0.1,x"\na,0.9,x\nb,0.1,x\n', "line 1 has a stray quote"),
+        ('label,score,note\na,0.9,x"""\nb,0.1,y"\n', "line 2 has a stray quote"),
+        ("a,0.1\n" + CLEAN, "line 1 looks like a prediction, but the header comes after it, in line 2"),
+        ("a,0.1\na,0.2\nlabel,score\nz,0.1\n", "line 1 looks like a prediction"),
+        ("label,scores\na,1\n", "the columns are 'label' and 'scores'\n  help: Did you mean 'scores'?"),
+        ("label,score,Score\na,1,0\n", "two columns are named 'score'"),
+        (CLEAN + "Total,1.2\n", "line 4 ('Total') looks like a totals row"),
+        ("label,score\n", "no rows"),
+        ("label,score", "no rows"),
+        ("", "no rows"),
+        (CLEAN.encode() + b"\xe9,0.1\n", "line 4 is not UTF-8 text\n  help: Save the file as UTF-8, or name its"),
+        (CLEAN.encode("utf-16"), "--encoding"),
+        (CLEAN.encode("utf-16-le"), "--encoding"),
+    ],
+)
+def test_what_stops_a_run(refusal, text, words):
+    assert words in refusal(text)
+
+
+def test_all_faults_of_a_file_come_in_one_run(refusal):
+    text = "id,label,score,w,n\n1,a,0.9,1,1\n\n2,b,,1,1\n3,,0.1,1,1\n4,b,0.1,-1,1\n5,b,0.1,1,1.5\n1,c,0.1,1,1\n"
+    message = refusal(text + "7,b,0,1,1,1\n ,b,0.1,1,1\n", columns={"id": "id", "weight": "w", "count": "n"})
+    for words in (
+        "unreadable score: line 4",
+        "missing label: line 5",
+        "column 'w': 1 row with a negative weight: line 6",
+        "fractional count: line 7 ('1.5')",
+        "repeated id: line 2 ('1'), line 8 ('1')",
+        "'c' (1, first at line 8)",
+        "more fields than the header: line 9",
+        "no id: line 10",
+    ):
+        assert words in message
+
+
+def test_many_faults_are_counted_and_the_first_few_shown(write, run):
+    write("p.yaml", "positive_class: a\nthreshold: 0.5\nrules: [recall >= 0.5]\n")
+    done = run("check", "p.yaml", write("t.csv", CLEAN + "a,\n" * 1200))
+    assert (done.code, done.out) == (2, "")
+    assert "1,200 rows" in done.err
+    assert "line 4, line 5, line 6, line 7, line 8, ..." in done.err
+
+
+def test_counts_too_large_to_add_are_refused(refusal):
+    assert "a count above" in refusal("label,score,n\na,1,1e308\na,1,1e308\nb,0,1\n", columns={"count": "n"})
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+def test_a_named_encoding(write, encoding):
+    data = write("t.csv", CLEAN.replace("a,", "é,").encode(encoding))
+    assert evalpolicy.check(POLICY | {"positive_class": "é"}, data, encoding=encoding).metrics["tp"] == 1
+
+
+def test_prose_with_commas_is_not_taken_for_swallowed_predictions(write, refusal):
+    keys = {"columns": {"prediction": "guess"}}
+    policy = {"positive_class": "a", "rules": ["recall >= 0.5"]} | keys
+    write("t.csv", 'text,label,guess\n"one, two, three\nfour",a,a\nx,b,b\n')
+    assert evalpolicy.check(policy, "t.csv").metrics["rows"] == 2
+    with pytest.raises(DataError, match="line 2 has a stray quote"):
+        evalpolicy.check(policy, write("t.csv", 'text,label,guess\n"x,a,b\ny",a,a\nx,b,b\n'))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_records_and_line_numbers_survive_every_chunk_boundary(monkeypatch, end):
+    text = "label,note,score\n" + "".join(f'é{n},"日本\n""語""",{n}\n\n' for n in range(12))
+    for size in range(40, 72):
+        monkeypatch.setattr(lines, "CHUNK_BYTES", size)
+        assert rows(text.replace("\n", end)) == [(2 + 3 * n, f"é{n}", n) for n in range(12)]
+
+
+def test_faults_keep_their_lines_across_chunks(monkeypatch, refusal, write):
+    monkeypatch.setattr(lines, "CHUNK_BYTES", 50)
+    assert "score: line 44 ('x'), line 85 ('x')" in refusal(CLEAN + ("a,0.5\r\n" * 40 + "b,x\r\n") * 2)
+    assert "line 44 has a stray quote" in refusal(CLEAN + "a,0.5\n" * 40 + '"b,0.5\n' + "a,0.5\n" * 40)
+    json_lines = '{"label": "a", "score": 0.5}\n' * 9 + '\n{"label": "b"}\n'
+    with pytest.raises(DataError, match="score: line 11"):
+        evalpolicy.check(POLICY, write("t.jsonl", json_lines))
+
+
+def random_table(rng, separator):
+    names, text = rng.sample(["label", "score", "x", "y"], 4), io.StringIO()
+    writer = csv.writer(text, delimiter=separator, quoting=rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+    writer.writerow(names)
+    for _ in range(rng.randint(1, 6)):
+        cells = {name: "".join(rng.choices(f'xé "\n{separator}', k=rng.randrange(5))) for name in "xy"}
+        writer.writerow(map((cells | {"label": rng.choice("ab"), "score": rng.randrange(1, 99) / 100}).get, names))
+    return names, text.getvalue()
+
+
+def test_an_accepted_table_has_the_rows_that_the_csv_module_finds():
+    rng, accepted = random.Random(0), 0
+    for _ in range(600):
+        separator, damaged = rng.choice(",;\t|"), rng.random() < 0.7
+        names, text = random_table(rng, separator)
+        if damaged:
+            at = rng.randrange(text.index("\n") + 1, len(text))
+            text = text[:at] + rng.choice(['"', '""', separator, "\n", " ", ""]) + text[at + rng.randrange(2) :]
+        try:
+            found = rows(text)
+        except DataError:
+            found = None
+        if found is None or any(row[2] is None for row in found):
+            assert damaged, text
+            continue
+        parsed = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+        body = [dict(zip(names, row, strict=False)) for row in parsed if "".join(row).strip(f' "\n{separator}')][1:]
+        assert [row[1:] for row in found] == [
+            (row["label"].strip(), float(row["score"].replace(",", "."))) for row in body
+        ], text
+        accepted += damaged
+    assert accepted > 50
