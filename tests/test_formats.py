@@ -61,7 +61,8 @@ def workbook(sheets, hidden=()):
 
 
 def counts(data, **keys):
-    return tuple(evalpolicy.check(FIXED | keys, data).to_dict()["counts"][cell] for cell in ("tp", "fp", "fn", "tn"))
+    found = evalpolicy.check(FIXED | keys, data).to_dict()["counts"]
+    return tuple(found[cell] for cell in ("tp", "fp", "fn", "tn"))
 
 
 FILES = {
@@ -264,6 +265,16 @@ def test_a_workbook_keeps_every_digit_and_late_text_and_skips_hidden_sheets(writ
 def test_workbooks_that_are_refused(write, rows, words):
     with pytest.raises(DataError, match=words):
         counts(write("t.xlsx", workbook({"a": rows})))
+
+
+def test_a_cell_merged_down_a_column_counts_in_each_row(write):
+    frame = pd.DataFrame({"label": [1, 1, 0], "id": [1, 2, 3], "score": [0.9, 0.1, 0.1]}).set_index(["label", "id"])
+    assert counts(write("t.xlsx", saved(frame.to_excel, engine="xlsxwriter"))) == (1, 0, 1, 1)
+
+
+def test_json_lines_that_start_with_a_comment_are_not_taken_for_csv(write):
+    with pytest.raises(DataError, match="no valid JSON object: line 1"):
+        counts(write("t.jsonl", '// scores\n{"label": 1, "score": 0.9}\n'))
 
 
 def test_the_missing_xlsx_extra_is_named(write, monkeypatch):

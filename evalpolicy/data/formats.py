@@ -105,8 +105,8 @@ class File:
         if by_magic or self.name.lower().endswith(".parquet"):
             return by_magic or "parquet"
         text = codecs.getincrementaldecoder(self.encoding)("ignore").decode(head).lstrip("\ufeff \t\r\n")
-        if suffixes & {".csv", ".tsv"} or not text.startswith(("{", "[")):
-            return "delimited"
+        if not text.startswith(("{", "[")) or suffixes & {".csv", ".tsv"}:
+            return "json lines" if text and suffixes & {".jsonl", ".ndjson"} else "delimited"
         return "json lines" if text.startswith("{") else "json array"
 
     def _loads(self, reading: Reading) -> Iterator[Load]:

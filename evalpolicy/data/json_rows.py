@@ -133,7 +133,8 @@ def _uniform(reading: Reading, chunk: Chunk) -> Block | None:
     if not regular or any(column.has_nulls() for column in columns.values()):
         return None
     # Asked for text, Polars turns a list or an object into text too.
-    if any(column.dtype == pl.String and column.str.contains(r"^[\[{]").any() for column in columns.values()):
+    texts = [column for column in columns.values() if column.dtype == pl.String]
+    if any(text.str.starts_with(bracket).any() for text in texts for bracket in "[{"):
         return None
     return reading.block(columns, pl.int_range(chunk.first_line, chunk.first_line + frame.height, eager=True), "line")
 

@@ -25,12 +25,23 @@ def _column(cells: list[Any], numbers_only: bool) -> pl.Series:
     return pl.Series(texts, dtype=pl.String)
 
 
+def _rows(sheet: Any) -> list[list[Any]]:
+    """A cell merged down several rows, as pandas writes a repeated index value, is stored in the first alone."""
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+        for row in rows[top + 1 : bottom + 1] if left == right else ():
+            # A row that holds nothing else is blank, as under a header two rows high.
+            if any(cell != "" for cell in row):
+                row[left : left + 1] = rows[top][left : left + 1]
+    return rows
+
+
 def _visible_sheets(reading: Reading, stream: IO[bytes]) -> dict[str, list[list[Any]]]:
     calamine = import_extra("python_calamine", "xlsx", f"{reading.name}: reading a workbook")
     try:
         book = calamine.CalamineWorkbook.from_filelike(stream)
         return {
-            sheet.name: book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            sheet.name: _rows(book.get_sheet_by_name(sheet.name, load_merged_cells=True))
             for sheet in book.sheets_metadata
             if sheet.visible == calamine.SheetVisibleEnum.Visible and sheet.typ == calamine.SheetTypeEnum.WorkSheet
         }
