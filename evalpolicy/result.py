@@ -17,7 +17,7 @@ Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
 Status: TypeAlias = Literal["pass", "fail", "inconclusive", "waived", "shown", "skipped"]
 Role: TypeAlias = Literal["data", "labels", "baseline", "tune_on"]
 
-_UNRECORDED: Any = {"metadata": {"recorded": False}, "compare": False, "repr": False}
+_UNRECORDED = {"recorded": False}
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class RuleResult:
     interval: tuple[float, float] | None = None
     """Both ends, under two-sided confidence."""
     rationale: str | None = None
-    place: Place | None = field(default=None, **_UNRECORDED)
+    place: Place | None = field(default=None, compare=False, repr=False, metadata=_UNRECORDED)
 
 
 @dataclass(frozen=True)
@@ -206,7 +206,7 @@ class Outcome:
     notes: tuple[str, ...]
     waivers: tuple[WaiverUse, ...]
     options: Options
-    inputs: Callable[[], tuple[Input, ...]] = field(default=tuple, **_UNRECORDED)
+    inputs: Callable[[], tuple[Input, ...]] = field(default=tuple, compare=False, repr=False, metadata=_UNRECORDED)
     """A function, so that files are hashed only when a record is wanted."""
 
     @property

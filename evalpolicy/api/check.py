@@ -1,6 +1,6 @@
 """The gate."""
 
-from dataclasses import fields
+from dataclasses import replace
 from datetime import date
 from functools import cache
 from typing import Any
@@ -68,5 +68,4 @@ def check(
         for rows in read:
             rows.check_unchanged()
     bench.release()
-    values = {field.name: getattr(outcome, field.name) for field in fields(outcome)}
-    return Result(**values | {"inputs": inputs}, curves=drawn)
+    return Result(**vars(replace(outcome, inputs=inputs)), curves=drawn)

@@ -11,7 +11,8 @@ from typing import Any, TypeAlias
 
 from evalpolicy.api.options import baseline_threshold, finite, relative, text_encoding, today
 from evalpolicy.data import Inputs, Progress, Rows, Runner, Source, check_disjoint, check_fingerprint, load_rows
-from evalpolicy.data.files import STDIN, File
+from evalpolicy.data.files import STDIN
+from evalpolicy.data.formats import File
 from evalpolicy.engine import Bench
 from evalpolicy.errors import DataError, PolicyError, Problem
 from evalpolicy.policy import Policy
@@ -61,8 +62,8 @@ def runner_for(dask: str | None, progress: Progress | None) -> Iterator[Runner]:
 
 def open_benches(policy: Policy, sources: Sources, options: Options, runner: Runner) -> tuple[Bench, Bench | None]:
     """The judged rows, and the tuning rows if there are any."""
-    data, labels, baseline, tune_on = map(sources.get, ("data", "labels", "baseline", "tune_on"))
-    assert data
+    data, labels = sources["data"], sources.get("labels")
+    baseline, tune_on = sources.get("baseline"), sources.get("tune_on")
     threshold = baseline_threshold(policy, options, baseline is not None)
     rows = load_rows(policy, Inputs(data, labels, baseline, tune_on), runner)
     check_fingerprint(rows)

@@ -16,8 +16,6 @@ from evalpolicy.data.survey import SAMPLE_STRIDE, Span, Survey, Texts, check_gro
 from evalpolicy.labels import label_key
 from evalpolicy.policy import Filter, Slice
 
-__all__ = ["Batch", "Plan"]
-
 _COMPARE = {">=": np.greater_equal, ">": np.greater, "<=": np.less_equal, "<": np.less}
 _NUMBERS = "Write plain numbers such as 0.95. 1,234 is refused where it could mean 1234 or 1.234."
 _FEW_LABELS = 20

@@ -44,7 +44,7 @@ class DaskRunner(Runner):
             # A task, unlike scattered data, is made again when the worker that held it dies.
             fold = submit(_itself, partial(_fold_locally, wants, tally, merge))
         level = [submit(_fold_part, fold, part) for part in parts]
-        merges = []
+        merges: list[Any] = []
         while len(level) > 1:
             pairs = [submit(merge, *level[i : i + 2]) for i in range(0, len(level) - 1, 2)]
             merges, level = merges or list(pairs), pairs + level[2 * len(pairs) :]

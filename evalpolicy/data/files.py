@@ -14,8 +14,6 @@ from evalpolicy.data.columnar import InMemory
 from evalpolicy.data.formats import File, stamp_of
 from evalpolicy.errors import DataError, Problem
 
-__all__ = ["STDIN", "File", "Source"]
-
 STDIN = "-"
 
 

@@ -38,7 +38,8 @@ def _suspects(rows: Rows, role: str, hashes: Ints) -> pl.DataFrame:
         found = pl.DataFrame({"text": batch.identity(role), "place": batch.block.frame[PLACE]})
         return [found.filter(batch.frame[role].is_in(pl.Series(hashes).implode())).drop_nulls()]
 
-    return pl.concat(rows.fold_batches(tally, operator.add))
+    frames: list[pl.DataFrame] = rows.fold_batches(tally, operator.add)
+    return pl.concat(frames)
 
 
 def repeated_ids(rows: Rows) -> Faults:
@@ -54,11 +55,10 @@ def _content(rows: Rows) -> int:
     """The same for the same labels and scores, in any order, format, precision or grouping into counts."""
 
     def tally(frame: pl.DataFrame) -> int:
-        cells = [pl.col("score").cast(pl.Float32), *{"positive", "cluster"}.intersection(frame.columns)]
-        hashes = frame.select(cells).select(sorted(frame.select(cells).columns)).hash_rows().to_numpy()
+        hashes = frame.select(pl.col("score").cast(pl.Float32), "positive").hash_rows().to_numpy()
         return int((hashes * frame["count"].to_numpy().astype(np.uint64) if "count" in frame else hashes).sum())
 
-    return rows.fold(tally, operator.add) % 2**64
+    return int(rows.fold(tally, operator.add)) % 2**64
 
 
 def check_disjoint(judged: Rows, tuning: Rows) -> None:
@@ -74,5 +74,5 @@ def check_disjoint(judged: Rows, tuning: Rows) -> None:
                         f"{tuning.name} and {judged.name} share the same {counted(len(shared), role)}, such as {names}"
                     )
                     raise DataError(Problem(message, remedy))
-    if "id" not in judged.plan.keys and _content(judged) == _content(tuning):
+    if not judged.plan.keys.keys() & {"id", "cluster"} and _content(judged) == _content(tuning):
         raise DataError(Problem(f"{tuning.name} holds the same rows as {judged.name}", remedy))

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from evalpolicy.data.batch import Batch, Plan
+from evalpolicy.data.batch import Batch
 from evalpolicy.data.blocks import Block, Part
 from evalpolicy.data.classes import class_problems
 from evalpolicy.data.faults import LINE_BITS
 from evalpolicy.data.files import Source
 from evalpolicy.data.identity import repeated_ids
 from evalpolicy.data.join import Joined
+from evalpolicy.data.plan import Plan
 from evalpolicy.data.rows import KEPT_BYTES, Kept, Rows, Store
 from evalpolicy.data.runner import Runner
 from evalpolicy.data.survey import Survey

@@ -15,11 +15,12 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from evalpolicy.data.batch import Batch, Plan
+from evalpolicy.data.batch import Batch
 from evalpolicy.data.blocks import Block, Part
 from evalpolicy.data.classes import class_names
 from evalpolicy.data.files import Source
 from evalpolicy.data.numbers import widen
+from evalpolicy.data.plan import Plan
 from evalpolicy.data.runner import Runner
 from evalpolicy.data.survey import Survey, Texts, spellings
 from evalpolicy.labels import label_key
@@ -146,8 +147,9 @@ class Rows:
     def fold_batches(self, tally: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
         """The same from the files themselves, for what needs the text of cells."""
         total = sum(self.survey.rows_read[part.number] for part in self.sources["data"].parts)
-        tallies = partial(_tally_batch, self.plan, tally), partial(_merge_some, merge)
-        return self.runner.fold(self.parts, self.plan.wants, *tallies, total)[0]
+        each, both = partial(_tally_batch, self.plan, tally), partial(_merge_some, merge)
+        found: list[T] = self.runner.fold(self.parts, self.plan.wants, each, both, total)
+        return found[0]
 
     def release(self) -> None:
         """Free the kept batches. A later fold reads the files again, on this machine."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property, partial
 from operator import add, or_
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -46,7 +47,7 @@ def _row_sums(
     rows = frame.with_columns(p=1 + scores if flipped else scores, y=pl.col("positive").cast(pl.Float64)).lazy()
     sums = {name: (term * mass).sum() for name, term in terms.items()}
     sums |= {"mass": mass.sum(), "rows": (pl.col("count").sum() if "count" in frame else pl.len()).cast(pl.Float64)}
-    keys = {"group": pl.col(codes)} if codes else {}
+    keys: dict[str, Any] = {"group": pl.col(codes)} if codes else {}
     keys |= {} if bins is None else {"bin": bins}
     # The in-memory engine adds each group's rows in their order, whatever the number of threads.
     found = (rows.group_by(**keys).agg(**sums) if keys else rows.select(**sums)).collect(engine="in-memory")

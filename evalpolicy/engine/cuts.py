@@ -101,7 +101,7 @@ def shortest_between(low: float, high: float) -> float:
 def thresholds_for(rows: Rows, cuts: list[float]) -> list[float | None]:
     """The number to print for each cut, which must be a score. Infinity flags nothing, and has none."""
     finite = as_cuts(rows, "score", [cut for cut in cuts if cut < math.inf])
-    below = rows.fold(partial(_highest_below, finite), np.maximum) if len(finite) else finite
+    below = rows.fold(partial(_highest_below, finite), lambda a, b: np.maximum(a, b)) if len(finite) else finite
     gaps = zip(widen(pl.Series(below)), widen(pl.Series(finite)), strict=True)
     values = iter([direction(rows) * shortest_between(low, high) + 0.0 for low, high in gaps])
     return [next(values) if cut < math.inf else None for cut in cuts]

@@ -99,7 +99,7 @@ class Standing:
         assert self.confidence
         # Only the truly highest and lowest groups can make the spread wider than this; any group can make it narrower.
         wide = lower == (self.measure.spread == "ratio")
-        alpha = self.confidence.alpha / (2 if wide else 2 * max(np.count_nonzero(~self.skipped), 1))
+        alpha = self.confidence.alpha / (2 if wide else 2 * max(int((~self.skipped).sum()), 1))
         low, high = self.sample.bound(alpha, True), self.sample.bound(alpha, False)
         if wide:
             return self._spread(self.grid, low, high)

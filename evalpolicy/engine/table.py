@@ -189,7 +189,7 @@ def _lay_out(piles: list[Pile], groups: int, steps: int) -> tuple[Grid, list[lis
 
 
 def _accumulate(grid: Grid, side: str, names: list[str], pile: Pile, positions: list[Ints]) -> dict[str, Floats]:
-    totals, columns = spread_out(pile, positions, 2 * len(grid.step)), {}
+    totals, columns = spread_out(pile, positions, 2 * len(grid.step)), dict[str, Floats]()
     for name in names:
         total = totals.pop(name) if pile else np.zeros(2 * len(grid.step))
         running = grid.running(total[::2] + total[1::2], whole_numbers=name in ("n", "both"))
@@ -214,7 +214,7 @@ def make_table(rows: Rows, where: Slice, cuts: Scores, recipe: Recipe) -> Table:
         for side, pile, at in zip(CLASSES, piles, positions, strict=True)
     ]
     positive, negative = in_order(jobs) if len(grid.step) > _STREAMED_ROWS else (job() for job in jobs)
-    cells, sums = [], {}
+    cells, sums = [], dict[str, pl.Expr]()
     for side, factor in class_factors(rows).items():
 
         def scaled(name: str, factor: float = factor) -> pl.Expr:

@@ -55,7 +55,7 @@ def count_up_to(ordered: NDArray[Any], values: NDArray[Any]) -> Ints:
 def slots(cuts: Scores, scores: Scores) -> Ints:
     """Each score's key in group 0."""
     if len(cuts) <= _FEW_CUTS:
-        keys = np.full(len(scores), 2 * len(cuts) + 2, np.int8)
+        keys: Ints = np.full(len(scores), 2 * len(cuts) + 2, np.int8)
         for cut in cuts:
             keys -= (scores >= cut).view(np.int8)
             keys -= (scores > cut).view(np.int8)

@@ -1,0 +1,39 @@
+"""Time and peak memory of the command on folders of Parquet parts, 1% positive.
+
+    python benchmarks/scale.py [MILLIONS_OF_ROWS ...]
+
+A billion rows take 8 GB of temporary disk.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import COMMAND, POLICY, command, duration, header, predictions, row, save_policy
+
+PART_ROWS = 2_000_000
+# A floor on the flag rate can be met at any score, so every distinct score must be tried.
+WORST = POLICY | {"threshold": "cheapest_passing", "rules": ["flag_rate >= 0.5"]}
+WORST_UP_TO = 100
+
+
+def main(*millions):
+    header("rows", "files", "cuts", "time", "peak memory")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, written, positives = Path(scratch, "parts"), 0, 0
+        folder.mkdir()
+        for size in sorted(millions or (10, 100)):
+            while written * PART_ROWS < size * 1_000_000:
+                part = predictions(PART_ROWS, 0.01, seed=written)
+                part.write_parquet(folder / f"part-{written:04}.parquet", compression="snappy")
+                written, positives = written + 1, positives + part["label"].sum()
+            cases = {"the positives' scores": POLICY} | ({"every score": WORST} if size <= WORST_UP_TO else {})
+            for cuts, policy in cases.items():
+                repeats = 2 if size <= WORST_UP_TO and policy is POLICY else 1
+                seconds, peak, out = command(*COMMAND, "check", save_policy(scratch, policy), folder, repeats=repeats)
+                assert policy is WORST or f"of {positives:,} " in out, out
+                row(f"{size:,} million", str(written), cuts, duration(seconds), f"{peak:,.0f} MB")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,210 @@
+"""evalpolicy beside the fastest peer on each job, with the answers compared. Run it on an idle machine.
+
+python benchmarks/speed.py [api] [files] [groups] [bounds] [reports] [paths]
+"""
+
+import json
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import peers
+import polars as pl
+from harness import (
+    COMMAND,
+    POLICY,
+    assert_agree,
+    best_time,
+    command,
+    duration,
+    header,
+    predictions,
+    row,
+    save_policy,
+    with_groups,
+)
+
+import evalpolicy
+
+LARGE = 10_000_000
+
+
+def _ratio(job, ours, theirs, peer):
+    row(job, duration(ours), peer, duration(theirs), f"{theirs / ours:.1f}x")
+
+
+def _arrays(frame):
+    return [column.to_numpy() for column in frame]
+
+
+def api(_):
+    header("`evalpolicy.check`", "time", "peer", "its time", "ratio")
+    peers.scikit_learn(*_arrays(predictions(1000)))
+    base, score = predictions(LARGE), pl.col("score")
+    shapes = {
+        "10 million rows, 5% positive": base,
+        "50% positive": predictions(LARGE, 0.5),
+        "32-bit scores": base.cast({"score": pl.Float32}),
+        "scores tied at two decimals": base.with_columns(score.round(2)),
+        "sorted by score": base.sort("score"),
+        "weighted": base.with_columns(w=np.random.default_rng(2).random(LARGE)),
+        "1 million rows": base.head(1_000_000),
+        "1,000 rows": base.head(1000),
+    }
+    for name, frame in shapes.items():
+        policy = evalpolicy.load_policy(POLICY | {"columns": {"weight": "w"} if "w" in frame else {}})
+        repeats = 1 if frame.height == LARGE else 5
+        ours, result = best_time(partial(evalpolicy.check, policy, frame), repeats + 2)
+        others = {"scikit-learn": peers.scikit_learn} | ({"rapidstats": peers.rapidstats} if frame is base else {})
+        for peer, job in others.items():
+            theirs, answer = best_time(partial(job, *_arrays(frame)), repeats)
+            assert_agree(result.metrics, answer)
+            _ratio(name, ours, theirs, peer)
+
+
+def _save(frame, path):
+    getattr(frame, {".csv": "write_csv", ".parquet": "write_parquet", ".jsonl": "write_ndjson"}[path.suffix])(path)
+    return path
+
+
+def files(folder):
+    header("`evalpolicy check`", "time", "memory", "the peer script's time", "its memory", "ratio")
+    base = predictions(LARGE)
+    keyed = base.with_columns(id="case-" + pl.int_range(LARGE).cast(pl.String))
+    unused = [(pl.col("score") * n).round(3).alias(f"x{n}") for n in range(200)]
+    jobs = {
+        "1,000 rows of CSV": (".csv", base.head(1000)),
+        "10 million rows of Parquet": (".parquet", base),
+        "1 million rows of CSV": (".csv", base.head(1_000_000)),
+        "10 million rows of CSV": (".csv", base),
+        "500,000 rows of CSV, 200 unused columns": (".csv", base.head(500_000).with_columns(unused)),
+        "10 million rows of JSON Lines": (".jsonl", base),
+        "10 million rows of Parquet, joined on text ids": (".parquet", keyed.drop("label")),
+    }
+    for name, (suffix, frame) in jobs.items():
+        data, joined = _save(frame, Path(folder, f"data{suffix}")), "id" in frame
+        labels = (
+            [_save(keyed.drop("score").sample(fraction=1, shuffle=True, seed=0), Path(folder, "labels.parquet"))]
+            if joined
+            else []
+        )
+        policy = save_policy(folder, POLICY | {"columns": {"id": "id"} if joined else {}})
+        check = [*COMMAND, "check", policy, data, *(["--labels", *labels] if joined else [])]
+        ours, memory, _ = command(*check, repeats=2)
+        theirs, their_memory, answer = command(sys.executable, peers.__file__, data, *labels, repeats=1)
+        assert_agree(json.loads(command(*check, "--format", "json", repeats=1)[2])["metrics"], json.loads(answer))
+        row(
+            name,
+            duration(ours),
+            f"{memory:,.0f} MB",
+            duration(theirs),
+            f"{their_memory:,.0f} MB",
+            f"{theirs / ours:.1f}x",
+        )
+
+
+def groups(folder):
+    header("groups", "time", "peer", "its time", "ratio")
+    frame = with_groups(predictions(1_000_000), 20)
+    policy = {
+        "positive_class": 1,
+        "threshold": 0.5,
+        "rules": [{"require": f"gap({m}) <= 0.1", "per": "g"} for m in ("recall", "fpr")],
+    }
+    ours, result = best_time(partial(evalpolicy.check, policy, frame), 5)
+    peers.fairlearn(*_arrays(frame.head(5000)))
+    theirs, answer = best_time(partial(peers.fairlearn, *_arrays(frame)), 1)
+    assert_agree({rule.measure: rule.value for rule in result.rules}, answer)
+    _ratio("two `gap` rules, 1 million rows, 20 groups", ours, theirs, "Fairlearn")
+
+    header("10 million rows", "API", "against plain", "command", "against plain")
+    base = predictions(LARGE)
+    few, many = with_groups(base, 20), with_groups(base, 10_000)
+    recall = {"require": "recall >= 0.9", "per": "g"}
+    jobs = {
+        "plain `cheapest`": (few, POLICY["rules"]),
+        "`cheapest_passing`, recall in 20 groups": (few, [recall]),
+        "the same, where no threshold passes": (few, [recall, "precision >= 0.9"]),
+        "recall in 10,000 groups": (many, [recall]),
+        "fpr in 20 groups": (few, [{"require": "fpr <= 0.05", "per": "g"}]),
+    }
+    plain = None
+    for name, (frame, rules) in jobs.items():
+        policy = POLICY | {"rules": rules, "threshold": "cheapest_passing" if plain else "cheapest"}
+        called, result = best_time(partial(evalpolicy.check, policy, frame), 2)
+        assert result.passed == ("no threshold" not in name)
+        ran = command(
+            *COMMAND, "check", save_policy(folder, policy), _save(frame, Path(folder, "g.parquet")), repeats=2
+        )[0]
+        plain = plain or (called, ran)
+        row(name, duration(called), f"{called / plain[0]:.1f}x", duration(ran), f"{ran / plain[1]:.1f}x")
+
+
+def bounds(_):
+    header("bounds", "time", "peer", "its time", "ratio")
+    frame = predictions(100_000)
+    policy = {"positive_class": 1, "rules": [{"require": "average_precision >= 0.1", "confidence": "95%"}]}
+    ours, result = best_time(partial(evalpolicy.check, policy, frame))
+    theirs, answer = best_time(partial(peers.rapidstats_bootstrap, *_arrays(frame)), 1)
+    assert_agree({"bound": result.rules[0].bound}, answer, 0.003)
+    _ratio("average precision, 100,000 rows", ours, theirs, "rapidstats, 1,000 draws")
+
+
+def reports(folder):
+    header("10 million rows of Parquet", "time", "added", "size")
+    check = [*COMMAND, "check", save_policy(folder, POLICY), _save(predictions(LARGE), Path(folder, "r.parquet"))]
+    plain = command(*check)[0]
+    row("no report", duration(plain), "", "")
+    for path in (Path(folder, "report.json"), Path(folder, "report.html")):
+        seconds = command(*check, "--report", path)[0]
+        added = f"{duration(max(seconds - plain, 0))} ({seconds / plain - 1:.0%})"
+        row(f"`--report {path.name}`", duration(seconds), added, f"{path.stat().st_size / 1000:,.0f} kB")
+
+
+def _paths():
+    fixed, sure = {"threshold": 0.5}, {"confidence": "95%"}
+    old = {"columns": {"baseline_score": "old"}} | fixed
+    return {
+        "text labels": {"columns": {"label": "name"}, "positive_class": "fraud"},
+        "unique text ids": {"columns": {"id": "id"}},
+        "a miss costs its amount": {"costs": {"false_negative": {"column": "amount"}, "false_positive": 1}},
+        "a failing fixed threshold, with its alternative": fixed | {"costs": None, "rules": ["precision >= 0.5"]},
+        "100 rules": {"threshold": "cheapest_passing", "rules": [f"recall >= {n / 101}" for n in range(100)]},
+        "brier, log_loss and ece": {"rules": ["brier < 1", "log_loss < 1", "ece < 1"]},
+        "roc_auc in 20 groups": {"rules": [{"require": "auc > 0.8", "per": "g"}]},
+        "a search under gap(fpr), every score a cut": {
+            "threshold": "cheapest_passing",
+            "rules": [{"require": "gap(fpr) <= 0.1", "per": "g"}, "recall >= 0.99"],
+        },
+        "bounds on recall, f1 and roc_auc": fixed
+        | {"rules": [{"require": f"{m} > 0.1"} | sure for m in ("recall", "f1", "auc")]},
+        "a paired bound on roc_auc": old | {"rules": [{"require": "auc >= baseline"} | sure]},
+        "a clustered bound": fixed | {"columns": {"cluster": "g"}, "rules": [{"require": "recall > 0.1"} | sure]},
+    }
+
+
+def paths(_):
+    sizes = (1000, 1_000_000, LARGE)
+    header("`evalpolicy.check` with", *(f"{size:,} rows" for size in sizes))
+    frame = with_groups(predictions(LARGE), 20).with_columns(
+        name=pl.when(pl.col("label") == 1).then(pl.lit("fraud")).otherwise(pl.lit("ok")),
+        id="case-" + pl.int_range(LARGE).cast(pl.String),
+        amount=(pl.int_range(LARGE) % 97).cast(pl.Float64),
+        old=pl.col("score") + np.random.default_rng(3).normal(0, 0.2, LARGE),
+    )
+    for name, changes in _paths().items():
+        policy = evalpolicy.load_policy(POLICY | changes)
+        times = [
+            best_time(partial(evalpolicy.check, policy, frame.head(size)), 1 if size == LARGE else 2)[0]
+            for size in sizes
+        ]
+        row(name, *map(duration, times))
+
+
+if __name__ == "__main__":
+    sections = {section.__name__: section for section in (api, files, groups, bounds, reports, paths)}
+    with tempfile.TemporaryDirectory() as scratch:
+        for chosen in sys.argv[1:] or sections:
+            sections[chosen](scratch)

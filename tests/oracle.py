@@ -1,0 +1,169 @@
+"""A slow, obvious gate in exact fractions. It shares no code with the product."""
+
+import math
+import operator
+from dataclasses import dataclass, field
+from fractions import Fraction as F
+
+OPERATORS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
+ORDER = ["pass", "waived", "inconclusive", "fail"]
+
+
+def over(a, b):
+    return F(a) / b if b else None
+
+
+@dataclass
+class Rule:
+    metric: str
+    op: str
+    limit: F
+    spread: str | None = None
+    per: bool = False
+    only_old: bool = False
+    baseline: bool = False
+    skip_under: int = 0
+    waiver: dict | None = None
+
+    def written(self, name):
+        measure = f"{self.spread}({self.metric})" if self.spread else self.metric
+        limit = f"baseline - {float(self.limit)}" if self.baseline else float(self.limit)
+        rule = {"id": name, "require": f"{measure} {self.op} {limit}"}
+        rule |= {"per": "g"} if self.per else {}
+        rule |= {"where": {"age": {"at_least": 1}}} if self.only_old else {}
+        return rule | ({"skip_groups_under": self.skip_under} if self.skip_under else {})
+
+
+@dataclass
+class Gate:
+    rows: list
+    rules: list
+    costs: dict
+    """By cell: a number, or the name of a column."""
+    prevalence: F | None = None
+    baseline_threshold: F = F(1, 2)
+    factors: dict = field(default_factory=lambda: {True: 1, False: 1})
+
+    def __post_init__(self):
+        if self.prevalence:
+            mass = {y: sum(r["n"] * r["w"] for r in self.rows if r["label"] == y) for y in (True, False)}
+            total = sum(mass.values())
+            self.factors = {
+                True: self.prevalence * total / mass[True],
+                False: (1 - self.prevalence) * total / mass[False],
+            }
+
+    def cost(self, rows, flagged):
+        total = 0
+        for row in rows:
+            cost = self.costs.get(self.cell(row, flagged(row)), 0)
+            total += (row[cost] if isinstance(cost, str) else cost) * self.mass(row)
+        return total
+
+    def mass(self, row):
+        return row["n"] * row["w"] * self.factors[bool(row["label"])]
+
+    @staticmethod
+    def cell(row, flagged):
+        return ("tp" if flagged else "fn") if row["label"] else ("fp" if flagged else "tn")
+
+    def value(self, metric, rows, cut, column="score"):
+        def flagged(row):
+            return row[column] >= cut
+
+        if metric in ("tp", "fp", "fn", "tn"):
+            return sum(row["n"] for row in rows if self.cell(row, flagged(row)) == metric)
+        if metric == "cost":
+            return self.cost(rows, flagged)
+        if metric == "savings":
+            trivial = min(self.cost(rows, lambda _: True), self.cost(rows, lambda _: False))
+            return 1 - F(self.cost(rows, flagged)) / trivial if trivial > 0 else None
+        if metric == "roc_auc":
+            pairs = [(a, b) for a in rows for b in rows if a["label"] and not b["label"]]
+            wins = [
+                self.mass(a) * self.mass(b) * F((a[column] > b[column]) + (a[column] >= b[column]), 2) for a, b in pairs
+            ]
+            return over(sum(wins), sum(self.mass(a) * self.mass(b) for a, b in pairs))
+        tp, fp, fn, tn = (
+            sum(self.mass(row) for row in rows if self.cell(row, flagged(row)) == cell)
+            for cell in ("tp", "fp", "fn", "tn")
+        )
+        n = tp + fp + fn + tn
+        if metric == "mcc":
+            product = (tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)
+            return F(round((tp * tn - fp * fn) / math.sqrt(product) * 10**12), 10**12) if product else None
+        if metric == "kappa":
+            chance = over((tp + fp) * (tp + fn) + (tn + fn) * (tn + fp), n * n)
+            return None if chance is None else over(F(tp + tn) / n - chance, 1 - chance)
+        return {
+            "recall": over(tp, tp + fn),
+            "fnr": over(fn, tp + fn),
+            "fpr": over(fp, fp + tn),
+            "specificity": over(tn, fp + tn),
+            "precision": over(tp, tp + fp),
+            "fdr": over(fp, tp + fp),
+            "npv": over(tn, tn + fn),
+            "accuracy": over(tp + tn, n),
+            "flag_rate": over(tp + fp, n),
+            "f1": over(2 * tp, 2 * tp + fp + fn),
+            "lift": over(tp * n, (tp + fp) * (tp + fn)),
+        }[metric]
+
+    def beats_chance(self, cut, column="score"):
+        return self.value("recall", self.rows, cut, column) > self.value("fpr", self.rows, cut, column)
+
+    def figures(self, rule, groups, cut, column):
+        values = {name: self.value(rule.metric, rows, cut, column) for name, rows in groups.items()}
+        if not rule.spread:
+            return values
+        if len(values) < 2 or None in values.values():
+            return {None: None}
+        low, high = min(values.values()), max(values.values())
+        return {None: high - low if rule.spread == "gap" else over(low, high) if low >= 0 else None}
+
+    def status(self, rule, cut):
+        rows = [row for row in self.rows if row["age"] >= 1 or not rule.only_old]
+        groups = {}
+        for row in rows:
+            groups.setdefault(row["g"] if rule.per else None, []).append(row)
+        groups = {name: rows for name, rows in groups.items() if sum(r["n"] for r in rows) >= rule.skip_under}
+        if not groups:
+            return "inconclusive"
+        values = self.figures(rule, groups, cut, "score")
+        limits = dict.fromkeys(values, rule.limit)
+        if rule.baseline:
+            ranks = self.value("roc_auc", self.rows, 0, "old") > F(1, 2)
+            if not (ranks if rule.metric == "roc_auc" else self.beats_chance(self.baseline_threshold, "old")):
+                return "inconclusive"
+            old = self.figures(rule, groups, self.baseline_threshold, "old")
+            limits = {name: None if value is None else value - rule.limit for name, value in old.items()}
+        return max((self.judge(rule, name, values[name], limits[name]) for name in values), key=ORDER.index)
+
+    @staticmethod
+    def judge(rule, group, value, limit):
+        if value is None or limit is None:
+            return "inconclusive"
+        if OPERATORS[rule.op](value, limit):
+            return "pass"
+        if rule.waiver is None or rule.waiver.get("group", {"g": group})["g"] != group:
+            return "fail"
+        within = "limit" not in rule.waiver or OPERATORS[rule.op](value, F(str(rule.waiver["limit"])))
+        return "waived" if within else "fail"
+
+    def level(self, cut):
+        """0 where the rules hold, 1 where they need a waiver, and 2 where they do not."""
+        return min(2, max(ORDER.index(self.status(rule, cut)) for rule in self.rules)) if self.beats_chance(cut) else 2
+
+    @property
+    def cuts(self):
+        return [math.inf, *sorted({row["score"] for row in self.rows}, reverse=True)]
+
+    def best(self, metric, maximize, among_passing):
+        """The cut that a search picks, or None if the metric is nowhere defined."""
+        levels = {cut: self.level(cut) for cut in self.cuts}
+        values = {cut: self.value(metric, self.rows, cut) for cut in self.cuts}
+        if all(value is None for value in values.values()):
+            return None
+        pool = [cut for cut in self.cuts if levels[cut] == min(levels.values())] if among_passing else self.cuts
+        loss = {cut: math.inf if values[cut] is None else -values[cut] if maximize else values[cut] for cut in pool}
+        return min(pool, key=lambda cut: (loss[cut], levels[cut], -cut))

@@ -1,0 +1,171 @@
+"""Confidence bounds against SciPy, the textbook formulas, and a slice of the simulation."""
+
+import subprocess
+import sys
+from datetime import date
+
+import numpy as np
+import pytest
+import simulate
+from scipy.stats import beta, binomtest, t
+
+import evalpolicy
+from evalpolicy.data import Inputs, Runner, Source, load_rows
+from evalpolicy.engine import Bench
+from evalpolicy.engine.bounds import delong_variance, paired_delong_variance
+from evalpolicy.policy import WHOLE
+
+
+def judge(rule, data, confidence="95%", **settings):
+    policy = {"positive_class": 1, "threshold": 0.5, "rules": [{"require": rule, "confidence": confidence}]}
+    return evalpolicy.check(policy | settings, data).rules[0]
+
+
+def matrix(tp, fp, fn, tn):
+    counts = [tp, fp, fn, tn]
+    return {"label": np.repeat([1, 0, 1, 0], counts), "score": np.repeat([0.9, 0.9, 0.1, 0.1], counts)}
+
+
+@pytest.mark.parametrize(("caught", "missed"), [(42, 0), (0, 9), (41, 1), (700, 300), (1, 0)])
+def test_proportions_equal_scipy(caught, missed):
+    data, total = matrix(caught, 1, missed, 5), caught + missed
+    assert judge("recall >= 0.5", data).bound == pytest.approx(
+        binomtest(caught, total, alternative="greater").proportion_ci().low
+    )
+    assert judge("fnr <= 0.5", data).bound == pytest.approx(
+        binomtest(missed, total, alternative="less").proportion_ci().high
+    )
+    assert judge("recall >= 0.5", data, "95% two-sided").interval == pytest.approx(
+        tuple(binomtest(caught, total).proportion_ci())
+    )
+
+
+@pytest.mark.parametrize(("missed", "needed"), [(0, 299), (1, 473), (2, 628)])
+def test_the_sample_needed_is_the_first_that_passes(missed, needed):
+    short = judge("recall >= 0.99", matrix(needed - missed - 1, 0, missed, 5))
+    assert (short.status, short.sample_needed) == ("inconclusive", needed)
+    assert f"needs {needed}" in short.reason
+    assert judge("recall >= 0.99", matrix(needed - missed, 0, missed, 5)).status == "pass"
+
+
+def test_a_value_that_misses_fails_and_no_sample_proves_perfection():
+    assert judge("recall >= 0.99", matrix(9, 0, 1, 5)).status == "fail"
+    perfect = judge("recall >= 1", matrix(9, 0, 0, 5))
+    assert (perfect.status, perfect.sample_needed) == ("inconclusive", None)
+
+
+def test_equal_weights_and_clusters_of_one_change_nothing():
+    data = matrix(40, 3, 6, 20) | {"w": np.full(69, 2.5), "c": np.arange(69)}
+    plain = judge("recall >= 0.5", data).bound
+    for columns in ({"weight": "w"}, {"cluster": "c"}, {"weight": "w", "cluster": "c"}):
+        assert judge("recall >= 0.5", data, columns=columns).bound == pytest.approx(plain)
+
+
+def test_clusters_follow_korn_and_graubard():
+    rng = np.random.default_rng(0)
+    caught = rng.binomial(6, rng.beta(3, 1, 200))
+    data = {"label": np.ones(1200), "score": (np.arange(6) < caught[:, None]).ravel() * 1.0, "c": np.arange(1200) // 6}
+    p = caught.sum() / 1200
+    variance = np.var(caught / 6, ddof=1) / 200
+    size = p * (1 - p) / variance * (t.ppf(0.05, 1199) / t.ppf(0.05, 199)) ** 2
+    found = judge("recall >= 0.5", data, columns={"cluster": "c"}, negative_class=0)
+    assert found.bound == pytest.approx(beta.ppf(0.05, p * size, (1 - p) * size + 1), abs=1e-4)
+
+
+def test_a_perfect_clustered_sample_counts_as_its_clusters_and_an_error_never_helps():
+    data = matrix(100, 0, 0, 10) | {"c": np.arange(110) // 10}
+    perfect = judge("recall >= 0.9", data, columns={"cluster": "c"})
+    assert (perfect.status, perfect.bound) == ("inconclusive", pytest.approx(0.05 ** (1 / 10)))
+    data["score"][0] = 0.1
+    assert judge("recall >= 0.9", data, columns={"cluster": "c"}).bound < perfect.bound
+
+
+def test_a_paired_bound_rests_on_the_rows_where_the_models_disagree():
+    data = matrix(90, 0, 10, 50)
+    data["old"] = data["score"].copy()
+    data["old"][:7], data["old"][90:92] = 0.1, 0.9
+    found = judge("recall >= baseline - 0.05", data, columns={"baseline_score": "old"})
+    gained, lost = binomtest(7, 100).proportion_ci().low, binomtest(2, 100).proportion_ci().high
+    assert (found.status, found.bound) == ("pass", pytest.approx(0.85 + gained - lost))
+    mirrored = judge("fnr <= baseline + 0.05", data, columns={"baseline_score": "old"})
+    assert mirrored.bound == pytest.approx(1 - found.bound)
+
+
+def test_a_gap_is_bounded_by_its_groups_exact_intervals():
+    data = {"label": [1, 1, 1, 1, 0], "score": [1, 0, 1, 0, 0], "g": list("aabba"), "n": [90, 10, 40, 10, 5]}
+    rules = [{"require": "gap(recall) <= 0.2", "per": "g", "confidence": "95%"}]
+    found = evalpolicy.check(
+        {"positive_class": 1, "columns": {"count": "n"}, "threshold": 0.5, "rules": rules}, data
+    ).rules[0]
+    expected = binomtest(90, 100).proportion_ci().high - binomtest(40, 50).proportion_ci().low
+    assert (found.status, found.bound) == ("inconclusive", pytest.approx(expected))
+
+
+def test_delong_variances_equal_the_definition():
+    rng = np.random.default_rng(3)
+    label = rng.random(150) < 0.3
+    data = {"label": label, "score": (rng.normal(size=150) + label).round(1), "old": rng.integers(0, 4, 150) + label}
+
+    def wins(scores):
+        return (np.sign(scores[label, None] - scores[~label]) + 1) / 2
+
+    def variance(pairs):
+        return sum(pairs.mean(axis).var(ddof=1) / pairs.shape[1 - axis] for axis in (0, 1))
+
+    policy = evalpolicy.load_policy({"positive_class": 1, "columns": {"baseline_score": "old"}, "rules": ["auc > 0"]})
+    bench = Bench(load_rows(policy, Inputs(Source(data, "data", 0, "utf-8")), Runner()), date.today())
+    assert delong_variance(bench, WHOLE)[0] == pytest.approx(variance(wins(data["score"])))
+    assert paired_delong_variance(bench, WHOLE)[0] == pytest.approx(variance(wins(data["score"]) - wins(data["old"])))
+
+
+@pytest.mark.parametrize("metric", ["f1", "mcc", "roc_auc", "average_precision"])
+def test_bounds_narrow_with_the_root_of_the_sample_and_repeat_exactly(metric):
+    rng = np.random.default_rng(0)
+    label = rng.random(2000) < 0.3
+    data = {"label": label, "score": rng.normal(size=2000) + 1.5 * label}
+    small, again = (judge(f"{metric} >= 0.1", data) for _ in range(2))
+    large = judge(f"{metric} >= 0.1", data | {"n": np.full(2000, 100)}, columns={"count": "n"})
+    assert small == again
+    assert (small.value - small.bound) / (large.value - large.bound) == pytest.approx(10, rel=0.3)
+
+
+@pytest.mark.parametrize("columns", [{}, {"cluster": "c"}, {"weight": "w"}, {"cluster": "c", "weight": "w"}])
+@pytest.mark.parametrize("rule", ["recall >= 0.6", "npv >= 0.6"])
+def test_on_tuning_rows_a_proportion_counts_by_its_bound(rule, columns):
+    rng = np.random.default_rng(1)
+    label = rng.random(120) < 0.5
+    tuning = {"label": label, "score": (rng.normal(size=120) + 1.5 * label).round(1), "w": rng.random(120) + 0.5}
+    tuning |= {"c": np.arange(120) // 3, "g": np.arange(120) % 2}
+    policy = {"positive_class": 1, "columns": columns, "rules": [{"require": rule, "per": "g", "confidence": "90%"}]}
+    cuts = np.unique(tuning["score"])
+    passing = [cut for cut in cuts if evalpolicy.check(policy, tuning, threshold=cut).passed]
+    search = {"threshold": {"minimize": "flag_rate", "among": "passing"}}
+    judged = tuning | {"score": tuning["score"] + 1, "c": tuning["c"] + 100}
+    chosen = evalpolicy.check(policy | search, judged, tune_on=tuning).threshold.value
+    assert cuts[cuts >= chosen].min() == max(passing)
+
+
+def test_a_bound_is_refused_at_a_threshold_searched_on_the_same_rows():
+    with pytest.raises(evalpolicy.PolicyError, match=r"Fix the threshold.*--threshold.*--tune-on"):
+        judge("recall >= 0.5", matrix(5, 0, 0, 5), threshold={"maximize": "f1"})
+
+
+def test_scipy_is_imported_only_for_a_bound():
+    code = (
+        "import sys, evalpolicy\n"
+        "evalpolicy.check({'positive_class': 1, 'rules': ['auc > 0.5']}, {'label': [0, 1], 'score': [0, 1]})\n"
+        "sys.exit('scipy' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("kind", simulate.KINDS)
+def test_a_slice_of_the_simulation_keeps_the_promise(kind, monkeypatch):
+    monkeypatch.setattr(simulate, "POPULATION", 200_000)
+    worlds, measures = simulate.KINDS[kind]
+    small = [world for world in worlds if world.rows <= 300]
+    monkeypatch.setitem(simulate.KINDS, kind, (small[1::3][:3], measures))
+    found = np.array([row[2:] for row in simulate.rates(kind, 120)])
+    assert found[:, :2].mean() <= 0.05
+    assert found[:, :2].max() <= 0.1
+    assert found[:, 2].mean() >= 0.5

@@ -1,0 +1,260 @@
+"""The search against brute force in exact fractions, under every kind of rule and cost."""
+
+import math
+import random
+from fractions import Fraction as F
+
+import numpy as np
+import pytest
+from oracle import Gate, Rule
+
+import evalpolicy
+from evalpolicy.data import columnar
+from evalpolicy.engine import across, cuts, tally
+from evalpolicy.engine.cuts import shortest_between
+from evalpolicy.engine.table import Grid
+
+HIGHER = ["recall", "specificity", "precision", "npv", "accuracy", "f1", "mcc", "kappa", "savings"]
+LOWER = ["fnr", "fpr", "fdr"]
+KEYS = {"tp": "true_positive", "fp": "false_positive", "fn": "false_negative", "tn": "true_negative"}
+
+
+def random_rule(rng):
+    metric = rng.choice([*HIGHER, *LOWER, "flag_rate", "roc_auc", "lift", "fn", "fp", "cost", "recall", "precision"])
+    usual = "<" if metric in [*LOWER, "fn", "fp", "cost"] else ">"
+    op = (usual if rng.random() < 0.85 else rng.choice("<>")) + rng.choice(["=", "=", ""])
+    limit = F(rng.randrange(8) if usual == ">" else rng.randrange(3, 11), 10) * (
+        10 if metric in ("fn", "fp", "cost") else 1
+    )
+    rule = Rule(metric, op, limit, per=rng.random() < 0.5, only_old=rng.random() < 0.15)
+    if rule.per and metric not in ("fn", "fp", "cost") and rng.random() < 0.35:
+        rule.spread = rng.choice(["gap", "ratio"])
+        rule.op = "<=" if rule.spread == "gap" else ">="
+    if rng.random() < 0.15:
+        rule.baseline, rule.limit = True, F(rng.randrange(4), 10)
+    if rule.per and rng.random() < 0.2:
+        rule.skip_under = rng.randrange(2, 9)
+    if rng.random() < 0.25:
+        rule.waiver = {"limit": rng.randrange(6) / 10} if rng.random() < 0.5 else {}
+        rule.waiver |= {"group": {"g": "a"}} if rule.per and not rule.spread and rng.random() < 0.5 else {}
+    return rule
+
+
+def random_case(seed):
+    rng = random.Random(seed)
+    weighted, counted, sign = rng.random() < 0.3, rng.random() < 0.3, rng.choice([1, 1, -1])
+    labels = [1, 0, *(int(rng.random() < 0.45) for _ in range(rng.randrange(2, 22)))]
+    rows = [
+        {
+            "label": label,
+            "score": F(rng.randrange(14) + 5 * label, 20),
+            "old": F(rng.randrange(14) + 4 * label, 20),
+            "g": rng.choice("aabbc"),
+            "age": rng.randrange(3),
+            "amount": rng.randrange(-1, 9),
+            "n": rng.randrange(1, 4) if counted else 1,
+            "w": F(rng.randrange(1, 30), 10) if weighted else 1,
+        }
+        for label in labels
+    ]
+    costs = {"fn": rng.choice([1, 2, 5, "amount"]), "fp": rng.choice([0, 1, 1, 2, "amount"])}
+    costs |= rng.choice([{}, {}, {"tp": -1}, {"tn": "amount"}])
+    gate = Gate(
+        rows, [random_rule(rng) for _ in range(rng.choice([1, 1, 2, 3]))], costs, rng.choice([None] * 4 + [F(1, 5)])
+    )
+    waiver = {"until": "2999-01-01", "owner": "team", "reason": "test"}
+    policy = {
+        "positive_class": 1,
+        "higher_score_means": "positive" if sign > 0 else "negative",
+        "columns": {"baseline_score": "old"}
+        | ({"count": "n"} if counted else {})
+        | ({"weight": "w"} if weighted else {}),
+        "costs": {KEYS[cell]: {"column": cost} if isinstance(cost, str) else cost for cell, cost in costs.items()},
+        "baseline_threshold": sign * 0.5,
+        "rules": [rule.written(f"r{i}") for i, rule in enumerate(gate.rules)],
+        "waivers": [{"rule": f"r{i}", **r.waiver, **waiver} for i, r in enumerate(gate.rules) if r.waiver is not None],
+    } | ({"prevalence": float(gate.prevalence)} if gate.prevalence else {})
+    data = {key: [row[key] if key == "g" else float(row[key]) for row in rows] for key in rows[0]}
+    kind = rng.choice([np.float64, np.float32])
+    data |= {key: sign * np.array(data[key], kind) for key in ("score", "old")}
+    return rng, gate, policy, data, sign
+
+
+def flagged_by(gate, threshold, sign):
+    """The lowest score that a printed threshold flags."""
+    scores = [cut for cut in gate.cuts if threshold is not None and cut >= sign * F(str(threshold))]
+    return min(scores, default=math.inf)
+
+
+def assert_judged_at(result, gate, cut):
+    assert [rule.status for rule in result.rules[: len(gate.rules)]] == [gate.status(r, cut) for r in gate.rules]
+    assert vars(result.counts) == {cell: gate.value(cell, gate.rows, cut) for cell in KEYS}
+    for metric in [*HIGHER, *LOWER, "flag_rate", "lift", "roc_auc"]:
+        if metric in result.metrics:
+            expected = gate.value(metric, gate.rows, cut)
+            assert result.metrics[metric] == (None if expected is None else pytest.approx(float(expected), abs=1e-9))
+
+
+@pytest.fixture(params=["at once", "in pieces"])
+def pieces(request, monkeypatch):
+    """Small limits send small data down the paths that large data takes."""
+    if request.param == "in pieces":
+        monkeypatch.setattr(columnar, "BLOCK_ROWS", 7)
+        monkeypatch.setattr(tally, "_UNSORTED_CUTS", 0)
+        monkeypatch.setattr(tally, "_PILE_ENTRIES", 2)
+        monkeypatch.setattr(cuts, "_PILE_ENTRIES", 2)
+        monkeypatch.setattr(cuts, "CUTS_AT_ONCE", 3)
+        monkeypatch.setattr(cuts, "SAMPLE_STRIDE", 3)
+    return range(150) if request.param == "at once" else range(1000, 1040)
+
+
+def check_search(seed):
+    rng, gate, policy, data, sign = random_case(seed)
+    metric = rng.choice(["cost"] * 8 + HIGHER + LOWER + ["flag_rate", "lift"])
+    maximize = rng.random() < 0.5 if metric == "flag_rate" else metric not in ["cost", *LOWER]
+    passing = rng.random() < 0.6
+    policy["threshold"] = {"maximize" if maximize else "minimize": metric} | ({"among": "passing"} if passing else {})
+    if (cut := gate.best(metric, maximize, passing)) is None:
+        with pytest.raises(evalpolicy.DataError, match="undefined at every threshold"):
+            evalpolicy.check(policy, data)
+        return
+    result = evalpolicy.check(policy, data)
+    assert flagged_by(gate, result.threshold.value, sign) == cut, seed
+    assert_judged_at(result, gate, cut)
+    assert result.passed == (gate.level(cut) < 2), seed
+    other = gate.best(metric, maximize, True)
+    if result.passed or gate.level(other) == 2:
+        assert result.alternative is None, seed
+        assert result.passed or result.advice.startswith("No threshold")
+    else:
+        assert flagged_by(gate, result.alternative.threshold, sign) == other, seed
+        assert result.alternative.cost == pytest.approx(float(gate.value("cost", gate.rows, other)))
+
+
+def test_search_equals_brute_force(pieces):
+    for seed in pieces:
+        check_search(seed)
+
+
+def check_nearest(seed):
+    rng, gate, policy, data, sign = random_case(seed)
+    if any(rule.metric in ("cost", "savings") for rule in gate.rules):
+        return
+    del policy["costs"]
+    threshold = sign * rng.randrange(40) / 40
+    result, cut = evalpolicy.check(policy, data, threshold=threshold), flagged_by(gate, threshold, sign)
+    assert_judged_at(result, gate, cut)
+    assert result.passed == (gate.level(cut) < 2), seed
+    levels = {other: gate.level(other) for other in gate.cuts}
+    passing = [other for other, level in levels.items() if level == min(levels.values()) < 2]
+    if result.passed or not passing:
+        assert result.alternative is None, seed
+    else:
+        above, below = [c for c in passing if c > cut], [c for c in passing if c < cut]
+        assert flagged_by(gate, result.alternative.threshold, sign) in above[-1:] + below[:1], seed
+
+
+def test_without_costs_the_alternative_is_the_nearest_passing_threshold(pieces):
+    for seed in pieces[::2]:
+        check_nearest(seed)
+
+
+def test_sweep_equals_brute_force(pieces):
+    for seed in pieces[::5]:
+        _, gate, policy, data, sign = random_case(seed)
+        points = evalpolicy.sweep(policy, data)
+        assert [flagged_by(gate, point.threshold, sign) for point in points] == gate.cuts
+        assert [point.passed for point in points] == [gate.level(cut) < 2 for cut in gate.cuts]
+        assert [point.counts.fp for point in points] == [gate.value("fp", gate.rows, cut) for cut in gate.cuts]
+
+
+def test_tuning_picks_what_a_search_of_the_tuning_rows_does():
+    for seed in range(30):
+        _, gate, policy, data, sign = random_case(seed)
+        judged = {key: values[::-1] for key, values in data.items()} | {"score": np.array(data["score"]) / 2}
+        result = evalpolicy.check(policy | {"threshold": "cheapest_passing"}, judged, tune_on=data)
+        assert flagged_by(gate, result.threshold.value, sign) == gate.best("cost", False, True)
+        assert result.alternative is None
+
+
+def test_row_order_changes_nothing_and_a_count_is_repeated_rows():
+    for seed in range(40):
+        rng, gate, policy, data, _ = random_case(seed)
+        order = [index for index, row in enumerate(gate.rows) for _ in range(row["n"])]
+        rng.shuffle(order)
+        columns = {role: name for role, name in policy["columns"].items() if role != "count"}
+        spelled_out = evalpolicy.check(policy | {"columns": columns}, {k: np.array(v)[order] for k, v in data.items()})
+        result = evalpolicy.check(policy, data)
+        assert (result.verdict, result.threshold, result.counts) == (
+            spelled_out.verdict,
+            spelled_out.threshold,
+            spelled_out.counts,
+        )
+        assert result.metrics == pytest.approx(spelled_out.metrics)
+        assert [rule.value for rule in result.rules] == pytest.approx([rule.value for rule in spelled_out.rules])
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "printed"),
+    [
+        (0.2, 0.8, 0.5),
+        (0.3, 0.31, 0.31),
+        (0.0812, 0.0931, 0.09),
+        (4, 5, 5),
+        (-3.7, -0.2, -2),
+        (-math.inf, 0.3, 0),
+        (0.5, 0.5000000000000001, 0.5000000000000001),
+        (1e-300, 3e-300, 2e-300),
+        (-1e308, 1e308, 0),
+    ],
+)
+def test_printed_threshold(low, high, printed):
+    assert shortest_between(low, high) == printed
+
+
+def test_the_printed_threshold_repeats_the_decisions():
+    rng = np.random.default_rng(0)
+    policy = {"positive_class": 1, "costs": {"false_negative": 2, "false_positive": 1}, "rules": ["recall > 0"]}
+    for scale, offset, kind in [
+        (1, 0, "f8"),
+        (1e-14, 1, "f8"),
+        (1e-200, 0, "f8"),
+        (1e20, 0, "f8"),
+        (1e-6, 1, "f4"),
+    ] * 8:
+        label = rng.random(60) < 0.4
+        score = (offset + scale * (rng.normal(size=60) + 2 * label)).astype(kind)
+        result = evalpolicy.check(policy, {"label": label, "score": score})
+        flagged = score >= result.threshold.value
+        assert (result.counts.tp, result.counts.fp) == ((flagged & label).sum(), (flagged & ~label).sum())
+
+
+def test_extremes_across_groups_equal_the_full_layout():
+    rng = np.random.default_rng(1)
+    for steps in (1, 2, 7, 64, 300):
+        present = (rng.random((9, steps)) < 0.1) | (np.arange(steps) == 0)
+        grid = Grid(*np.nonzero(present), 9, steps)
+        values = np.where(rng.random(present.sum()) < 0.2, np.nan, rng.random(present.sum()))
+        full = values[present.cumsum().reshape(9, steps) - 1]
+        np.testing.assert_array_equal(across.least_across(grid, values), np.fmin.reduce(full))
+        np.testing.assert_array_equal(across.count_across(grid, values > 0.5), (full > 0.5).sum(axis=0))
+
+
+def test_a_conflict_names_only_the_rules_in_it():
+    data = {"label": [1, 0, 0, 1, 0], "score": [0.9, 0.8, 0.7, 0.6, 0.1], "g": list("aaabb")}
+    rules = ["accuracy >= 0.1", {"require": "recall >= 1", "per": "g"}, "fpr <= 0.9", "precision >= 0.6"]
+    policy = {"positive_class": 1, "threshold": {"maximize": "f1", "among": "passing"}}
+    assert evalpolicy.check(policy | {"rules": rules}, data).advice.endswith(
+        "at recall >= 1 per g the best precision is 0.5."
+    )
+    reversed_advice = evalpolicy.check(policy | {"rules": rules[::-1]}, data).advice
+    assert reversed_advice.endswith("at precision >= 0.6 the best recall of the worst group is 0.")
+
+
+def test_searches_that_are_refused():
+    policy = {"positive_class": 1, "negative_class": 0, "threshold": {"maximize": "f1"}, "rules": ["recall > 0"]}
+    with pytest.raises(evalpolicy.DataError, match="one class"):
+        evalpolicy.check(policy, {"label": [1, 1], "score": [0.1, 0.2]})
+    many = {"label": np.arange(2002) % 2, "score": np.arange(2002), "g": np.arange(2002) // 2}
+    with pytest.raises(evalpolicy.DataError, match="1,000 groups"):
+        evalpolicy.check(policy | {"rules": [{"require": "gap(fpr) < 1", "per": "g"}]}, many)
