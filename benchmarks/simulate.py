@@ -1,6 +1,6 @@
 """How often each kind of bound is wrong, and how often a clearly good model passes.
 
-    python benchmarks/simulate.py [SAMPLES]
+    python benchmarks/simulate.py [SAMPLES [KIND ...]]
 
 Every simulated test set is one group of a `per` rule, so one call of the gate judges them all. A bound is wrong when
 the population's value lies beyond it. A model is clearly good when the limit lies four standard errors on the safe
@@ -150,9 +150,9 @@ def rates(kind, samples, every=1):
             yield world, measure, np.mean(low > true + 1e-9), np.mean(high < true - 1e-9), np.mean(passes)
 
 
-def main(samples=1000):
+def main(samples=500, *kinds):
     print("| bound | settings | wrong, mean | wrong, worst | good model passes, median | worst |\n|" + " --- |" * 6)
-    for kind in KINDS:
+    for kind in kinds or KINDS:
         found = defaultdict(list)
         for world, measure, low, high, passes in rates(kind, samples):
             found["wrong"] += [low, high]
@@ -165,4 +165,4 @@ def main(samples=1000):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*map(int, sys.argv[1:2]), *sys.argv[2:])

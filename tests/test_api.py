@@ -166,3 +166,14 @@ def test_a_plain_check_imports_nothing_heavy():
     script = f"import sys, evalpolicy; evalpolicy.check({str(CANCER)!r}, {str(BIOPSIES)!r}); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert {"altair", "dask", "pandas", "scipy", "typer"} & set(loaded) == set()
+
+
+def test_a_policy_built_by_hand_is_refused():
+    with pytest.raises(evalpolicy.PolicyError, match="load_policy"):
+        evalpolicy.check(evalpolicy.Policy(positive_class="1"), {"label": [0, 1], "score": [0, 1]})
+
+
+def test_score_bins_hold_equally_many_whole_scores():
+    data = {"label": [0, 1] * 50, "score": list(range(100))}
+    bins = evalpolicy.check({"positive_class": 1, "rules": ["auc > 0"]}, data).curves().scores
+    assert [(b.low, b.high, b.positives + b.negatives) for b in bins] == [(n, n + 5, 5) for n in range(0, 100, 5)]

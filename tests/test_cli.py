@@ -439,3 +439,19 @@ def test_hostile_names_stay_text_in_errors(run, files, write, name):
 def test_square_brackets_are_not_taken_for_markup(run, write):
     write("d.csv", counted_rows(("[female]", "yes", 0.9, 1), ("[female]", "no", 0.1, 1)))
     assert "[female]" in run("check", write("p.yaml", policy({"require": "recall >= 1", "per": "site"})), "d.csv").out
+
+
+def test_a_child_cannot_reverse_a_fixed_threshold(run, write):
+    write("parent.yaml", "{positive_class: y, threshold: 0.5, rules: [recall >= 0.9]}")
+    child = write("child.yaml", "{extends: parent.yaml, higher_score_means: negative}")
+    done = run("check", child, write("d.csv", "label,score\ny,0.1\nn,0.9\n"))
+    assert (done.code, "higher_score_means is set by parent.yaml" in done.err) == (2, True)
+
+
+def test_an_unwritable_summary_outputs_an_error(run, write, monkeypatch):
+    for name, value in {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": "no/such", "GITHUB_OUTPUT": "out"}.items():
+        monkeypatch.setenv(name, value)
+    policy = write("p.yaml", "{positive_class: y, rules: [auc >= 0.9]}")
+    done = run("check", policy, write("d.csv", "label,score\ny,0.9\nn,0.1\n"))
+    assert (done.code, "cannot write GITHUB_STEP_SUMMARY" in done.err) == (2, True)
+    assert Path("out").read_text() == "verdict=error\n"

@@ -150,6 +150,12 @@ def test_an_added_policy_is_stricter_and_does_not_hide_a_deleted_one(against):
     assert against()[1][CANCER] == "looser: the policy was deleted"
 
 
+def test_a_policy_that_leaves_the_watched_folder_is_looser(against):
+    git("mv", CANCER, "elsewhere.yaml")
+    code, found = against(Path(CANCER).parent)
+    assert (code, found[CANCER].partition(":")[0]) == (1, "looser")
+
+
 def test_a_renamed_policy_is_compared_with_its_past(against):
     git("mv", CANCER, "teams/oncology.yaml")
     assert against() == (0, {"teams/oncology.yaml": f"same: the file moved from {Path(CANCER)}"})

@@ -148,6 +148,18 @@ def test_a_hive_folder(write, name):
     same_as_frame("out")
 
 
+def test_no_part_of_a_folder_goes_missing_silently(write):
+    write("out/a.csv", "label,score\n1,0.9\n0,0.1\n")
+    write("out/_b.csv", "label,score\n1,0.2\n")
+    assert counts("out") == counts(["out/a.csv", "out/_b.csv"])
+    write("out/c.csv", "")
+    with pytest.raises(DataError, match=r"c\.csv: the file is empty"):
+        counts("out")
+    write("out/_temporary/0/d.csv", "")
+    with pytest.raises(DataError, match="still being written"):
+        counts("out")
+
+
 def test_folders_and_lists_that_would_count_wrong_rows(write):
     write("delta/_delta_log/0.json", "{}")
     write("empty/_SUCCESS", "")

@@ -110,3 +110,12 @@ def test_a_child_can_contradict_an_incomplete_parent(lint):
     assert lint(org="rules: [recall >= 0.9]").code == 0
     result = lint(child=f"extends: org.yaml\n{FIXED}rules: [recall < 0.9]")
     assert (result.code, result.out.split(": ")[0]) == (1, "child.yaml:4:9")
+
+
+def test_a_waiver_can_let_a_constant_model_through(run, write):
+    rules = "positive_class: y\nthreshold: 0.5\nrules: [{id: r, require: f1 >= 0.9}]\n"
+    path = write("p.yaml", rules + "waivers: [{rule: r, until: 2030-01-01, owner: team, reason: New data.}]")
+    assert "a model that flags" in run("lint", path, "--as-of", "2029-01-01").out
+    assert "a model that flags" not in run("lint", path, "--as-of", "2031-01-01").out
+    data = write("d.csv", "label,score\ny,0.9\nn,0.9\n")
+    assert "always answers y" in run("check", path, data, "--as-of", "2029-01-01").out

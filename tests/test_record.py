@@ -222,6 +222,7 @@ def test_an_edit_to_any_leaf_is_caught(record, verify, recomputed_once):
     # These edits change no result, so only a signature shows them.
     assert unnoticed == [
         "policy.files.0.path",
+        "policy.files.1.path",
         "options.baseline_threshold",  # Nudged, it flags the same rows.
         "options.as_of_given",
         "inputs.0.path",

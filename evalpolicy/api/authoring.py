@@ -56,7 +56,7 @@ def _judge_counts(policy: Policy, index: int, as_of: date | str | None) -> Case:
         threshold=0.5 if fixed else None,
         rules=tuple(rule for rule in policy.rules if _counts_decide(policy, rule)),
         waivers=policy.waivers,
-    )
+    ).located(policy.origin)
     counts = [count for _, count in test.given]
     rows = {"label": [positive, negative] * 2, "score": [1.0, 1.0, 0.0, 0.0], "n": counts}
     return Case(test, check(on_counts, rows, threshold=None if fixed else 0.5, as_of=as_of), undecided)

@@ -15,7 +15,7 @@ from evalpolicy.api.inputs import (
     runner_for,
     with_paths,
 )
-from evalpolicy.api.options import check_options
+from evalpolicy.api.options import check_options, with_relative_files
 from evalpolicy.api.result import Result
 from evalpolicy.data import Progress
 from evalpolicy.engine import curves, judge
@@ -45,7 +45,7 @@ def check(
     table, or a dict of arrays. `record` hashes the files while they are read, and `charts` works out the report's
     curves while the rows are at hand; otherwise each is done when first asked for.
     """
-    loaded = load_policy(policy)
+    loaded = with_relative_files(load_policy(policy))
     given: dict[Role, Any] = {"data": data, "labels": labels, "baseline": baseline, "tune_on": tune_on}
     options = make_options(threshold, baseline_threshold, as_of, encoding)
     check_options(loaded, options, {role for role, value in given.items() if value is not None})
@@ -59,7 +59,7 @@ def check(
 
         @cache
         def drawn() -> Curves | None:
-            return curves(bench, outcome.threshold)
+            return curves(bench, outcome)
 
         if charts:
             drawn()

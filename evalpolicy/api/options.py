@@ -2,16 +2,18 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from pathlib import PurePath
 from typing import Any
 
 from evalpolicy.errors import PolicyError, Problem
 from evalpolicy.policy import Policy
+from evalpolicy.policy.checks import unpinned_columns
 from evalpolicy.policy.settings import THRESHOLD_CHOICES
 from evalpolicy.policy.values import Invalid, parse_date, parse_number
 from evalpolicy.result import Options
-from evalpolicy.words import exact, listing, quote
+from evalpolicy.words import exact, quote
 
 
 def today(as_of: str | date | None) -> date:
@@ -44,6 +46,11 @@ def relative(path: str) -> str:
     if os.path.isabs(path) and PurePath(path).drive == PurePath(os.getcwd()).drive:
         path = os.path.relpath(path)
     return PurePath(path).as_posix()
+
+
+def with_relative_files(policy: Policy) -> Policy:
+    files = tuple(replace(file, path=relative(file.path)) for file in policy.origin.files)
+    return policy.located(replace(policy.origin, files=files))
 
 
 def baseline_threshold(policy: Policy, options: Options, from_file: bool) -> float | None:
@@ -97,8 +104,6 @@ def check_options(policy: Policy, options: Options, given: set[str], *, needs_th
     """`given` names the files that came beside the data."""
     problems = list(_threshold_problems(policy, options, "tune_on" in given)) if needs_threshold else []
     problems += _baseline_problems(policy, options, "baseline" in given)
-    if policy.dataset and policy.origin.unpinned:
-        message = f"the dataset block leaves out {listing(map(quote, policy.origin.unpinned))}, which the policy reads"
-        problems.append(policy.problem(("dataset",), message, "Paste the output of `evalpolicy fingerprint`."))
+    problems += unpinned_columns(policy)
     if problems:
         raise PolicyError(*problems)

@@ -134,6 +134,7 @@ def _local(path: str) -> str:
 def policy_pairs(ref: str, paths: Sequence[str]) -> list[Pair]:
     """Each policy under `paths` (default: the whole repository), and each that extends one of them."""
     scopes = [_local(path) for path in paths]
+    folders = [scope for scope in scopes if not scope.lower().endswith(SUFFIXES)]
     with Snapshot(ref) as snapshot:
         files = snapshot.paths(SUFFIXES)
         for path, scope in zip(paths, scopes, strict=True):
@@ -144,8 +145,14 @@ def policy_pairs(ref: str, paths: Sequence[str]) -> list[Pair]:
                     raise PolicyError(Problem(f"{path}: no such file, now or at {ref}", "Check the path."))
                 files.append(scope)
         pairs = _with_renames(list(_same_path_pairs(files, snapshot)))
+
+    def watched(found: Found | None) -> bool:
+        return found is not None and any(_within(path, scopes) for path in found.paths)
+
     if scopes:
-        pairs = [pair for pair in pairs if any(_within(p, scopes) for found in pair if found for p in found.paths)]
+        # A policy that moves out of a watched folder could be loosened unseen from then on.
+        left = [(old, new) for old, new in pairs if old and new and _within(old.path, folders) and not watched(new)]
+        pairs = [(pair[0], None) if pair in left else pair for pair in pairs if any(map(watched, pair))]
     if not pairs:
         message = f"no policy found in {', '.join(paths) or 'this repository'}, now or at {ref}"
         raise PolicyError(Problem(message, "Name a policy file, or a folder that holds some."))

@@ -84,12 +84,13 @@ def _read(path: str) -> tuple[dict[str, Any], _Recipe]:
 
 
 def _stored_policy(files: list[PolicyFile]) -> Policy:
-    texts = {file.path: file.text.encode(errors="replace") for file in files}
+    # The files stand in the order in which they are read: the policy, then each parent.
+    texts = [file.text.encode(errors="replace") for file in reversed(files)]
 
     def read(path: str) -> bytes:
-        if path not in texts:
+        if not texts:
             raise OSError("the record does not hold it")
-        return texts[path]
+        return texts.pop()
 
     return read_policy(files[0].path, read)
 

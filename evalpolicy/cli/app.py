@@ -54,7 +54,7 @@ def run(arguments: Sequence[str]) -> int:
         )
         if "check" in arguments:
             reports.write_errors(reports.reports_among(arguments), str(failure))
-            with suppress(OSError):
+            with suppress(OSError, EvalPolicyError):
                 reports.tell_github(failure)
     except BaseException as error:
         failure = as_failure(error)

@@ -47,7 +47,8 @@ def test(
             first, *rest = wrap(case.test.name, " " * 8)
             lines += [f"  {paint(status, status, use_colour())}{first[6:]}", *rest]
             if not case.passed:
-                details = [f"expected {case.test.expect}, got {case.outcome.verdict}"]
+                got = "no failure" if case.undecided and case.outcome.passed else case.outcome.verdict
+                details = [f"expected {case.test.expect}, got {got}"]
                 details += [f"{rule.id}: {rule.status}, {rule.reason}" for rule in case.outcome.rules]
                 details += [f"four counts do not decide {listing(case.undecided)}"] * bool(case.undecided)
                 lines += [line for detail in details for line in wrap(detail, " " * 8, indent=10)]

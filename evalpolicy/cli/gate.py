@@ -78,7 +78,7 @@ def check(
     except BaseException as error:
         failure = as_failure(error)
         reports.write_errors(writable, str(failure))
-        with suppress(OSError):
+        with suppress(OSError, EvalPolicyError):
             reports.tell_github(failure)
         raise failure from error
     raise typer.Exit(0 if result.passed else 1)

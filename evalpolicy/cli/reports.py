@@ -90,7 +90,12 @@ def tell_github(result: "Result | EvalPolicyError") -> None:
     else:
         instruct_runner(github.annotations(result))
         summary, outputs = markdown.render(result), github.outputs(result)
-    for variable, text in (("GITHUB_STEP_SUMMARY", summary), ("GITHUB_OUTPUT", outputs)):
+    files = [("GITHUB_STEP_SUMMARY", summary), ("GITHUB_OUTPUT", outputs)]
+    # A pass is output last, once nothing else can fail, and an error first.
+    for variable, text in files[::-1] if isinstance(result, EvalPolicyError) else files:
         if path := os.environ.get(variable):
-            with open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
-                file.write(text.removesuffix("\n") + "\n")
+            try:
+                with open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
+                    file.write(text.removesuffix("\n") + "\n")
+            except OSError as error:
+                raise EvalPolicyError(Problem(f"cannot write {variable}, {path}: {error.strerror}")) from None

@@ -100,7 +100,7 @@ class Reading:
         return {key for key, want in self.wants.items() if want.role in ("label", "prediction")}
 
     def places(self, lines: pl.Series) -> pl.Series:
-        return lines.cast(pl.Int64) + (self.number << LINE_BITS)
+        return lines.cast(pl.Int64) + (self.number << LINE_BITS) if self.number else lines.cast(pl.Int64)
 
     def match(self, header: Sequence[str]) -> dict[str, int]:
         """Each wanted column's position in a header."""

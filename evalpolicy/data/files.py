@@ -27,16 +27,20 @@ def _parts_under(folder: Path) -> Iterator[Path]:
         if entry.name == "_delta_log":
             remedy = "Its files include deleted rows. Export the table's current rows to Parquet."
             raise DataError(Problem(f"{folder} is a Delta table", remedy))
-        if (
-            entry.name.startswith(".")
-            or entry.suffix == ".crc"
-            or (entry.name.startswith("_") and "=" not in entry.name)
-        ):
+        if entry.name == "_temporary":
+            raise DataError(Problem(f"{folder} is still being written, or its job died", "Run the job to its end."))
+        is_marker = entry.name.startswith("_") and "=" not in entry.name and not entry.suffix
+        if entry.name.startswith(".") or entry.suffix == ".crc" or is_marker:
             continue
         if entry.is_dir():
             yield from _parts_under(entry)
         else:
             yield entry
+
+
+def _is_idle_task(part: Path, folder: Path) -> bool:
+    """Spark leaves a text file of no bytes for a task with no rows. Without its _SUCCESS, so does a crash."""
+    return not part.stat().st_size and part.suffix != ".parquet" and (folder / "_SUCCESS").exists()
 
 
 class Source:
@@ -57,7 +61,9 @@ class Source:
                 self._add(path)
             except (OSError, ValueError) as error:
                 reason = getattr(error, "strerror", None) or error
-                raise DataError(Problem(f"{path}: cannot read it: {reason}", "Check the path.")) from None
+                raise DataError(
+                    Problem(f"{getattr(error, 'filename', None) or path}: cannot read it: {reason}", "Check the path.")
+                ) from None
         seen: dict[str, File] = {}
         for file in self.files:
             if seen.setdefault(os.path.realpath(file.path), file) is not file:
@@ -75,8 +81,7 @@ class Source:
         if path == STDIN:
             self._spool(STDIN, sys.stdin.buffer)
         elif os.path.isdir(path):
-            # Spark writes a file of no bytes for a task that had no rows, but never a Parquet file of no bytes.
-            found = [part for part in _parts_under(Path(path)) if part.stat().st_size or part.suffix == ".parquet"]
+            found = [part for part in _parts_under(Path(path)) if not _is_idle_task(part, Path(path))]
             if not found:
                 raise DataError(Problem(f"{path}: the folder has no part files, so no rows", "Check the path."))
             for part in found:

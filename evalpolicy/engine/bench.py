@@ -114,6 +114,10 @@ class Bench:
     def table(self, page: Page, where: Slice = WHOLE, *, negatives: bool = True) -> Table:
         if (where, True) in page.tables:
             return page.tables[where, True]
+        if len(page.cuts) == 1 and (curve := self._pages.get((page.column, True))) and (where, True) in curve.tables:
+            index = min(int(np.searchsorted(curve.cuts, page.cuts)[0]), len(curve.cuts) - 1)
+            if curve.cuts[index] == page.cuts[0]:
+                return page.tables.setdefault((where, True), curve.tables[where, True].only(page.cuts))
         if (where, negatives) not in page.tables:
             bounded = [r for r in self.policy.rules if r.confidence and r.needs_threshold and page.column == "score"]
             paired = self.has_baseline and any(rule.uses_baseline for rule in bounded)

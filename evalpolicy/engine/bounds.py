@@ -18,6 +18,8 @@ from evalpolicy.metrics import CELLS, Share, sum_of
 from evalpolicy.policy import Rule, Slice
 
 _BLOCKS = 200
+_SKEW_ALLOWANCE = 0.25
+_FEWEST_CLUSTERS = 5
 tp, fp, fn, tn = map(pl.col, CELLS)
 at_pos, at_neg = pl.col("at_pos"), pl.col("at_neg")
 _POSITIVES, _NEGATIVES = sum_of(("tp", "fn"), "n_"), sum_of(("fp", "tn"), "n_")
@@ -61,6 +63,12 @@ def sample_of(bench: Bench, where: Slice, table: Table, share: Share, alpha: flo
             kk, kn, nn, units = cluster_sums(bench.rows, where, table, share).values()
         variance, kish = (kk - 2 * p * kn + p * p * nn) / (n * n), np.minimum(n * n / nn, units)
     size = np.where((p > 0) & (p < 1), intervals.effective_size(p, variance, rows, units, most, alpha), kish)
+    with np.errstate(all="ignore"):
+        # Unequal weights skew the estimate as well as spreading it, which Korn and Graubard's size does not allow for.
+        size = np.where((p > 0) & (p < 1), size * (most / rows) ** _SKEW_ALLOWANCE, size)
+    if columns.cluster and share.whole in (("tp", "fp"), ("fn", "tn")):
+        # One unseen cluster can outweigh the flagged rows of so few, so they bound nothing.
+        size = np.where(units < _FEWEST_CLUSTERS, size * 1e-9, size)
     return Sample(np.nan_to_num(p * size), np.nan_to_num(size), np.nan_to_num(kish))
 
 

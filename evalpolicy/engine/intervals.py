@@ -9,7 +9,7 @@ import numpy as np
 
 from evalpolicy.compare import Floats, Operator, is_floor, meets
 
-_DRAWS = 20_000
+_DRAWS = 10_000
 _CURVE_DRAWS = 2_000
 _MOST_SAMPLE = 2**50
 
@@ -65,11 +65,11 @@ def sample_needed(part: float, whole: float, alpha: float, operator: Operator, l
 
 def _quantile(draws: Floats, alpha: float, lower: bool) -> float:
     """An undefined draw counts against the bound."""
-    ordered = np.sort(np.nan_to_num(draws if lower else -draws, nan=-math.inf, neginf=-math.inf))
-    return float(ordered[max(int(alpha * len(draws)) - 1, 0)]) * (1 if lower else -1)
+    sign, rank = 1 if lower else -1, max(int(alpha * len(draws)) - 1, 0)
+    return sign * float(np.partition(np.fmax(sign * draws, -math.inf), rank)[rank])
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=256)
 def _gammas(cell: int, count: float, draws: int) -> Floats:
     # RandomState's streams are frozen, so a record is reproduced under any later NumPy.
     return np.random.RandomState(cell).standard_gamma(count, draws)
@@ -80,7 +80,7 @@ def cells_bound(
 ) -> float:
     """Dirichlet draws of tp, fp, fn and tn, with one more row in each wrong cell if `adverse`, else each right."""
     extra = (0, 1, 1, 0) if adverse else (1, 0, 0, 1)
-    draws = max(_DRAWS, round(100 / alpha))
+    draws = max(_DRAWS, round(50 / alpha))
     gammas = [_gammas(cell, count + more, draws) for cell, (count, more) in enumerate(zip(cells, extra, strict=True))]
     scale = sum(cells) / np.sum(gammas, axis=0)
     return _quantile(metric([gamma * scale for gamma in gammas]), alpha, lower)

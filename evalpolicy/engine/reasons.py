@@ -5,6 +5,7 @@ import polars as pl
 
 from evalpolicy.compare import meets
 from evalpolicy.engine.standing import Standing
+from evalpolicy.labels import label_key
 from evalpolicy.metrics import CELLS, Share
 from evalpolicy.result import Group
 from evalpolicy.words import counted, figure, figure_beside, listing, shorten
@@ -14,6 +15,14 @@ def _name(group: Group) -> str:
     return shorten(group.name)
 
 
+def _classes(standing: Standing) -> tuple[str, str]:
+    """A label such as 1 or true makes no sense after a count: 'caught 2 of 3 1'."""
+    positive, negative = map(shorten, standing.bench.rows.class_names)
+    if label_key(positive) in ("yes", "no") or not any(map(str.isalpha, label_key(positive).replace(" or ", ""))):
+        return "positives", "negatives"
+    return positive, negative
+
+
 def _is_weighted(standing: Standing) -> bool:
     policy, metric = standing.bench.policy, standing.measure.metric
     weights = policy.columns.weight and metric.kind != "count"
@@ -21,9 +30,9 @@ def _is_weighted(standing: Standing) -> bool:
 
 
 def _share_words(standing: Standing, share: Share, group: Group) -> str:
-    positive, negative = standing.bench.rows.class_names
+    positive, negative = _classes(standing)
     part, whole = f"{group.numerator:,}", f"{group.denominator:,}"
-    return share.says.format(part=part, whole=whole, positive=shorten(positive), negative=shorten(negative))
+    return share.says.format(part=part, whole=whole, positive=positive, negative=negative)
 
 
 def _count_needed(standing: Standing, group: Group) -> str:
@@ -50,7 +59,7 @@ def _counts(standing: Standing, group: Group, index: int) -> str:
         return words
     table = standing.table or bench.totals(standing.rule.slice)
     tp, fp, fn, tn = table.sums.select(pl.col(f"n_{cell}") for cell in CELLS).row(index)
-    positive, negative = map(shorten, bench.rows.class_names)
+    positive, negative = _classes(standing)
     if standing.table is None:
         return f"{words}, on {figure(tp + fn)} {positive} and {figure(fp + tn)} {negative}"
     alarms = "" if metric.false_alarm == 0 else f", with {counted(fp, 'false alarm')}"
@@ -103,9 +112,14 @@ def _confidence(standing: Standing, judged: Group, index: int) -> str:
 
 
 def _denominator(standing: Standing) -> str:
-    share, (positive, negative) = standing.measure.metric.share, map(shorten, standing.bench.rows.class_names)
-    names = {("tp", "fn"): positive, ("fp", "tn"): negative, ("tp", "fp"): "flagged", ("fn", "tn"): "unflagged"}
-    return next((f"{name} rows" for cells, name in names.items() if share and cells == share.whole), "rows")
+    share, (positive, negative) = standing.measure.metric.share, _classes(standing)
+    names = {
+        ("tp", "fn"): positive,
+        ("fp", "tn"): negative,
+        ("tp", "fp"): "flagged rows",
+        ("fn", "tn"): "unflagged rows",
+    }
+    return next((name for cells, name in names.items() if share and cells == share.whole), "rows")
 
 
 def _tally_of_groups(standing: Standing, groups: list[Group]) -> str:

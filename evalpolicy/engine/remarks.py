@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evalpolicy.engine.bench import Bench, Page
 from evalpolicy.engine.search import Scan, conflict, gating_rules
-from evalpolicy.engine.standing import PASS, Standing
+from evalpolicy.engine.standing import WAIVED, Standing
 from evalpolicy.engine.table import class_factors
 from evalpolicy.policy import Policy, Search
 from evalpolicy.result import Alternative, Threshold
@@ -53,7 +53,7 @@ def _constant_model(bench: Bench, page: Page, beats_chance_applies: bool) -> Ite
         return
     rules = sorted(gating_rules(bench, at_threshold=True) + fixed, key=lambda rule: bool(rule.per or rule.confidence))
     for step, answer in zip((-1, 0), bench.rows.class_names, strict=True):
-        if all(Standing(bench, rule, page, step).status[0] == PASS for rule in rules):
+        if all(Standing(bench, rule, page, step).status[0] <= WAIVED for rule in rules):
             only = " Only the built-in beats-chance would stop it." if beats_chance_applies else ""
             yield f"A model that always answers {answer} would meet the stated rules.{only} Add a rule that it fails."
 

@@ -1,7 +1,9 @@
 """The same judgement at many thresholds, and the points that charts draw."""
 
 import math
+import sys
 from collections.abc import Sequence
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
@@ -15,7 +17,7 @@ from evalpolicy.engine.standing import STATUSES, Standing
 from evalpolicy.engine.tally import Scores, distinct
 from evalpolicy.metrics import BY_NAME
 from evalpolicy.policy import BEATS_CHANCE, WHOLE, Measure
-from evalpolicy.result import CalibrationBin, Curves, Point, ScoreBin, Status, Threshold
+from evalpolicy.result import CalibrationBin, Curves, Outcome, Point, ScoreBin, Status
 
 _CHART_POINTS = 240
 _SCORE_BINS = 40
@@ -57,9 +59,9 @@ def _points(bench: Bench, thresholds: Sequence[float | None]) -> list[Point]:
     return points
 
 
-def _default_thresholds(bench: Bench, count: int, including: float | None) -> list[float | None]:
+def _default_thresholds(bench: Bench, count: int, *including: float | None) -> list[float | None]:
     cuts = [math.inf, *_spread_of_cuts(bench, "score", count)[::-1].tolist()]
-    values = set(thresholds_for(bench.rows, cuts)) | {including}
+    values = set(thresholds_for(bench.rows, cuts)) | set(including)
     return sorted(values, key=lambda value: -cut_for(bench.rows, "score", value))
 
 
@@ -82,10 +84,16 @@ def _baseline_curve(bench: Bench) -> tuple[tuple[float | None, float | None, flo
 
 def _score_bins(bench: Bench) -> tuple[ScoreBin, ...]:
     low, high = score_range(bench.rows, "score")
-    shares = np.arange(_SCORE_BINS) / _SCORE_BINS
-    cuts = distinct([as_cuts(bench.rows, "score", np.maximum(low * (1 - shares) + high * shares, low).tolist())])
+    # Round edges at a round width hold the same number of whole or rounded scores each, so no bin is a false spike.
+    least = Decimal(high / _SCORE_BINS - low / _SCORE_BINS or 1)
+    width = next(w for m in (1, 2, 5, 10) if (w := Decimal(m).scaleb(least.adjusted())) >= least)
+    first, last = (
+        math.floor(Decimal(repr(end)) / width) for end in widen(pl.Series(as_cuts(bench.rows, "score", [low, high])))
+    )
+    cuts = distinct([as_cuts(bench.rows, "score", [max(float(n * width), low) for n in range(first, last + 1)])])
     counts = np.diff(bench.table(Page(cuts)).sums.select("n_tp", "n_fp").to_numpy(), axis=0)[-2::-1].astype(int)
-    edges = (widen(pl.Series(np.append(cuts, cuts.dtype.type(high)))) * direction(bench.rows)).to_list()
+    top = min(float((last + 1) * width), sys.float_info.max)
+    edges = [edge * direction(bench.rows) for edge in [*widen(pl.Series(cuts)), top]]
     bins = [ScoreBin(min(a, b), max(a, b), *row) for a, b, row in zip(edges, edges[1:], counts.tolist(), strict=False)]
     return tuple(bins[:: direction(bench.rows)])
 
@@ -99,9 +107,10 @@ def _calibration(bench: Bench) -> tuple[CalibrationBin, ...]:
     return tuple(CalibrationBin(*row) for row in means.rows())
 
 
-def curves(bench: Bench, threshold: Threshold) -> Curves | None:
+def curves(bench: Bench, outcome: Outcome) -> Curves | None:
     if bench.policy.columns.prediction:
         return None
-    points = _points(bench, _default_thresholds(bench, _CHART_POINTS, threshold.value))
+    threshold, alternative = outcome.threshold, outcome.alternative and outcome.alternative.threshold
+    points = _points(bench, _default_thresholds(bench, _CHART_POINTS, threshold.value, alternative))
     chosen = [point.threshold for point in points].index(threshold.value) if threshold.operator else None
     return Curves(tuple(points), chosen, _baseline_curve(bench), _score_bins(bench), _calibration(bench))

@@ -45,7 +45,8 @@ class Grid:
         return np.flatnonzero(self.step == 0)
 
     def rows_at(self, group: Ints, step: Ints | int) -> Ints:
-        return count_up_to(self.keys, group.astype(np.int64) * self.steps + step) - 1
+        keys = group.astype(np.int64) * self.steps + step
+        return keys if len(self.step) == self.groups * self.steps else count_up_to(self.keys, keys) - 1
 
     def running(self, mass: Floats, *, whole_numbers: bool = False) -> tuple[Floats, Floats]:
         """Each group's sums up to each row, and after it."""
@@ -84,10 +85,17 @@ class Table:
     def values(self, expr: pl.Expr) -> Floats:
         return self.select(value=expr.cast(pl.Float64)).to_series().to_numpy()
 
+    def only(self, cut: Scores) -> "Table":
+        """The table that one of the cuts would give alone."""
+        groups, step = self.grid.groups, len(self.cuts) - int(np.searchsorted(self.cuts, cut)[0])
+        group, steps = np.repeat(np.arange(groups), 3), np.tile([0, step, self.grid.steps - 1], groups)
+        grid = Grid(group, np.tile([0, 1, 2], groups), groups, 3)
+        return replace(self, grid=grid, sums=self.sums[self.grid.rows_at(group, steps)], cuts=cut)
+
     def at(self, step: int) -> "Table":
         step %= self.grid.steps
-        whole = len(self.grid.step) == self.grid.steps and self.grid.groups == 1
-        sums = self.sums.slice(step, 1) if whole else self.sums[self.grid.rows_at(np.arange(self.grid.groups), step)]
+        rows = self.grid.rows_at(np.arange(self.grid.groups), step)
+        sums = self.sums.slice(int(rows[0]), 1) if len(rows) == 1 else self.sums[rows]
         return replace(self, grid=Grid.flat(self.grid.groups), sums=sums, pinned=step)
 
 

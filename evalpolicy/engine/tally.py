@@ -27,6 +27,10 @@ class Piece:
     """Distinct and ascending."""
     sums: dict[str, Floats]
 
+    @property
+    def is_dense(self) -> bool:
+        return bool(self.keys[-1] == len(self.keys) - 1)
+
 
 Pile: TypeAlias = tuple[Piece, ...]
 
@@ -100,6 +104,17 @@ def _sum_directly(keys: Ints, masses: dict[str, Floats], size: int) -> Piece:
     return Piece(found, {name: total[found].astype(np.float64) for name, total in sums.items()})
 
 
+def _count_between(cuts: Scores, ordered: Scores) -> Piece:
+    """With fewer cuts than rows, looking the cuts up in the rows is the shorter way round."""
+    upto = count_up_to(ordered, cuts)
+    edges = np.repeat(upto, 2)
+    tied = np.flatnonzero(ordered.take(upto - 1) == cuts)
+    edges[2 * tied] = np.searchsorted(ordered, cuts[tied])
+    # From the lowest key's end: the two keys of step 0 are empty, and so is the tied key below every cut.
+    counts = np.diff(np.concatenate([[0, 0], edges, [len(ordered)] * 3]))[::-1]
+    return Piece(np.arange(len(counts), dtype=np.int32), {"n": counts.astype(np.float64)})
+
+
 def tally(cuts: Scores, scores: Scores, groups: Ints | None, group_count: int, masses: dict[str, Floats]) -> Pile:
     """Sum each mass by key. Without a mass named `n`, it counts the rows."""
     if not len(scores):
@@ -111,7 +126,10 @@ def tally(cuts: Scores, scores: Scores, groups: Ints | None, group_count: int, m
         if group_count * width <= max(len(keys), 2**16):
             return (_sum_directly(keys, masses, group_count * width),)
     elif not masses and groups is None:
-        return (_sum_runs(slots(cuts, np.sort(scores))[::-1], {}),)
+        ordered = np.sort(scores)
+        return (
+            _count_between(cuts, ordered) if 2 * len(cuts) < len(scores) else _sum_runs(slots(cuts, ordered)[::-1], {}),
+        )
     else:
         # Looking scores up in nearly sorted order stays in the cache.
         order = _score_order(scores)
@@ -136,6 +154,8 @@ def spread_out(pile: Pile, positions: list[Ints], size: int) -> dict[str, Floats
 
 def add_piles(a: Pile, b: Pile) -> Pile:
     """Pieces are only stacked until they take twice the room of their sum, so adding stays linear."""
+    if len(a) == len(b) == 1 and a[0].is_dense and b[0].is_dense and len(a[0].keys) == len(b[0].keys):
+        return (Piece(a[0].keys, {name: sums + b[0].sums[name] for name, sums in a[0].sums.items()}),)
     pile = a + b
     if not pile or sum(len(piece.keys) for piece in pile[1:]) < max(len(pile[0].keys), _PILE_ENTRIES):
         return pile

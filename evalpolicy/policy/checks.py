@@ -125,6 +125,14 @@ def _waivers_fit(policy: Policy) -> Iterator[Problem]:
             yield policy.problem(("waivers", index, fault.at or "limit"), str(fault), fault.remedy)
 
 
+def unpinned_columns(policy: Policy) -> Iterator[Problem]:
+    """Not a fault at loading, since `fingerprint` must read such a policy to mend it."""
+    if policy.dataset and policy.origin.unpinned:
+        message = f"the dataset's fingerprint leaves out {listing(map(quote, policy.origin.unpinned))}"
+        message += ", which the policy reads"
+        yield policy.problem(("dataset",), message, "Paste the block that `evalpolicy fingerprint` prints.")
+
+
 # Each check, with the keys whose own faults would make it cry wolf.
 _Checks = dict[Callable[[Policy], Iterator[Problem]], set[str]]
 _ALWAYS: _Checks = {

@@ -126,6 +126,8 @@ class _Composer:
         if error.problem_mark.line in guesses:
             return list(guesses.values())
         remedy = "Indent with spaces, close every bracket and quote, and quote text that holds ': ' or '['."
+        if unbroken := [n for n, line in enumerate(self.lines, 1) if re.search(r"^ *\xa0|[:-]\xa0", line)]:
+            remedy = f"Line {unbroken[0]} has a no-break space, as pasted text often does. Type a plain space."
         place = self.place(error.problem_mark.line, error.problem_mark.column)
         return [Problem(f"not valid YAML: {error.problem}", remedy, place)]
 

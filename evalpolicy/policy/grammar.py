@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Literal
 
 import polars as pl
@@ -18,6 +19,11 @@ _MEASURE = re.compile(r"(\w+) ?(?:\((.*)\))?")
 _BASELINE = re.compile(rf"baseline(?: ?([-+*]) ?({NUMBER}))?")
 _SHAPE = "A rule reads METRIC OP LIMIT, as in: recall >= 0.99"
 _LONGEST = 200
+
+
+@lru_cache(maxsize=256)
+def _expr(metric: Metric, argument: float) -> pl.Expr:
+    return metric.expr(argument)
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class Measure:
 
     @property
     def expr(self) -> pl.Expr:
-        return self.metric.expr(self.argument)
+        return _expr(self.metric, self.argument)
 
     @property
     def range(self) -> tuple[float, float]:

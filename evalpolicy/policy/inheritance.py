@@ -37,6 +37,8 @@ def setting(policy: Policy, key: str) -> Any:
 
 def _is_set(policy: Policy, key: str) -> bool:
     implied = key in ("threshold", "baseline_threshold") and setting(policy, key) is not None
+    # A number means nothing without the side of it that is flagged.
+    implied = implied or (key == "higher_score_means" and policy.fixed_threshold is not None)
     return implied or (key in policy.model_fields_set and getattr(policy, key) is not None)
 
 

@@ -94,6 +94,8 @@ def _jsonable(value: Any) -> Any:
 def load_policy(source: "str | os.PathLike[str] | Mapping[str, Any] | Policy") -> Policy:
     """Read and check a policy, given as a path or a dict. Raises PolicyError."""
     if isinstance(source, Policy):
+        if not source.origin.files:
+            raise PolicyError(Problem("this Policy was not checked", "Pass a path or a dict to load_policy."))
         return source
     if isinstance(source, str | os.PathLike):
         return read_policy(os.fspath(source))

@@ -1,6 +1,7 @@
 """Whether a model that gives every row the same score can pass, tried on made-up test sets."""
 
 from dataclasses import dataclass
+from datetime import date
 from functools import lru_cache
 from itertools import product
 
@@ -9,7 +10,7 @@ import polars as pl
 
 from evalpolicy.compare import Bools, Floats, meets
 from evalpolicy.metrics import CELLS
-from evalpolicy.policy import Measure, Policy, Requirement
+from evalpolicy.policy import Measure, Policy, Requirement, Waiver
 
 # Positives are taken to be the minority. Otherwise flagging all would meet most floors on precision.
 _SHARES = (0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001, 0.0001)
@@ -64,8 +65,13 @@ def _holds(requirement: Requirement, trial: _Trial) -> Bools:
     return np.asarray(np.all([np.isfinite(x) & meets(value, requirement.operator, x) for x in limits], axis=0))
 
 
+def _excused(requirement: Requirement, waiver: Waiver, trial: _Trial) -> Bools:
+    value = _values(requirement.measure, trial)
+    return ~np.isnan(value) if waiver.limit is None else meets(value, requirement.operator, waiver.limit)
+
+
 @np.errstate(all="ignore")
-def constant_model_that_passes(policy: Policy) -> str | None:
+def constant_model_that_passes(policy: Policy, today: date) -> str | None:
     """Such a model in words, with the data that it passes on."""
     gates = [rule.require for rule in policy.rules if rule.require and rule.gates]
     thresholded = any(rule.needs_threshold for rule in policy.rules)
@@ -78,7 +84,10 @@ def constant_model_that_passes(policy: Policy) -> str | None:
         tuple(costs.by_cell[cell].plus for cell in CELLS) if costs and not costs.vary else None,
     )
     flags, share = (_cases(trial)[name].to_numpy() for name in ("flags", "share"))
-    passes = np.all([_holds(gate, trial) for gate in gates], axis=0)
+    passes = np.ones(len(flags), bool)
+    for gate, rule in zip(gates, (rule for rule in policy.rules if rule.gates), strict=True):
+        waivers = [waiver for waiver in policy.waivers_of(rule) if waiver.until >= today and not waiver.group]
+        passes &= np.any([_holds(gate, trial), *(_excused(gate, waiver, trial) for waiver in waivers)], axis=0)
     if fixed is not None and any(gate.measure.metric.kind == "probability" for gate in gates):
         # The score was taken to be the share of positives, and that decides what is flagged.
         passes &= flags == (share >= fixed if policy.higher_score_means == "positive" else 1 - share <= fixed)

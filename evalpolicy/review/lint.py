@@ -10,9 +10,9 @@ from typing import Literal
 
 from evalpolicy.errors import Problem
 from evalpolicy.policy import Policy
+from evalpolicy.policy.checks import unpinned_columns
 from evalpolicy.review.claims import Bar, Claim, claims
 from evalpolicy.review.constant import constant_model_that_passes
-from evalpolicy.words import listing
 
 
 @dataclass(frozen=True)
@@ -63,15 +63,12 @@ def _warnings(policy: Policy, today: date) -> Iterator[Problem]:
             message = f"the waiver of {waiver.rule} expired on {waiver.until}"
             yield policy.problem(("waivers", index, "until"), message, f"Remove it, or ask {waiver.owner} to renew it.")
     # An incomplete parent leaves the other side of the bargain to its children.
-    if policy.complete and (model := constant_model_that_passes(policy)):
+    if policy.complete and (model := constant_model_that_passes(policy, today)):
         rules = "floors on both recall and specificity" if policy.needs_labels else "a floor and a ceiling on flag_rate"
         yield policy.problem(("rules",), model, f"Add rules that such a model fails, such as {rules}.")
 
 
 def findings(policy: Policy, today: date) -> list[Finding]:
     found = [Finding("contradiction", problem) for problem in _contradictions(policy)]
-    if unpinned := policy.origin.unpinned:
-        message = f"the dataset's fingerprint leaves out {listing(unpinned)}, which the policy reads"
-        remedy = "Paste the block that `evalpolicy fingerprint` prints."
-        found.append(Finding("error", policy.problem(("dataset",), message, remedy)))
+    found += [Finding("error", problem) for problem in unpinned_columns(policy)]
     return found + [Finding("warning", problem) for problem in _warnings(policy, today)]
