@@ -93,6 +93,7 @@ KINDS = {
     "paired roc_auc": (PAIRED, ["roc_auc - baseline"]),
     "average_precision": (PLAIN, ["average_precision"]),
 }
+SLOW = {"gap and ratio", "average_precision"}
 APPROXIMATE = {"roc_auc", "paired roc_auc", "average_precision"}
 
 
@@ -126,7 +127,7 @@ def _simulate(world, measures, samples, rng):
             rows["score"] = rows["score"] - 0.4 * (rows["g"] == 0)
         truth = evalpolicy.check(_policy(world, [_rule(m, per="g") for m in measures]), population).rules[1:]
         policy = evalpolicy.load_policy(_policy(world, [_rule(m, per="g", **sure) for m in measures]))
-        sets = [{k: v[data["sample"] == n] for k, v in data.items()} for n in range(min(samples, 200))]
+        sets = [{k: v[data["sample"] == n] for k, v in data.items()} for n in range(samples)]
         found = list(zip(*(evalpolicy.check(policy, rows).rules[1:] for rows in sets), strict=True))
     else:
         truth = evalpolicy.check(_policy(world, [_rule(m) for m in measures]), population).rules[1:]
@@ -137,10 +138,11 @@ def _simulate(world, measures, samples, rng):
         yield measure, value, np.array([_figures(result, measure) for result in results])
 
 
-def rates(kind, samples, every=1):
+def rates(kind, samples):
     """For each world and measure: how often the lower end is wrong, the upper end is, and a good model passes."""
     worlds, measures = KINDS[kind]
-    for seed, world in list(enumerate(worlds))[::every]:
+    samples = min(samples, 200) if kind in SLOW else samples
+    for seed, world in enumerate(worlds):
         for measure, true, figures in _simulate(world, measures, samples, np.random.default_rng(seed)):
             value, low, high = figures.T
             units = world.rows * min(world.prevalence, 1 - world.prevalence) / world.cluster

@@ -80,6 +80,13 @@ def test_a_perfect_clustered_sample_counts_as_its_clusters_and_an_error_never_he
     assert judge("recall >= 0.9", data, columns={"cluster": "c"}).bound < perfect.bound
 
 
+@pytest.mark.parametrize("clusters", [1, 4])
+def test_precision_over_a_few_clusters_gets_no_bound(clusters):
+    found = judge("precision >= 0.1", matrix(90, 10, 0, 5) | {"c": np.arange(105) % clusters}, columns={"cluster": "c"})
+    assert (found.status, found.bound, found.sample_needed) == ("inconclusive", None, None)
+    assert "too few independent rows" in found.reason
+
+
 def test_a_paired_bound_rests_on_the_rows_where_the_models_disagree():
     data = matrix(90, 0, 10, 50)
     data["old"] = data["score"].copy()

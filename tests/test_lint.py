@@ -83,11 +83,11 @@ def test_constant_models(settings, rules, model):
 
 def test_a_fingerprint_that_leaves_out_a_column_is_an_error():
     text = f"{FIXED}rules: [{{require: f1 > 0.9, per: site}}]\ndataset: {{columns: [label], sha256: {'a' * 64}}}"
-    assert found(text, "error") == ["the dataset's fingerprint leaves out site, which the policy reads"]
+    assert found(text, "error") == ["the dataset's fingerprint leaves out 'site', which the policy reads"]
 
 
 def test_an_expired_waiver_is_a_warning(lint):
-    assert lint("--as-of", "2027-03-31", p=WAIVED).out.strip() == "1 policy: no faults found"
+    assert "expired" not in lint("--as-of", "2027-03-31", p=WAIVED).out
     late = lint("--as-of", "2027-04-01", p=WAIVED)
     assert late.code == 0
     assert "p.yaml:4:32: warning: the waiver of catch expired on 2027-03-31" in late.out

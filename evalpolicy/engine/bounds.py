@@ -68,7 +68,7 @@ def sample_of(bench: Bench, where: Slice, table: Table, share: Share, alpha: flo
         size = np.where((p > 0) & (p < 1), size * (most / rows) ** _SKEW_ALLOWANCE, size)
     if columns.cluster and share.whole in (("tp", "fp"), ("fn", "tn")):
         # One unseen cluster can outweigh the flagged rows of so few, so they bound nothing.
-        size = np.where(units < _FEWEST_CLUSTERS, size * 1e-9, size)
+        size = np.where(units < _FEWEST_CLUSTERS, 0, size)
     return Sample(np.nan_to_num(p * size), np.nan_to_num(size), np.nan_to_num(kish))
 
 

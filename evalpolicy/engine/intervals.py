@@ -52,6 +52,8 @@ def sample_needed(part: float, whole: float, alpha: float, operator: Operator, l
         bound = exact_bound(np.array(size - errors if floor else errors), np.array(float(size)), alpha, floor)
         return bool(meets(bound, operator, limit))
 
+    if not whole > 0:
+        return None
     low = high = math.ceil(whole)
     while not passes(high):
         low, high = high, 2 * high

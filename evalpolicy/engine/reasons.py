@@ -96,7 +96,7 @@ def _confidence(standing: Standing, judged: Group, index: int) -> str:
     if judged.interval:
         shown = f"between {' and '.join(figure_beside(end, judged.limit) for end in judged.interval)}"
     if judged.bound is None:
-        shown = "not bounded by so few rows"
+        return f"there are too few independent rows for a bound with {confidence} confidence"
     approximate = "about " if metric.bound in ("auc", "average_precision") else ""
     words = f"with {approximate}{confidence} confidence{' (approximate)' if approximate else ''} it is {shown}"
     if judged.status != "inconclusive" or judged.limit is None:

@@ -110,7 +110,7 @@ def _calibration(bench: Bench) -> tuple[CalibrationBin, ...]:
 def curves(bench: Bench, outcome: Outcome) -> Curves | None:
     if bench.policy.columns.prediction:
         return None
-    threshold, alternative = outcome.threshold, outcome.alternative and outcome.alternative.threshold
+    threshold, alternative = outcome.threshold, outcome.alternative.threshold if outcome.alternative else None
     points = _points(bench, _default_thresholds(bench, _CHART_POINTS, threshold.value, alternative))
     chosen = [point.threshold for point in points].index(threshold.value) if threshold.operator else None
     return Curves(tuple(points), chosen, _baseline_curve(bench), _score_bins(bench), _calibration(bench))

@@ -33,7 +33,8 @@ def record_schema() -> dict[str, Any]:
     )
     members: dict[str, Any] = {field.name: field.type for field in recorded_fields(Outcome)}
     members |= {"policy": policy, "inputs": list[Input], "versions": dict[str, str]}
-    schema = create_model("Record", format_version=int, **members).model_json_schema()
+    record: Any = create_model("Record", format_version=int, **members)
+    schema = record.model_json_schema()
     del schema["$defs"]["Place"], schema["$defs"]["RuleResult"]["properties"]["place"]
     schema["properties"]["format_version"] = {"const": FORMAT_VERSION}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "evalpolicy record"}
