@@ -87,6 +87,11 @@ def test_precision_over_a_few_clusters_gets_no_bound(clusters):
     assert "too few independent rows" in found.reason
 
 
+def test_many_rows_in_two_clusters_are_said_to_count_as_two():
+    found = judge("recall >= 0.9", matrix(98, 0, 2, 4) | {"c": np.arange(104) % 2}, columns={"cluster": "c"})
+    assert (found.sample_needed, found.reason.endswith("these count as 2")) == (30, True)
+
+
 def test_a_paired_bound_rests_on_the_rows_where_the_models_disagree():
     data = matrix(90, 0, 10, 50)
     data["old"] = data["score"].copy()

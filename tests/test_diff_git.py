@@ -195,13 +195,13 @@ def test_a_linked_parent_is_read_as_it_was(against):
 
 
 def test_a_parent_in_a_submodule_is_read_as_it_was(against):
-    git("init", "shared")
-    Path("shared/org.yaml").write_text(FILES["org.yaml"])
-    git("-C", "shared", "add", ".")
-    git("-C", "shared", "commit", "-m", "Floor")
-    edit(CANCER, "../org.yaml", "../shared/org.yaml")
+    git("init", "common")
+    Path("common/org.yaml").write_text(FILES["org.yaml"])
+    git("-C", "common", "add", ".")
+    git("-C", "common", "commit", "-m", "Floor")
+    edit(CANCER, "../org.yaml", "../common/org.yaml")
     commit()
-    edit("shared/org.yaml", "0.8", "0.5")
+    edit("common/org.yaml", "0.8", "0.5")
     assert against() == (1, {CANCER: "looser: floor: recall >= 0.8 became recall >= 0.5"})
 
 

@@ -139,9 +139,9 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_readme_s_policy_gives_the_output_below_it(run, write):
-    (_, policy), (_, session), *_ = blocks(ROOT / "README.md")
+    (_, policy), (_, transcript), *_ = blocks(ROOT / "README.md")
     done = run("check", write("policy.yaml", policy), ROOT / "fixtures/breast-cancer.csv")
-    assert (done.code, done.out) == (0, session.partition("\n")[2])
+    assert (done.code, done.out) == (0, transcript.partition("\n")[2])
 
 
 def test_the_table_of_metrics_is_current(run):

@@ -101,3 +101,9 @@ def test_a_baseline_is_matched_by_id_or_else_by_position(check):
 def test_baselines_that_are_refused(check, columns, baseline, words):
     with pytest.raises(DataError, match=words):
         check(BOTH, VERSUS | {"columns": columns}, baseline=baseline)
+
+
+@pytest.mark.parametrize("keys", [{}, {"unlabelled": "negative", "negative_class": "0"}])
+def test_a_filter_on_the_labels_own_column_does_not_hide_a_prediction_they_lack(check, keys):
+    with pytest.raises(DataError, match=r"no value to filter on: line 7 \('f'\)"):
+        check(SCORES + "f,0.1\n", keys | {"where": {"site": "x"}}, labels=LABELS)

@@ -74,7 +74,8 @@ def test_saved_tables_give_the_clean_rows(text):
         (["1,234", "2"], [None, 2]),
         (["1,234", "0,5", "0.5"], [None, 0.5, 0.5]),
         (["1.234,5", "1 234,5", "1'234,5"], [1234.5] * 3),
-        (["1,234,567", "−2", "7%"], [1234567, -2, 0.07]),
+        (["1,234,567", "−2"], [1234567, -2]),
+        (["7%", "0.5"], [0.07, 0.5]),
         (["1,2,3", "0x10", "1_0", "0.5x", "1 2"], [None] * 5),
     ],
 )
@@ -208,3 +209,18 @@ def test_an_accepted_table_has_the_rows_that_the_csv_module_finds():
         ], text
         accepted += damaged
     assert accepted > 50
+
+
+def test_numbers_with_a_rival_reading_are_refused(refusal):
+    assert "line 3 ('10')" in refusal("label,score\n1,90%\n1,10\n0,5%\n")
+    assert "thousands: line 3" in refusal("label;score;n\n1;1;50\n1;0;1.000\n0;0;5\n", columns={"count": "n"})
+
+
+def test_labels_in_scientific_notation(write):
+    text = "label,score\n1.000000000000000000e+00,0.1\n1,0.9\n0.0e+00,0.1\n0,0.2\n"
+    assert vars(evalpolicy.check(POLICY | {"positive_class": 1}, write("t.csv", text)).counts) == {
+        "tp": 1,
+        "fp": 0,
+        "fn": 1,
+        "tn": 2,
+    }

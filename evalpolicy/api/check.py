@@ -50,8 +50,7 @@ def check(
     options = make_options(threshold, baseline_threshold, as_of, encoding)
     check_options(loaded, options, {role for role, value in given.items() if value is not None})
     sources = open_sources(loaded, given, options.encoding)
-    sha256 = hasher(sources, start_now=record)
-    with runner_for(dask, progress) as runner:
+    with hasher(sources, start_now=record) as sha256, runner_for(dask, progress) as runner:
         bench, tuning = open_benches(loaded, sources, options, runner)
         outcome = judge(bench, with_paths(options, sources), tuning)
         read = [bench.rows, tuning.rows] if tuning else [bench.rows]

@@ -78,14 +78,18 @@ def open_benches(policy: Policy, sources: Sources, options: Options, runner: Run
     return bench, Bench(tuning, options.as_of, threshold)
 
 
-def hasher(sources: Sources, *, start_now: bool) -> Callable[[File], str | None]:
+@contextmanager
+def hasher(sources: Sources, *, start_now: bool) -> Iterator[Callable[[File], str | None]]:
     """Hashing can start now, beside the reading, or wait until a record asks for it."""
     if not start_now:
-        return File.sha256
+        yield File.sha256
+        return
     pool = ThreadPoolExecutor(1)
     started = {file: pool.submit(file.sha256) for source in sources.values() for file in source.files}
-    pool.shutdown(wait=False)
-    return lambda file: started[file].result()
+    try:
+        yield lambda file: started[file].result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def inventory(

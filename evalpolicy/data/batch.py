@@ -70,15 +70,23 @@ class Batch:
         return numbers
 
     def _matches(self, where: Filter) -> Bools:
-        rows = np.ones(self.block.frame.height, bool)
+        rows, unknown = np.ones(self.block.frame.height, bool), {}
         for condition in where:
             key = label_key(condition.column)
-            if condition.values:
+            if condition.values and key in self.block.joined and key != self.plan.keys.get("label"):
+                # A prediction that the labels lack has no such cell, so nothing says that the filter leaves it out.
+                unknown[key] = self.block.frame[self.block.joined[key]].is_null()
+                rows &= self.levels(key).among(condition.meaning[1]) | unknown[key].to_numpy()
+            elif condition.values:
                 rows &= self.levels(key).among(condition.meaning[1])
             else:
                 numbers = widen(self._finite(key, "number to filter on")).to_numpy()
                 for operator, limit in condition.limits:
                     rows &= _COMPARE[operator](numbers, limit)
+        for key, absent in unknown.items():
+            remedy = "List these ids in the labels, or put the filter's column in the predictions."
+            ids = self.block.cells(self.plan.keys["id"])
+            self._refuse(key, absent & pl.Series(rows), "a missing label, and so no value to filter on", remedy, ids)
         return rows
 
     def _note_matched(self, where: Filter, rows: Bools | slice) -> None:
@@ -106,6 +114,9 @@ class Batch:
             self._columns[role] = size.abs().clip(0, LARGEST) if self.survey.faults else size
         if (counts := self._columns.get("count")) is not None:
             self._refuse(keys["count"], counts != counts.floor(), "a fractional count", "Use weight for fractions.")
+            if (cells := self.block.cells(keys["count"])).dtype == pl.String and not cells.str.contains(r"\.").all():
+                grouped = cells.str.contains(r"^\s*[1-9]\d{0,2}\.000\s*$") & (counts < 1000)
+                self._refuse(keys["count"], grouped, "a count that could be in thousands", "Write 1000, or 1.")
         self.survey.judged = self.block.frame.height
         self.survey.rows = self.survey.judged if counts is None else float(counts.sum())
 
@@ -119,7 +130,8 @@ class Batch:
                 if len(levels.texts) <= _FEW_LABELS:
                     row = int(np.argmax(levels.codes == code))
                     places = self.block.frame[self.block.joined.get(key, PLACE)]
-                    self.survey.first_seen.setdefault(levels.keys[code], places[row])
+                    first = self.survey.first_seen.get(levels.keys[code], places[row])
+                    self.survey.first_seen[levels.keys[code]] = min(first, places[row])
         if may_be_missing:
             self.survey.unlabelled = missing
         elif missing:

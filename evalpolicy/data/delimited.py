@@ -127,7 +127,13 @@ def _parse(reading: Reading, layout: _Layout, data: bytes) -> dict[str, pl.Serie
         columns=sorted(layout.positions.values()),
     )
     text = dict.fromkeys(names, pl.String)
-    floats = {str(position): pl.Float64 for key, position in layout.positions.items() if not reading.wants[key].text}
+    floats: dict[str, type[pl.DataType]] = {
+        str(position): pl.Float64 for key, position in layout.positions.items() if not reading.wants[key].text
+    }
+    # As an integer, a count of 1.000 does not parse, and its text is then looked at.
+    floats |= {
+        str(p): pl.Int64 for k, p in layout.positions.items() if str(p) in floats and reading.wants[k].role == "count"
+    }
     try:
         frame = read(schema=text if layout.decimal_comma else text | floats)
     except pl.exceptions.ComputeError:

@@ -60,7 +60,10 @@ class _Cells:
         # Moving the decimal point in the text keeps 7% at 0.07, which dividing by 100 does not always.
         scaled = pl.when("percent").then(plain + "e-2").otherwise(plain)
         cells = pl.DataFrame({"text": self.text, "point": self.point, "comma": self.comma, "percent": self.percent})
-        return cells.select(scaled.cast(pl.Float64, strict=False)).to_series()
+        number = scaled.cast(pl.Float64, strict=False)
+        # Among percentages, a bare 10 may be one that lost its sign.
+        bare = pl.col("percent").any() & ~pl.col("percent") & (number.abs() > 1)
+        return cells.select(pl.when(~bare).then(number)).to_series()
 
 
 def looks_numeric(cell: str) -> bool:

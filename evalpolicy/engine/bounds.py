@@ -34,6 +34,14 @@ class Sample:
     units: Floats | None = None
     """With weights or clusters: what an all-or-nothing sample would count as."""
 
+    def counted_as(self, alpha: float, lower: bool) -> "Sample":
+        """The independent trials that the bound rests on: the units themselves, where they are what holds it back."""
+        if self.units is None:
+            return self
+        held_back = self.bound(alpha, lower) != intervals.exact_bound(self.part, self.whole, alpha, lower)
+        whole = np.where(held_back, np.minimum(self.units, self.whole), self.whole)
+        return Sample(self.part * whole / np.maximum(self.whole, 1e-300), whole)
+
     def bound(self, alpha: float, lower: bool, needed: Bools | slice = slice(None)) -> Floats:
         found, part, whole = np.full(len(self.part), math.nan), self.part[needed], self.whole[needed]
         bound = intervals.exact_bound(part, whole, alpha, lower)

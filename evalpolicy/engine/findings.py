@@ -53,7 +53,7 @@ def _sample_sizes(standing: Standing) -> dict[int, int | None]:
         return {}
     unsettled = np.flatnonzero((standing.judged[0] == INCONCLUSIVE) & standing.counted & ~np.isnan(standing.values))
     known: dict[tuple[float, float], int | None] = {}
-    samples = {int(i): (float(standing.sample.part[i]), float(standing.sample.whole[i])) for i in unsettled}
+    samples = {int(i): (float(standing.trials.part[i]), float(standing.trials.whole[i])) for i in unsettled}
     for sample in set(samples.values()):
         known[sample] = sample_needed(*sample, confidence.alpha, require.operator, require.limit.number)
     return {index: known[sample] for index, sample in samples.items()}

@@ -107,7 +107,7 @@ def _confidence(standing: Standing, judged: Group, index: int) -> str:
         return f"{words}, and no sample can show a limit of {figure(judged.limit)}"
     words += f", too few to be sure; this needs {judged.sample_needed:,} {_denominator(standing)} with no further error"
     if standing.sample.units is not None:
-        words += f", if independent; these count as {figure(standing.sample.whole[index], 3)}"
+        words += f", if independent; these count as {figure(standing.trials.whole[index], 3)}"
     return words
 
 

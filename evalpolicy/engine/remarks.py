@@ -44,7 +44,7 @@ def why_nowhere(scan: Scan) -> str:
 
 
 def beyond_thresholds(names: list[str]) -> str:
-    return f"No threshold can help: {listing(names, most=3)} {'does' if len(names) == 1 else 'do'} not depend on it."
+    return f"No threshold can help: {listing(names, most=3)} would stand the same at every one."
 
 
 def _constant_model(bench: Bench, page: Page, beats_chance_applies: bool) -> Iterator[str]:

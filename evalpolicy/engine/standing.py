@@ -80,6 +80,11 @@ class Standing:
         assert self.table and self.measure.metric.share and self.confidence
         return sample_of(self.bench, self.rule.slice, self.table, self.measure.metric.share, self.confidence.alpha)
 
+    @cached_property
+    def trials(self) -> Sample:
+        assert self.confidence
+        return self.sample.counted_as(self.confidence.alpha, self.floor)
+
     def _wanted(self, lower: bool) -> bool:
         return bool(self.confidence and (lower == self.floor or (self.confidence.two_sided and not self.tuning)))
 
