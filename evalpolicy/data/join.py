@@ -37,6 +37,15 @@ def _stack(frames: list[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(frames, how="diagonal")
 
 
+def _rows_of(ids: pl.Series, among: pl.Series) -> pl.Series:
+    """Each id's row among the others, or null. Putting the matches in order here is quicker than an ordered join."""
+    ours, theirs = (keys.to_frame().lazy().with_row_index(name) for keys, name in ((ids, "ours"), (among, "theirs")))
+    pairs = ours.join(theirs, on=_ON).select("ours", "theirs").collect()
+    rows = np.full(len(ids), -1)
+    rows[pairs["ours"].to_numpy()] = pairs["theirs"].to_numpy()
+    return pl.Series(rows).set(pl.Series(rows < 0), None) if pairs.height < len(ids) else pl.Series(rows)
+
+
 def _differ(ours: Block, theirs: Block, key: str, by_number: bool, blanks_agree: bool) -> pl.Series:
     if by_number:
         return widen(ours.numbers(key)).ne_missing(widen(theirs.numbers(key)))
@@ -102,8 +111,7 @@ class Joined:
             side = side.filter(on.is_first_distinct() & on.is_not_null())
         if side.frame[_ON].equals(main.frame[_ON]):
             return replace(side, faults=faults)
-        keys = side.frame.select(_ON).with_row_index("row")
-        rows = main.frame.select(_ON).join(keys, on=_ON, how="left", maintain_order="left")["row"]
+        rows = _rows_of(main.frame[_ON], side.frame[_ON])
         matched = np.zeros(side.frame.height, bool)
         matched[rows.drop_nulls().to_numpy()] = True
         spare = side.frame.filter(~matched)
@@ -113,7 +121,8 @@ class Joined:
             "no prediction", f"Score every row in {self.name}: the ones left out may be the hard ones.", id_name
         )
         faults += Faults.at(kind, spare[PLACE], spare[_ON] if self.id else None)
-        return replace(side, frame=side.frame.select(pl.all().gather(rows)), faults=faults)
+        rest = side.frame.drop(_ON, f"text:{self.id}", strict=False).rechunk()
+        return replace(side, frame=rest.select(pl.all().gather(rows)), faults=faults)
 
     def _merge(self, main: Block, side: Block, wants: Wants, taken: dict[str, str], places: str) -> Block:
         """Add the side's `taken` columns under new keys. The other columns that both hold must agree."""

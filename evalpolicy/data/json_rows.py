@@ -7,11 +7,12 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import IO, Any
 
+import numpy as np
 import polars as pl
 
 from evalpolicy.data.blocks import Block, Load, Reading, leaf_names, path_steps
 from evalpolicy.data.faults import Faults, Kind
-from evalpolicy.data.lines import Chunk, chunks
+from evalpolicy.data.lines import NEWLINE, Chunk, chunks
 from evalpolicy.labels import label_key
 from evalpolicy.words import exact, quote
 
@@ -102,6 +103,16 @@ def _nest(schema: Any, path: _Path, leaf: Any) -> Any:
     return pl.Struct(fields | {path[0]: _nest(fields.get(path[0]), path[1:], leaf)})
 
 
+def _repeats_its_first_line(data: bytes, rows: int, names: list[str]) -> bool:
+    """A key that occurs more often than the first line suggests may be repeated, and Polars would keep one silently."""
+    first, view = data[: data.index(b"\n")], np.frombuffer(data, np.uint8)
+    if np.count_nonzero(view == NEWLINE) != rows:
+        return False
+    if first.count(b":") == len(set(names)) and np.count_nonzero(view == ord(":")) == rows * len(set(names)):
+        return True
+    return all(data.count(key) == rows * first.count(key) for key in {json.dumps(name).encode() for name in names})
+
+
 def _uniform(reading: Reading, chunk: Chunk) -> Block | None:
     """Read at Polars' speed, if every line spells its keys as the first does and has a value for each."""
     first_line = chunk.data[: chunk.data.index(b"\n")]
@@ -125,12 +136,8 @@ def _uniform(reading: Reading, chunk: Chunk) -> Block | None:
         for step in path[1:]:
             column = column.struct.unnest()[step] if isinstance(step, str) else column.list.get(step, null_on_oob=True)
         columns[key] = column
-    # A key that occurs more often than the first line suggests may be repeated, and Polars would keep one silently.
-    names = [json.dumps(name).encode() for path in paths.values() for name in path if isinstance(name, str)]
-    marks = pl.Series([chunk.data.decode()])
-    counts = {name: marks.str.count_matches(name.decode(), literal=True).item() for name in {b"\n", *names}}
-    regular = all(count == frame.height * (first_line + b"\n").count(name) for name, count in counts.items())
-    if not regular or any(column.has_nulls() for column in columns.values()):
+    names = [name for path in paths.values() for name in path if isinstance(name, str)]
+    if not _repeats_its_first_line(chunk.data, frame.height, names) or any(c.has_nulls() for c in columns.values()):
         return None
     # Asked for text, Polars turns a list or an object into text too.
     texts = [column for column in columns.values() if column.dtype == pl.String]

@@ -77,4 +77,5 @@ def id_text(column: pl.Series) -> pl.Series:
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if column.dtype.is_integer():
         return column.cast(pl.String)
-    return column.cast(pl.String).str.strip_chars().replace("", None)
+    text = column.cast(pl.String).str.strip_chars()
+    return text.replace("", None) if text.str.len_bytes().min() == 0 else text

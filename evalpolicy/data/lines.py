@@ -25,7 +25,8 @@ class Chunk:
 
 def _pieces(stream: IO[bytes], encoding: str) -> Iterator[bytes]:
     if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
-        yield from iter(lambda: stream.read(CHUNK_BYTES), b"")
+        # A piece that ends with its line needs no cutting, which would copy it twice.
+        yield from iter(lambda: stream.read(CHUNK_BYTES) + stream.readline(CHUNK_BYTES), b"")
         return
     text = io.TextIOWrapper(stream, encoding, newline="")
     yield from iter(lambda: text.read(CHUNK_BYTES).encode(), b"")

@@ -71,25 +71,30 @@ def _unquoted(view: "np.typing.NDArray[np.uint8]", marks: Ints, separator: int) 
     return outside, int(marks[stray[0]]) if len(stray) else None, whole_fields
 
 
+def _count_before(marks: Bools, positions: Ints) -> Ints:
+    """Counting bits 64 at a time is far quicker than listing every separator of a wide table."""
+    packed = np.packbits(marks, bitorder="little")
+    words = np.append(packed, np.zeros(8 - len(packed) % 8, np.uint8)).view("<u8")
+    word, rest = positions >> 6, (positions & 63).astype(np.uint64)
+    return np.asarray(np.bitwise_count(words).cumsum(dtype=np.int64)[word] - np.bitwise_count(words[word] >> rest))
+
+
 def find_records(data: bytes, separator: bytes, *, tidied: bool = False) -> Records:
     view = np.frombuffer(data, np.uint8)
-    is_mark = view == separator[0]
-    is_mark |= view == NEWLINE
-    inner = np.empty(0, np.intp)
-    if b'"' in data:
-        is_mark |= view == QUOTE
-        marks = np.flatnonzero(is_mark)
-        outside, stray, whole_fields = _unquoted(view, marks, separator[0])
-        if not tidied and (stray is not None or (not whole_fields and b' "' in data)):
-            edge = b"[" + re.escape(separator) + b"\n]"
-            spaced = re.compile(b"(?:^|(?<=" + edge + b')) *("(?:[^"]|"")*+") *(?=' + edge + b")")
-            return find_records(spaced.sub(rb"\1", data), separator, tidied=True)
-        if stray is not None:
-            raise StrayQuote(data.count(b"\n", 0, stray))
-        inner = marks[~outside]
-        inner, marks = inner[view[inner] == NEWLINE], marks[outside]
-    else:
-        marks = np.flatnonzero(is_mark)
+    if b'"' not in data:
+        ends = np.flatnonzero(view == NEWLINE)
+        fields = np.diff(_count_before(view == separator[0], ends), prepend=0) + 1
+        return Records(data, ends, fields, np.arange(len(ends)), np.empty(0, np.intp))
+    marks = np.flatnonzero((view == separator[0]) | (view == NEWLINE) | (view == QUOTE))
+    outside, stray, whole_fields = _unquoted(view, marks, separator[0])
+    if not tidied and (stray is not None or (not whole_fields and b' "' in data)):
+        edge = b"[" + re.escape(separator) + b"\n]"
+        spaced = re.compile(b"(?:^|(?<=" + edge + b')) *("(?:[^"]|"")*+") *(?=' + edge + b")")
+        return find_records(spaced.sub(rb"\1", data), separator, tidied=True)
+    if stray is not None:
+        raise StrayQuote(data.count(b"\n", 0, stray))
+    inner = marks[~outside]
+    inner, marks = inner[view[inner] == NEWLINE], marks[outside]
     closing = np.flatnonzero(view[marks] == NEWLINE)
     ends, lines = marks[closing], np.arange(len(closing))
     if len(inner):
