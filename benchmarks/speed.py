@@ -1,8 +1,9 @@
 """evalpolicy beside the fastest peer on each job, with the answers compared. Run it on an idle machine.
 
-python benchmarks/speed.py [api] [files] [groups] [bounds] [reports] [paths]
+python benchmarks/speed.py [api] [files] [groups] [bounds] [reports] [paths] [commands]
 """
 
+import gzip
 import json
 import sys
 import tempfile
@@ -203,8 +204,36 @@ def paths(_):
         row(name, *map(duration, times))
 
 
+def commands(folder):
+    sizes, times = (1000, 1_000_000, LARGE), {}
+    policy, record, data = save_policy(folder, POLICY), Path(folder, "record.json"), Path(folder, "c.parquet")
+    arrow, zipped, quoted = (Path(folder, name) for name in ("c.arrow", "c.csv.gz", "quoted.csv"))
+    for size in sizes:
+        frame = predictions(size)
+        frame.write_parquet(data)
+        frame.write_ipc(arrow)
+        zipped.write_bytes(gzip.compress(frame.write_csv().encode(), 1))
+        frame.write_csv(quoted, separator=";", decimal_comma=True, quote_style="always", line_terminator="\r\n")
+        jobs = {
+            "`check`, Arrow": ["check", policy, arrow],
+            "`check`, gzipped CSV": ["check", policy, zipped],
+            "`check`, quoted CSV with decimal commas": ["check", policy, quoted],
+            "`check`, Markdown and a record": ["check", policy, data, "--format", "markdown", "--report", record],
+            "`check --dask local`": ["check", policy, data, "--dask", "local"],
+            "`verify`": ["verify", record, data],
+            "`sweep`": ["sweep", policy, data],
+            "`fingerprint`": ["fingerprint", policy, data],
+            "`init`": ["init", data, "--positive-class", "1"],
+        }
+        for name, arguments in jobs.items():
+            times.setdefault(name, []).append(command(*COMMAND, *arguments, repeats=1)[0])
+    header("one run, on Parquet unless named", *(f"{size:,} rows" for size in sizes))
+    for name, seconds in times.items():
+        row(name, *map(duration, seconds))
+
+
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (api, files, groups, bounds, reports, paths)}
+    sections = {section.__name__: section for section in (api, files, groups, bounds, reports, paths, commands)}
     with tempfile.TemporaryDirectory() as scratch:
         for chosen in sys.argv[1:] or sections:
             sections[chosen](scratch)

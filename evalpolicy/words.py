@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 
 from evalpolicy.compare import slack
 
-_LOG_COMMAND = re.compile(r"(##(?:vso)?)\[", re.IGNORECASE)
+LOG_COMMAND = re.compile(r"(##(?:vso)?)\[", re.IGNORECASE)
 
 
 def printable(text: str) -> str:
     """One line that no terminal or CI runner acts on."""
     if not text.isprintable():
         text = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-    return _LOG_COMMAND.sub(r"\1\\[", text)
+    return LOG_COMMAND.sub(r"\1\\[", text)
 
 
 def shorten(text: str, most: int = 60) -> str:

@@ -165,7 +165,7 @@ def test_every_public_name_exists():
 def test_a_plain_check_imports_nothing_heavy():
     script = f"import sys, evalpolicy; evalpolicy.check({str(CANCER)!r}, {str(BIOPSIES)!r}); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert {"altair", "dask", "pandas", "scipy", "typer"} & set(loaded) == set()
+    assert {"vl_convert", "dask", "pandas", "scipy", "typer"} & set(loaded) == set()
 
 
 def test_a_policy_built_by_hand_is_refused():

@@ -86,8 +86,13 @@ def parse_numbers(columns: dict[str, pl.Series], decimal_comma: bool = False) ->
             numbers[key] = column if column.dtype == pl.Float32 else column.cast(pl.Float64)
         else:
             texts[key] = column.cast(pl.String)
-            numbers[key] = texts[key].str.strip_chars().cast(pl.Float64, strict=False)
-    if not decimal_comma and all(numbers[key].null_count() == text.null_count() for key, text in texts.items()):
+            plain = texts[key].str.strip_chars()
+            if decimal_comma:
+                plain = plain.str.replace(",", ".", literal=True)
+            numbers[key] = plain.cast(pl.Float64, strict=False)
+    # Most files keep to one decimal mark and nothing else, and need no look at each cell's shape.
+    mixed = decimal_comma and any(text.str.contains(".", literal=True).any() for text in texts.values())
+    if not mixed and all(numbers[key].null_count() == text.null_count() for key, text in texts.items()):
         return numbers
     cells = {key: _Cells(text) for key, text in texts.items()}
     commas = decimal_comma or any(column.proves_comma for column in cells.values())

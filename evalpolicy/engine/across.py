@@ -23,7 +23,7 @@ def least_across(grid: Grid, values: Floats) -> Floats:
     values = np.where(np.isnan(values), math.inf, values)
     rows = np.flatnonzero((values != np.roll(values, 1)) | (grid.step == 0))
     start, values = grid.step[rows], values[rows]
-    end = np.append(start[1:], 0)
+    end = np.roll(start, -1)
     end[end == 0] = grid.steps
     # Two blocks of one power-of-two length cover any run of steps. Long blocks then pass their value to their halves.
     level = (np.frexp(end - start)[1] - 1).astype(np.uint8)

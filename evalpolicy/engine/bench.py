@@ -22,7 +22,7 @@ from evalpolicy.policy import WHOLE, Measure, Rule, Slice
 from evalpolicy.words import exact, listing
 
 AUC = Measure(BY_NAME["roc_auc"])
-RECALL, FPR, FLAG_RATE = (Measure(BY_NAME[name]).expr for name in ("recall", "fpr", "flag_rate"))
+RECALL, FPR = (Measure(BY_NAME[name]).expr for name in ("recall", "fpr"))
 
 
 @dataclass

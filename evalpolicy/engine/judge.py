@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cache
+from typing import Literal
 
 import polars as pl
 
@@ -100,18 +101,19 @@ def _search(
 
 def _choose(bench: Bench, given: float | None, tuning: Bench | None) -> _Choice:
     policy = bench.policy
-    low = policy.higher_score_means == "negative"
+    operator: Literal[">=", "<="] = "<=" if policy.higher_score_means == "negative" else ">="
     if policy.columns.prediction:
         return _Choice(Threshold(how="the data holds predicted labels"), 0.5, _stand(bench, 0.5))
     if (value := policy.fixed_threshold if given is None else given) is not None:
-        cut, operator = cut_for(bench.rows, "score", value), "<=" if low else ">="
-        source, how = ("policy", "fixed by the policy") if given is None else ("option", "given with --threshold")
-        return _Choice(Threshold(value, operator, source, how), cut, _stand(bench, cut))  # type: ignore[arg-type]
+        cut = cut_for(bench.rows, "score", value)
+        if given is None:
+            return _Choice(Threshold(value, operator, "policy", "fixed by the policy"), cut, _stand(bench, cut))
+        return _Choice(Threshold(value, operator, "option", "given with --threshold"), cut, _stand(bench, cut))
     if policy.search is None:
         return _Choice(Threshold(how="no rule needs one"), None, _stand(bench, None))
     value, cut, passes, standings, scan = _search(bench, policy.search, tuning)
     how = remarks.how_searched(policy.search, passes, tuning is not None)
-    return _Choice(Threshold(value, "<=" if low else ">=", "tuned" if tuning else "search", how), cut, standings, scan)
+    return _Choice(Threshold(value, operator, "tuned" if tuning else "search", how), cut, standings, scan)
 
 
 def _chance_failure(metrics: dict[str, float | None]) -> RuleResult:

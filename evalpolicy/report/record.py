@@ -1,17 +1,15 @@
 """The JSON record, and its schema."""
 
 import json
-import re
 from typing import Any
 
 from evalpolicy.result import FORMAT_VERSION, Input, Outcome, plain, recorded_fields
-
-_LOG_COMMAND = re.compile(r"(##(?:vso)?)\[", re.IGNORECASE)
+from evalpolicy.words import LOG_COMMAND
 
 
 def to_json(value: Any) -> str:
     """Strict JSON in ASCII. The escape keeps a CI runner from reading a name as a command."""
-    return _LOG_COMMAND.sub(r"\1\\u005b", json.dumps(plain(value), indent=2, allow_nan=False)) + "\n"
+    return LOG_COMMAND.sub(r"\1\\u005b", json.dumps(plain(value), indent=2, allow_nan=False)) + "\n"
 
 
 def render(outcome: Outcome) -> str:
