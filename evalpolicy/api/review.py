@@ -6,7 +6,6 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from evalpolicy.api.check import check
 from evalpolicy.api.options import today
 from evalpolicy.api.repository import Found, Pair, policy_pairs
 from evalpolicy.errors import DataError, EvalPolicyError, PolicyError, Problem
@@ -30,6 +29,9 @@ class Trial:
         return self.options.get(key) or ()
 
     def judge(self, policy: Policy) -> tuple[str, tuple[str, ...], tuple[Problem, ...]]:
+        # Only --data needs the readers and the engine, and lint runs on every commit.
+        from evalpolicy.api.check import check
+
         try:
             outcome = check(policy, list(self.data), **self.options)
         except EvalPolicyError as error:

@@ -70,10 +70,9 @@ def sample_of(bench: Bench, where: Slice, table: Table, share: Share, alpha: flo
         if columns.cluster:
             kk, kn, nn, units = cluster_sums(bench.rows, where, table, share).values()
         variance, kish = (kk - 2 * p * kn + p * p * nn) / (n * n), np.minimum(n * n / nn, units)
-    size = np.where((p > 0) & (p < 1), intervals.effective_size(p, variance, rows, units, most, alpha), kish)
-    with np.errstate(all="ignore"):
         # Unequal weights skew the estimate as well as spreading it, which Korn and Graubard's size does not allow for.
-        size = np.where((p > 0) & (p < 1), size * (most / rows) ** _SKEW_ALLOWANCE, size)
+        mixed = intervals.effective_size(p, variance, rows, units, most, alpha) * (most / rows) ** _SKEW_ALLOWANCE
+    size = np.where((p > 0) & (p < 1), mixed, kish)
     if columns.cluster and share.whole in (("tp", "fp"), ("fn", "tn")):
         # One unseen cluster can outweigh the flagged rows of so few, so they bound nothing.
         size = np.where(units < _FEWEST_CLUSTERS, 0, size)

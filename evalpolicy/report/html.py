@@ -18,10 +18,10 @@ from evalpolicy.errors import import_extra
 from evalpolicy.metrics import BY_NAME, CELLS
 from evalpolicy.policy import Rule
 from evalpolicy.report import charts
+from evalpolicy.report.wording import WORST_FIRST
 from evalpolicy.result import Curves, Group, Outcome, Point, RuleResult
 from evalpolicy.version import __version__
 
-_WORST_FIRST = ("fail", "inconclusive", "waived", "pass", "shown", "skipped")
 # These keep the file small, and quick to draw, however many groups and rules there are.
 _GROUPS_IN_ALL, _GROUPS_LISTED, _GROUPS_DRAWN, _GROUP_CHARTS = 3000, 200, 25, 6
 _SLIDER_METRICS = ("cost", "recall", "precision", "fpr", "flag_rate")
@@ -106,7 +106,7 @@ def _limits(outcome: Outcome) -> dict[str, list[float | None]]:
 
 def _tally(statuses: Sequence[str]) -> dict[str, int]:
     counts = Counter(statuses)
-    return {status: counts[status] for status in _WORST_FIRST if counts[status]}
+    return {status: counts[status] for status in WORST_FIRST if counts[status]}
 
 
 def _defined(points: Sequence[Point], metric: str) -> bool:
@@ -140,12 +140,12 @@ def _slider(outcome: Outcome, curves: Curves, limits: dict[str, list[float | Non
         texts |= {cell: f"{getattr(point.counts, cell):,}" for cell in CELLS if point.counts}
         flags = "nothing" if point.threshold is None else f"score {operator} {words.exact(point.threshold)}"
         # One character a rule. The built-in rule is listed only where it fails.
-        statuses = "".join(str(_WORST_FIRST.index(point.rules[r])) if r in point.rules else "-" for r in rules)
+        statuses = "".join(str(WORST_FIRST.index(point.rules[r])) if r in point.rules else "-" for r in rules)
         return {"texts": texts | {"threshold": flags}, "passed": point.passed, "rules": statuses}
 
     order = range(len(points))[:: -1 if operator == "≥" else 1]
     judged = None if curves.chosen is None else order.index(curves.chosen)
-    data = {"stops": [stop(points[index]) for index in order], "statuses": _WORST_FIRST, "judged": judged}
+    data = {"stops": [stop(points[index]) for index in order], "statuses": WORST_FIRST, "judged": judged}
     warnings = {rule.id for rule in outcome.rules if rule.severity == "warning"}
     labelled = points[0].counts is not None
     return {"data": data, "metrics": metrics, "rules": rules, "warnings": warnings, "labelled": labelled}
@@ -167,7 +167,7 @@ class _GroupTable:
 def _group_tables(outcome: Outcome) -> list[_GroupTable]:
     rules = {rule.name: rule for rule in outcome.policy.rules}
     grouped = [(number, result) for number, result in enumerate(outcome.rules, 1) if result.groups]
-    charted = dict(sorted(grouped, key=lambda pair: _WORST_FIRST.index(pair[1].status))[:_GROUP_CHARTS])
+    charted = dict(sorted(grouped, key=lambda pair: WORST_FIRST.index(pair[1].status))[:_GROUP_CHARTS])
     most = max(2, min(_GROUPS_LISTED, _GROUPS_IN_ALL // max(len(grouped), 1)))
     tables = []
     for number, result in grouped:
@@ -192,7 +192,7 @@ def _worst(result: RuleResult, rule: Rule, most: int) -> list[Group]:
     values = _compared(result)
     middle = (min(values) + max(values)) / 2 if values else 0
     high_is_bad = result.operator in ("<=", "<") if result.operator else rule.measure.better == "lower"
-    ranks, spread = {status: rank for rank, status in enumerate(_WORST_FIRST)}, rule.measure.spread
+    ranks, spread = {status: rank for rank, status in enumerate(WORST_FIRST)}, rule.measure.spread
 
     def badness(group: Group) -> tuple[int, bool, float]:
         value = group.value or 0
@@ -206,7 +206,7 @@ def _worst(result: RuleResult, rule: Rule, most: int) -> list[Group]:
 def _by_value(rule: Rule, groups: list[Group]) -> list[Group]:
     if not rule.measure.spread:
         return groups
-    return sorted(groups, key=lambda group: (_WORST_FIRST.index(group.status), group.value or 0))
+    return sorted(groups, key=lambda group: (WORST_FIRST.index(group.status), group.value or 0))
 
 
 def _common_limit(result: RuleResult, rule: Rule) -> float | None:

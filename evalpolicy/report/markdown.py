@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from evalpolicy.report.wording import options_line, threshold_line
+from evalpolicy.report.wording import WORST_FIRST, options_line, threshold_line
 from evalpolicy.result import Group, Outcome, RuleResult, WaiverUse
 from evalpolicy.words import counted, figure, figure_beside, printable, shorten
 
@@ -18,7 +18,6 @@ _ROOM_FOR_LIST = 4_000
 _ROOM_FOR_ERROR = 60_000
 _MOST_GROUPS = 25
 _NAME, _SENTENCE = 120, 500
-_WORST_FIRST = ("fail", "inconclusive", "waived", "pass", "shown", "skipped")
 
 _WORD = re.compile(r"[^ `|]+|[`|]")
 _ENTITIES = {"`": "&#96;", "|": "&#124;"}
@@ -80,7 +79,7 @@ def _value(item: RuleResult | Group) -> str:
 
 def _urgency(rule: RuleResult) -> tuple[bool, int]:
     blocks = rule.severity == "error" and rule.status in ("fail", "inconclusive")
-    return not blocks, _WORST_FIRST.index(rule.status)
+    return not blocks, WORST_FIRST.index(rule.status)
 
 
 def _rule(rule: RuleResult) -> str:
@@ -94,7 +93,7 @@ def _rule(rule: RuleResult) -> str:
 
 
 def _groups(rule: RuleResult) -> str:
-    groups = sorted(rule.groups, key=lambda group: _WORST_FIRST.index(group.status))[:_MOST_GROUPS]
+    groups = sorted(rule.groups, key=lambda group: WORST_FIRST.index(group.status))[:_MOST_GROUPS]
     with_ratio = any(group.ratio is not None for group in groups)
 
     def row(group: Group) -> str:

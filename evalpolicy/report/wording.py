@@ -3,6 +3,8 @@
 from evalpolicy.result import Outcome
 from evalpolicy.words import exact
 
+WORST_FIRST = ("fail", "inconclusive", "waived", "pass", "shown", "skipped")
+
 
 def threshold_line(outcome: Outcome) -> str:
     threshold = outcome.threshold
