@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from evalpolicy.cli import authoring, gate, reports, review
+from evalpolicy.cli import authoring, gate, reports, review, verify
 from evalpolicy.cli.console import complain, emit
 from evalpolicy.errors import EvalPolicyError, Problem, as_failure
 from evalpolicy.version import __version__
@@ -24,7 +24,7 @@ app.command()(review.lint)
 app.command()(review.diff)
 app.command()(authoring.test)
 app.command()(authoring.fingerprint)
-app.command()(gate.verify)
+app.command()(verify.verify)
 app.command()(authoring.metrics)
 app.command()(review.schema)
 

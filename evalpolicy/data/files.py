@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
 
-from evalpolicy.data.columnar import InMemory
 from evalpolicy.data.formats import File, stamp_of
+from evalpolicy.data.in_memory import InMemory
 from evalpolicy.errors import DataError, Problem
 
 STDIN = "-"

@@ -16,10 +16,11 @@ from typing import IO, cast
 
 import polars as pl
 
+from evalpolicy.data.arrow_files import scan_loads
 from evalpolicy.data.blocks import Block, Load, Reading, Wants
-from evalpolicy.data.columnar import scan_loads
 from evalpolicy.data.delimited import delimited_loads
-from evalpolicy.data.json_rows import json_array_loads, json_lines_loads
+from evalpolicy.data.json_array import json_array_loads
+from evalpolicy.data.json_rows import json_lines_loads
 from evalpolicy.data.lines import ENCODING_REMEDY
 from evalpolicy.data.workbook import workbook_loads
 from evalpolicy.errors import DataError, Problem

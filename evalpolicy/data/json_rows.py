@@ -1,4 +1,4 @@
-"""JSON Lines and JSON arrays."""
+"""JSON records, and files that hold one a line."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -25,7 +25,7 @@ class _Object(list[tuple[str, Any]]):
     """An object's members in order, so that a repeated key stays visible."""
 
 
-_decode = json.JSONDecoder(object_pairs_hook=_Object).decode
+decode = json.JSONDecoder(object_pairs_hook=_Object).decode
 
 
 def _follow(reading: Reading, key: str, record: _Object, paths: list[_Path]) -> tuple[_Path, Any] | None:
@@ -66,7 +66,7 @@ def _column(values: list[Any], numbers_only: bool) -> pl.Series:
     return pl.Series([text and text.encode(errors="replace").decode() for text in texts], dtype=pl.String)
 
 
-def _walk(reading: Reading, records: Iterable[tuple[int, Any]], unit: str, alone: bool) -> Block:
+def read_records(reading: Reading, records: Iterable[tuple[int, Any]], unit: str, alone: bool = True) -> Block:
     """Read each record on its own terms. With `alone`, these are all the file's records."""
     paths, lines, bad, header = _paths(reading), [], [], dict[str, Any]()
     values: dict[str, list[Any]] = {key: [] for key in paths}
@@ -91,7 +91,7 @@ def _walk(reading: Reading, records: Iterable[tuple[int, Any]], unit: str, alone
 
 def _parsed(line: bytes) -> Any:
     with suppress(ValueError, RecursionError):
-        return _decode(line.decode())
+        return decode(line.decode())
 
 
 def _nest(schema: Any, path: _Path, leaf: Any) -> Any:
@@ -151,10 +151,10 @@ def _load_lines(reading: Reading, chunk: Chunk) -> Block:
         return block
     lines = enumerate(chunk.data.split(b"\n"), chunk.first_line)
     records = ((number, _parsed(line)) for number, line in lines if line.strip())
-    return _walk(reading, records, "line", alone=chunk.last and chunk.first_line == 1)
+    return read_records(reading, records, "line", alone=chunk.last and chunk.first_line == 1)
 
 
-def _note_names(reading: Reading, text: str) -> None:
+def note_names(reading: Reading, text: str) -> None:
     with suppress(ValueError, RecursionError):
         reading.names[:] = leaf_names("", json.JSONDecoder().raw_decode(text)[0])
 
@@ -162,16 +162,5 @@ def _note_names(reading: Reading, text: str) -> None:
 def json_lines_loads(reading: Reading, stream: IO[bytes], encoding: str) -> Iterator[Load]:
     for chunk in chunks(reading, stream, encoding, quoted=False):
         if not reading.wants:
-            _note_names(reading, chunk.data.lstrip().partition(b"\n")[0].decode())
+            note_names(reading, chunk.data.lstrip().partition(b"\n")[0].decode())
         yield partial(_load_lines, reading, chunk)
-
-
-def json_array_loads(reading: Reading, stream: IO[bytes], encoding: str) -> Iterator[Load]:
-    text = b"".join(chunk.data for chunk in chunks(reading, stream, encoding, quoted=False)).decode()
-    try:
-        records = _decode(text)
-    except (ValueError, RecursionError) as error:
-        raise reading.error(f"not valid JSON: {error}", "Is the file cut off?") from None
-    if not reading.wants:
-        _note_names(reading, text.lstrip()[1:].lstrip())
-    yield partial(_walk, reading, enumerate(records, 1), "item", alone=True)

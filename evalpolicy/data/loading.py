@@ -13,8 +13,9 @@ from evalpolicy.data.files import Source
 from evalpolicy.data.identity import repeated_ids
 from evalpolicy.data.join import Joined
 from evalpolicy.data.plan import Plan
-from evalpolicy.data.rows import KEPT_BYTES, Kept, Rows, Store
+from evalpolicy.data.rows import Rows
 from evalpolicy.data.runner import Runner
+from evalpolicy.data.store import KEPT_BYTES, Kept, Store
 from evalpolicy.data.survey import Survey
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.policy import Policy

@@ -1,11 +1,6 @@
 """Checked rows, which the engine sees only through a replayable fold."""
 
 import math
-import os
-import shutil
-import tempfile
-import threading
-import weakref
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -22,37 +17,13 @@ from evalpolicy.data.files import Source
 from evalpolicy.data.numbers import widen
 from evalpolicy.data.plan import Plan
 from evalpolicy.data.runner import Runner
+from evalpolicy.data.store import Kept, Store
 from evalpolicy.data.survey import Survey, Texts, spellings
 from evalpolicy.labels import label_key
 from evalpolicy.policy import WHOLE, Filter, Slice
 from evalpolicy.result import Role
 
 T = TypeVar("T")
-KEPT_BYTES = 300 * 2**20
-Kept = tuple["pl.DataFrame | str", list[list[Texts]]]
-
-
-class Store:
-    """Keeps batches between passes: in memory up to a budget, then on disk if they are slow to make again."""
-
-    def __init__(self, budget: float, spill: bool) -> None:
-        self._budget, self._spill, self._lock = budget, spill, threading.Lock()
-        self._folder: str | None = None
-
-    def keep(self, batch: Batch) -> list[Kept] | None:
-        with self._lock:
-            self._budget -= batch.frame.estimated_size()
-            if self._budget >= 0:
-                return [(batch.frame, batch.groups)]
-            if not self._spill:
-                return None
-            if self._folder is None:
-                self._folder = tempfile.mkdtemp(prefix="evalpolicy-")
-                weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
-        handle, path = tempfile.mkstemp(dir=self._folder)
-        with os.fdopen(handle, "wb") as file:
-            batch.frame.write_ipc(file)
-        return [(path, batch.groups)]
 
 
 def _sort_key(keys: Texts) -> list[tuple[int, float, str]]:

@@ -31,6 +31,7 @@ from evalpolicy.words import exact, quote, suggestion
 BEATS_CHANCE = "beats-chance"
 _COMPARISONS: dict[str, Operator] = {"at_least": ">=", "above": ">", "at_most": "<=", "below": "<"}
 _MOST_CONFIDENCE = 0.9999
+_MOST_SKIPPED = 0.5
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,13 @@ def _skip(value: Any) -> Skip:
     raise Invalid("expected a group size", "Write 30, 2%, {positives: 10} or {negatives: 10}.")
 
 
+def _share_of_rows(value: Any) -> float:
+    share = parse_number(value)
+    if not 0 <= share <= 1:
+        raise Invalid(f"{quote(value)} is not a share", "Write one from 0% to 100%, such as 80%.")
+    return share
+
+
 @dataclass(frozen=True)
 class Confidence:
     level: float
@@ -153,6 +161,7 @@ Where = Annotated[Filter, *parsed_by(_filter, _FILTER), PlainSerializer(_filter_
 RequirementText = Annotated[Requirement, *parsed_by(parse_requirement, RULE_TEXT), AS_TEXT]
 MeasureText = Annotated[Measure, *parsed_by(parse_measure, {"type": "string", "examples": list(BY_NAME)}), AS_TEXT]
 SkipText = Annotated[Skip, *parsed_by(_skip, _SKIP), AS_TEXT]
+ShareOfRows = Annotated[float, *parsed_by(_share_of_rows, NUMERIC)]
 ConfidenceText = Annotated[Confidence, *parsed_by(_confidence, {"type": ["string", "number"]}), AS_TEXT]
 
 
@@ -166,6 +175,7 @@ class Rule(Model):
     where: Where = Field((), description="Judge only the rows that match all of these conditions.")
     skip_groups_under: SkipText | None = Field(None, description="Skip smaller groups: 30, 2%, or {positives: 10}.")
     skip_missing: bool = Field(False, description="Skip the group that has no value.")
+    skip_at_most: ShareOfRows | None = Field(None, description="How much the skipped groups may hold. Default: 50%.")
     confidence: ConfidenceText | None = Field(None, description="The bound must meet the limit too: 95% [two-sided].")
     severity: Literal["error", "warning"] = Field("error", description="A warning does not change the verdict.")
     rationale: Text | None = Field(None, description="Why the rule exists. Reports show it.")
@@ -185,6 +195,9 @@ class Rule(Model):
         for option in ("skip_groups_under", "skip_missing"):
             if getattr(self, option) and not self.per:
                 raise Invalid(f"{option} needs groups", "Name their column, as in: per: site", at=option)
+        if self.skip_at_most is not None and not (self.skip_groups_under or self.skip_missing):
+            remedy = "Remove it, or add skip_groups_under or skip_missing."
+            raise Invalid("skip_at_most limits skipped groups, and this rule skips none", remedy, at="skip_at_most")
         if self.id and label_key(self.id) == BEATS_CHANCE:
             raise Invalid(f"{BEATS_CHANCE} is the built-in rule's id", "Choose another id.", at="id")
         return self
@@ -211,6 +224,11 @@ class Rule(Model):
     @property
     def name(self) -> str:
         return self.id or self.text
+
+    @property
+    def most_skipped(self) -> float:
+        """The largest share of what the rule measures that its skipped groups may hold."""
+        return _MOST_SKIPPED if self.skip_at_most is None else self.skip_at_most
 
     @property
     def slice(self) -> Slice:
