@@ -18,6 +18,7 @@ import polars as pl
 import pytest
 
 import evalpolicy
+from evalpolicy.api.check import evaluate
 from evalpolicy.report.record import record_schema
 
 ROOT = Path(__file__).parent.parent
@@ -203,13 +204,13 @@ def recomputed_once(monkeypatch):
     """Hundreds of edits leave the recipe as it is, and so need only one run of the engine."""
     known = {}
 
-    def check(policy, **options):
-        key = repr((policy.origin.files, options))
+    def evaluate_once(policy, paths, options, progress):
+        key = repr((policy.origin.files, paths, options))
         if key not in known:
-            known[key] = evalpolicy.check(policy, **options)
+            known[key] = evaluate(policy, paths, options)
         return known[key]
 
-    monkeypatch.setattr("evalpolicy.api.verify.check", check)
+    monkeypatch.setattr("evalpolicy.api.verify.evaluate", evaluate_once)
 
 
 def test_an_edit_to_any_leaf_is_caught(record, verify, recomputed_once):
@@ -223,7 +224,8 @@ def test_an_edit_to_any_leaf_is_caught(record, verify, recomputed_once):
     assert unnoticed == [
         "policy.files.0.path",
         "policy.files.1.path",
-        "options.baseline_threshold",  # Nudged, it flags the same rows.
+        "threshold.value",  # Nudged, these two flag the same rows.
+        "options.baseline_threshold",
         "options.as_of_given",
         "inputs.0.path",
         "inputs.1.path",

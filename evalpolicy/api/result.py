@@ -6,6 +6,7 @@ from typing import Any
 
 from evalpolicy.errors import EvalPolicyError, GateFailure
 from evalpolicy.report import text
+from evalpolicy.report.record import to_record
 from evalpolicy.result import Curves, Outcome
 
 
@@ -19,6 +20,10 @@ class Result(Outcome):
 
     curves: Callable[[], Curves | None] = field(default=_no_curves, compare=False)
     """The charts' points. They are worked out on the first call, from the same data."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The audit record."""
+        return dict(to_record(self))
 
     def raise_for_failure(self) -> None:
         """Raise GateFailure, with the report as its message, unless the verdict is a pass."""

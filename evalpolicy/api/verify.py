@@ -1,30 +1,27 @@
 """A record, recomputed from the policy, options and date inside it."""
 
 import json
+import math
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from evalpolicy.api.check import check
-from evalpolicy.api.inputs import open_sources
+from evalpolicy import engine
+from evalpolicy.api.check import evaluate
+from evalpolicy.api.inputs import make_options, open_benches, open_sources, runner_for
+from evalpolicy.api.record_differences import RecordComparison
 from evalpolicy.data import Progress
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.policy import Policy, PolicyFile, read_policy
-from evalpolicy.result import FORMAT_VERSION, Input, Options, Role
+from evalpolicy.report.record_format import FORMAT_VERSION
+from evalpolicy.result import Input, Options, Role
 from evalpolicy.version import __version__
-from evalpolicy.words import shorten
 
 _ROLES: tuple[Role, ...] = ("data", "labels", "baseline", "tune_on")
-_PROSE = re.compile(r"rules\[\d+\]\.reason|threshold\.how|advice|notes")
-_MAY_GROW = re.compile(r"(metrics|options|policy\.resolved)\..*")
-"""Where a later release may record more than an earlier one did."""
-_ROUNDING = 1e-9
-"""Sums of weights may differ this much between machines. Counts and thresholds may not differ at all."""
 
 
 class _StoredPolicy(BaseModel):
@@ -42,12 +39,14 @@ class _Recipe(BaseModel):
 
 @dataclass(frozen=True)
 class Verification:
+    """What recomputing a record showed."""
+
     verdict: str
     """The one in the record."""
     changed_bytes: tuple[str, ...]
     changed_results: tuple[str, ...]
-    other_release: str | None
-    """The release that made the record, if it is not this one. Its wording is then not compared."""
+    remarks: tuple[str, ...]
+    """What was not compared exactly, and why another release's verdict may not be this one's."""
 
     @property
     def reproduced(self) -> bool:
@@ -112,24 +111,6 @@ def _locate(record: str, role: Role, paths: Sequence[str], inputs: list[Input]) 
     raise DataError(Problem(f"cannot find the record's {role}, {', '.join(paths)}", f"Give its place as {option}."))
 
 
-def _differences(stored: Any, fresh: Any, path: str, other_release: bool) -> Iterator[str]:
-    if other_release and (_MAY_GROW if stored is ... else _PROSE).fullmatch(path):
-        return
-    if isinstance(stored, dict) and isinstance(fresh, dict):
-        for key in stored | fresh:
-            below = f"{path}.{key}" if path else key
-            yield from _differences(stored.get(key, ...), fresh.get(key, ...), below, other_release)
-    elif isinstance(stored, list) and isinstance(fresh, list) and len(stored) == len(fresh):
-        for index, (then, now) in enumerate(zip(stored, fresh, strict=True)):
-            yield from _differences(then, now, f"{path}[{index}]", other_release)
-    elif type(fresh) is float and type(stored) in (int, float) and "threshold" not in path:
-        if not abs(stored - fresh) <= _ROUNDING * min(abs(fresh), max(1.0, abs(fresh) / 100)) + 1e-14:
-            yield f"{path} is {stored!r} in the record and {fresh!r} now"
-    elif stored != fresh or isinstance(stored, bool) != isinstance(fresh, bool):
-        then, now = ("absent" if value is ... else shorten(json.dumps(value)) for value in (stored, fresh))
-        yield f"{path} is {then} in the record and {now} now"
-
-
 def _changed_bytes(policy: Policy, given: Mapping[Role, Any], recipe: _Recipe) -> Iterator[str]:
     for role, source in open_sources(policy, given, recipe.options.encoding).items():
         recorded = [item for item in recipe.inputs if item.role == role]
@@ -144,42 +125,77 @@ def _changed_bytes(policy: Policy, given: Mapping[Role, Any], recipe: _Recipe) -
 
 def _comparable(record: dict[str, Any], same_bytes: bool) -> dict[str, Any]:
     """Without what may rightly differ: the versions, and where the files are."""
-    options = {key: value for key, value in record["options"].items() if key not in _ROLES}
+    options = record["options"] | {role: [] for role in _ROLES}
     inputs = [item | {"path": None} for item in record["inputs"] if same_bytes]
-    files = [file["text"] for file in record["policy"]["files"]]
+    files = [file | {"path": None} for file in record["policy"]["files"]]
     return record | {
         "options": options,
         "inputs": inputs,
-        "versions": None,
+        "versions": {},
         "policy": record["policy"] | {"files": files},
     }
+
+
+def _flag_the_same_rows(policy: Policy, paths: Mapping[Role, Any], options: Options, thresholds: list[float]) -> bool:
+    with runner_for(None, None) as runner:
+        bench, _ = open_benches(policy, open_sources(policy, paths, options.encoding), options, runner)
+        first, second = engine.sweep(bench, thresholds, len(thresholds))
+    return first.metrics == second.metrics
+
+
+def _searched_thresholds(record: dict[str, Any], fresh: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """Where the two records each hold a number that a search printed, and the numbers differ."""
+    places = [("alternative", "threshold")]
+    if fresh["threshold"]["source"] in ("search", "tuned"):
+        places.append(("threshold", "value"))
+    for part, key in places:
+        values = [side[part].get(key) for side in (record, fresh) if isinstance(side.get(part), dict)]
+        if len(values) == 2 and all(type(v) is float and math.isfinite(v) for v in values) and len(set(values)) == 2:
+            yield part, key
+
+
+def _causes(record: dict[str, Any], fresh: dict[str, Any]) -> Iterator[str]:
+    """What this release says that the record does not."""
+    if record.get("verdict") != fresh["verdict"]:
+        yield f"This release's verdict is {fresh['verdict']}."
+        for rule in fresh["rules"]:
+            if rule["severity"] == "error" and rule["status"] in ("fail", "inconclusive"):
+                yield f"  {rule['id']}: {rule['reason']}"
+    yield from (f"Note: {note}" for note in fresh["notes"] if note not in (record.get("notes") or ()))
+    yield "CHANGELOG.md lists what has changed since."
 
 
 def verify(path: str, given: Mapping[Role, Sequence[str] | None], progress: Progress | None = None) -> Verification:
     """`given` says where inputs are now. The others are looked for at their recorded paths."""
     record, recipe = _read(path)
     policy, options = _stored_policy(recipe.policy.files), recipe.options
-    paths: dict[Any, Any] = {r: given.get(r) or _locate(path, r, getattr(options, r), recipe.inputs) for r in _ROLES}
+    paths: dict[Role, Any] = {r: given.get(r) or _locate(path, r, getattr(options, r), recipe.inputs) for r in _ROLES}
     if any("-" in (found or ()) for found in paths.values()):
         raise DataError(Problem("verify reads files, not standard input", "Save the data to a file."))
     changed = tuple(_changed_bytes(policy, paths, recipe))
+    verdict = str(record.get("verdict"))
     release = recipe.versions.get("evalpolicy", __version__)
-    other = None if release == __version__ else release
+    other_release = release != __version__
+    again = make_options(options.threshold, options.baseline_threshold, options.as_of, options.encoding)
     try:
-        fresh = check(
-            policy,
-            **paths,
-            threshold=options.threshold,
-            baseline_threshold=options.baseline_threshold,
-            as_of=options.as_of,
-            encoding=options.encoding,
-            progress=progress,
-        ).to_dict()
+        fresh = evaluate(policy, paths, replace(again, as_of_given=options.as_of_given), progress=progress).to_dict()
     except DataError as error:
-        if not changed:
+        if not (changed or other_release):
             raise
-        return Verification(str(record.get("verdict")), changed, tuple(p.message for p in error.problems), other)
-    fresh["options"]["as_of_given"] = options.as_of_given
-    sides = (_comparable(side, not changed) for side in (record, fresh))
-    differences = _differences(next(sides), next(sides), "", other is not None)
-    return Verification(str(record.get("verdict")), changed, tuple(differences), other)
+        refusals = tuple(f"the data is now refused: {problem.message}" for problem in error.problems)
+        return Verification(verdict, changed, refusals, ())
+
+    remarks = []
+    for part, key in _searched_thresholds(record, fresh):
+        then, now = record[part][key], fresh[part][key]
+        if _flag_the_same_rows(policy, paths, options, [then, now]):
+            remarks.append(f"{part}.{key} is {then!r} in the record and {now!r} now, which make the same decisions.")
+            fresh[part][key] = then
+    comparison = RecordComparison(other_release)
+    comparison.compare(_comparable(record, not changed), _comparable(fresh, not changed))
+    remarks += comparison.remarks
+    if other_release:
+        remarks.append(f"Release {release} made the record, so its wording was not compared.")
+        if comparison.differences and not changed:
+            remarks += _causes(record, fresh)
+    return Verification(verdict, changed, tuple(comparison.differences), tuple(remarks))

@@ -29,7 +29,6 @@ def verify(
         lines.append(f"The {subject} {'differ:' if changes else 'are the same.'}")
         lines += [f"  {change}" for change in changes[:_DIFFERENCES_SHOWN]]
         lines += [f"  ... and {len(changes) - _DIFFERENCES_SHOWN:,} more"] * (len(changes) > _DIFFERENCES_SHOWN)
-    if found.other_release:
-        lines.append(f"Release {found.other_release} made the record, so its wording was not compared.")
+    lines += found.remarks
     emit("\n".join(map(printable, lines)))
     raise typer.Exit(0 if found.reproduced else 1)

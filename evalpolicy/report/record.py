@@ -1,19 +1,140 @@
-"""The JSON record, and its schema."""
+"""An outcome as the JSON record. Only what is named here is stored, so the result types can change freely."""
 
 import json
 from typing import Any
 
-from evalpolicy.result import FORMAT_VERSION, Input, Outcome, plain, recorded_fields
+import polars as pl
+from pydantic import TypeAdapter
+
+from evalpolicy import result
+from evalpolicy.policy import Policy
+from evalpolicy.report import record_format as stored
+from evalpolicy.report.record_format import FORMAT_VERSION
+from evalpolicy.version import __version__
 from evalpolicy.words import LOG_COMMAND
+
+
+def _policy(policy: Policy) -> stored.Policy:
+    return {
+        "name": policy.name,
+        "version": policy.version,
+        "description": policy.description,
+        "resolved": policy.model_dump(mode="json"),
+        "files": [{"path": file.path, "text": file.text} for file in policy.origin.files],
+    }
+
+
+def _threshold(threshold: result.Threshold) -> stored.Threshold:
+    return {"value": threshold.value, "operator": threshold.operator, "source": threshold.source, "how": threshold.how}
+
+
+def _group(group: result.Group) -> stored.Group:
+    return {
+        "group": dict(group.group),
+        "rows": group.rows,
+        "value": group.value,
+        "bound": group.bound,
+        "status": group.status,
+        "limit": group.limit,
+        "interval": list(group.interval) if group.interval else None,
+        "numerator": group.numerator,
+        "denominator": group.denominator,
+        "ratio": group.ratio,
+        "sample_needed": group.sample_needed,
+    }
+
+
+def _rule(rule: result.RuleResult) -> stored.Rule:
+    return {
+        "id": rule.id,
+        "status": rule.status,
+        "severity": rule.severity,
+        "value": rule.value,
+        "limit": rule.limit,
+        "bound": rule.bound,
+        "sample_needed": rule.sample_needed,
+        "reason": rule.reason,
+        "groups": [_group(group) for group in rule.groups],
+        "text": rule.text,
+        "measure": rule.measure,
+        "operator": rule.operator,
+        "interval": list(rule.interval) if rule.interval else None,
+        "rationale": rule.rationale,
+    }
+
+
+def _data(data: result.DataSummary) -> stored.Data:
+    return {
+        "positive": data.positive,
+        "negative": data.negative,
+        "rows": data.rows,
+        "left_out": data.left_out,
+        "unlabelled": data.unlabelled,
+    }
+
+
+def _waiver(waiver: result.WaiverUse) -> stored.Waiver:
+    return {
+        "rule": waiver.rule,
+        "group": dict(waiver.group),
+        "limit": waiver.limit,
+        "until": waiver.until.isoformat(),
+        "owner": waiver.owner,
+        "reason": waiver.reason,
+        "state": waiver.state,
+    }
+
+
+def _options(options: result.Options) -> stored.Options:
+    return {
+        "as_of": options.as_of.isoformat(),
+        "threshold": options.threshold,
+        "baseline_threshold": options.baseline_threshold,
+        "encoding": options.encoding,
+        "data": list(options.data),
+        "labels": list(options.labels),
+        "baseline": list(options.baseline),
+        "tune_on": list(options.tune_on),
+        "as_of_given": options.as_of_given,
+    }
+
+
+def _input(item: result.Input) -> stored.Input:
+    return {"role": item.role, "path": item.path, "size": item.size, "rows": item.rows, "sha256": item.sha256}
+
+
+def to_record(outcome: result.Outcome) -> stored.Record:
+    """The audit record, as dicts, lists, text and numbers."""
+    other = outcome.alternative
+    counts = outcome.counts
+    constant = outcome.constant_costs
+    return {
+        "format_version": FORMAT_VERSION,
+        "verdict": outcome.verdict,
+        "policy": _policy(outcome.policy),
+        "threshold": _threshold(outcome.threshold),
+        "alternative": {"threshold": other.threshold, "cost": other.cost} if other else None,
+        "counts": {"tp": counts.tp, "fp": counts.fp, "fn": counts.fn, "tn": counts.tn} if counts else None,
+        "metrics": dict(outcome.metrics),
+        "rules": [_rule(rule) for rule in outcome.rules],
+        "data": _data(outcome.data),
+        "constant_costs": {"flag_all": constant.flag_all, "flag_none": constant.flag_none} if constant else None,
+        "advice": outcome.advice,
+        "notes": list(outcome.notes),
+        "waivers": [_waiver(waiver) for waiver in outcome.waivers],
+        "options": _options(outcome.options),
+        "inputs": [_input(item) for item in outcome.inputs()],
+        "versions": {"evalpolicy": __version__, "polars": pl.__version__},
+    }
 
 
 def to_json(value: Any) -> str:
     """Strict JSON in ASCII. The escape keeps a CI runner from reading a name as a command."""
-    return LOG_COMMAND.sub(r"\1\\u005b", json.dumps(plain(value), indent=2, allow_nan=False)) + "\n"
+    return LOG_COMMAND.sub(r"\1\\u005b", json.dumps(value, indent=2, allow_nan=False, default=vars)) + "\n"
 
 
-def render(outcome: Outcome) -> str:
-    return to_json(outcome.to_dict())
+def render(outcome: result.Outcome) -> str:
+    return to_json(to_record(outcome))
 
 
 def render_error(message: str) -> str:
@@ -21,18 +142,6 @@ def render_error(message: str) -> str:
 
 
 def record_schema() -> dict[str, Any]:
-    from pydantic import create_model
-
-    from evalpolicy.policy import PolicyFile
-
-    name = str | None
-    policy = create_model(
-        "StoredPolicy", name=str, version=name, description=name, resolved=dict[str, Any], files=list[PolicyFile]
-    )
-    members: dict[str, Any] = {field.name: field.type for field in recorded_fields(Outcome)}
-    members |= {"policy": policy, "inputs": list[Input], "versions": dict[str, str]}
-    record: Any = create_model("Record", format_version=int, **members)
-    schema = record.model_json_schema()
-    del schema["$defs"]["Place"], schema["$defs"]["RuleResult"]["properties"]["place"]
-    schema["properties"]["format_version"] = {"const": FORMAT_VERSION}
+    """The record's JSON Schema."""
+    schema = TypeAdapter(stored.Record).json_schema()
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "evalpolicy record"}

@@ -1,0 +1,86 @@
+"""How a stored record differs from the one that the same check gives now."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+from pydantic import TypeAdapter, ValidationError
+
+from evalpolicy.data.times import standard_text
+from evalpolicy.labels import value_key
+from evalpolicy.report.record_format import Record
+from evalpolicy.words import listing, shorten
+
+_PROSE = re.compile(r"rules\[\d+\]\.reason|threshold\.how|advice|notes")
+_GROUP_VALUE = re.compile(r"rules\[\d+\]\.groups\[\d+\]\.group\..*", re.DOTALL)
+_ROUNDING = 1e-9
+"""Sums of weights may differ this much between machines. Counts and thresholds may not differ at all."""
+_ABSENT = object()
+
+
+def _shown(value: Any) -> str:
+    return "absent" if value is _ABSENT else shorten(json.dumps(value))
+
+
+def _same_group(stored: Any, fresh: Any) -> bool:
+    if not (isinstance(stored, str) and isinstance(fresh, str)):
+        return False
+    return len({value_key(text) for text in standard_text(pl.Series([stored, fresh]))}) == 1
+
+
+def _missing_keys(stored: dict[str, Any]) -> Iterator[str]:
+    """The keys that every record has had, and this one lacks."""
+    try:
+        TypeAdapter(Record).validate_python(stored)
+    except ValidationError as invalid:
+        for error in invalid.errors():
+            if error["type"] == "missing":
+                yield f"{'.'.join(map(str, error['loc']))} is absent in the record"
+
+
+@dataclass
+class RecordComparison:
+    """Another release may word things and spell groups its own way, and may have recorded less."""
+
+    other_release: bool
+    differences: list[str] = field(default_factory=list)
+    now_undefined: list[str] = field(default_factory=list)
+    """The metrics to which another release gave a value that this one withholds."""
+
+    def compare(self, stored: dict[str, Any], fresh: dict[str, Any]) -> None:
+        if self.other_release:
+            self.differences += _missing_keys(stored)
+        self._compare(stored, fresh, "")
+
+    @property
+    def remarks(self) -> list[str]:
+        if not self.now_undefined:
+            return []
+        return [f"This release leaves {listing(self.now_undefined)} undefined on these rows."]
+
+    def _compare(self, stored: Any, fresh: Any, path: str) -> None:
+        if self.other_release and (stored is _ABSENT or _PROSE.fullmatch(path)):
+            return
+        if isinstance(stored, dict) and isinstance(fresh, dict):
+            for key in stored | fresh:
+                self._compare(stored.get(key, _ABSENT), fresh.get(key, _ABSENT), f"{path}.{key}".removeprefix("."))
+        elif isinstance(stored, list) and isinstance(fresh, list) and len(stored) == len(fresh):
+            for index, (then, now) in enumerate(zip(stored, fresh, strict=True)):
+                self._compare(then, now, f"{path}[{index}]")
+        elif isinstance(stored, list) and isinstance(fresh, list):
+            self.differences.append(f"{path} has {len(stored):,} in the record and {len(fresh):,} now")
+        elif self.other_release and path.startswith("metrics.") and fresh is None and type(stored) is float:
+            self.now_undefined.append(path.removeprefix("metrics."))
+        elif not self._equal(stored, fresh, path):
+            self.differences.append(f"{path} is {_shown(stored)} in the record and {_shown(fresh)} now")
+
+    def _equal(self, stored: Any, fresh: Any, path: str) -> bool:
+        if type(fresh) is float and type(stored) in (int, float) and "threshold" not in path:
+            allowed = _ROUNDING * min(abs(fresh), max(1.0, abs(fresh) / 100)) + 1e-14
+            return bool(abs(stored - fresh) <= allowed)
+        if stored == fresh:
+            return isinstance(stored, bool) == isinstance(fresh, bool)
+        return self.other_release and bool(_GROUP_VALUE.fullmatch(path)) and _same_group(stored, fresh)

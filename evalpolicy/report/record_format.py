@@ -1,0 +1,160 @@
+"""The keys of the JSON record. Users store records, so each key keeps its meaning, and a new one is NotRequired."""
+
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
+
+FORMAT_VERSION: Literal[1] = 1
+
+Status = Literal["pass", "fail", "inconclusive", "waived", "shown", "skipped"]
+
+
+class PolicyFile(TypedDict):
+    """The full text of the policy, or of one of its parents."""
+
+    path: str
+    text: str
+
+
+class Policy(TypedDict):
+    """The policy, and the settings that its files resolve to."""
+
+    name: str | None
+    version: str | None
+    description: str | None
+    resolved: dict[str, Any]
+    files: list[PolicyFile]
+
+
+class Threshold(TypedDict):
+    """The judged threshold. Its value is null when nothing is flagged, and its operator when there is none."""
+
+    value: float | None
+    operator: Literal[">=", "<="] | None
+    source: Literal["policy", "option", "search", "tuned"] | None
+    how: str
+
+
+class Alternative(TypedDict):
+    """A threshold at which the rules hold."""
+
+    threshold: float | None
+    cost: float | None
+
+
+class Counts(TypedDict):
+    """The confusion matrix, in rows and never weighted."""
+
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+
+
+class Group(TypedDict):
+    """One group of a rule."""
+
+    group: dict[str, str | None]
+    rows: int
+    value: float | None
+    bound: float | None
+    status: Status
+    limit: float | None
+    interval: list[float] | None
+    numerator: int | None
+    denominator: int | None
+    ratio: float | None
+    sample_needed: int | None
+
+
+class Rule(TypedDict):
+    """One rule at the judged threshold. Under `per`, its figures are those of the worst group."""
+
+    id: str
+    status: Status
+    severity: Literal["error", "warning"]
+    value: float | None
+    limit: float | None
+    bound: float | None
+    sample_needed: int | None
+    reason: str
+    groups: list[Group]
+    text: str
+    measure: str
+    operator: Literal[">=", ">", "<=", "<"] | None
+    interval: list[float] | None
+    rationale: str | None
+
+
+class Data(TypedDict):
+    """The names of the classes, and how many rows were judged, filtered out, or negative for want of a label."""
+
+    positive: str
+    negative: str
+    rows: int
+    left_out: int
+    unlabelled: int
+
+
+class ConstantCosts(TypedDict):
+    """What ignoring the model would cost."""
+
+    flag_all: float
+    flag_none: float
+
+
+class Waiver(TypedDict):
+    """A waiver, and whether the verdict rests on it."""
+
+    rule: str
+    group: dict[str, str | None]
+    limit: float | None
+    until: str
+    owner: str
+    reason: str
+    state: Literal["used", "unused", "expired"]
+
+
+class Options(TypedDict):
+    """What was given beside the policy. Paths are relative to the folder that the check ran in."""
+
+    as_of: str
+    threshold: float | None
+    baseline_threshold: float | None
+    encoding: str
+    data: list[str]
+    labels: list[str]
+    baseline: list[str]
+    tune_on: list[str]
+    as_of_given: bool
+
+
+class Input(TypedDict):
+    """One file that was read. Data in memory has no path, size or hash."""
+
+    role: Literal["data", "labels", "baseline", "tune_on"]
+    path: str | None
+    size: int | None
+    rows: int
+    sha256: str | None
+
+
+class Record(TypedDict):
+    """A verdict, with all that it takes to compute it again."""
+
+    format_version: Literal[1]
+    verdict: Literal["pass", "fail", "inconclusive"]
+    policy: Policy
+    threshold: Threshold
+    alternative: Alternative | None
+    counts: Counts | None
+    metrics: dict[str, float | None]
+    rules: list[Rule]
+    data: Data
+    constant_costs: ConstantCosts | None
+    advice: str | None
+    notes: list[str]
+    waivers: list[Waiver]
+    options: Options
+    inputs: list[Input]
+    versions: dict[str, str]
