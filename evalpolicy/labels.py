@@ -1,7 +1,10 @@
 """The one way to tell whether two labels, group values or column names are the same."""
 
+import math
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from decimal import Decimal
 
 _DECIMAL = re.compile(r"([+-]?\d+)(?:\.(\d*)|,00?)")
@@ -9,15 +12,60 @@ _DECIMAL = re.compile(r"([+-]?\d+)(?:\.(\d*)|,00?)")
 _SCIENTIFIC = re.compile(r"-?[0-9]\.[0-9]+e[+-][0-9]{2}")
 _SYNONYMS = {"true": "1", "false": "0", "-0": "0"}
 
+# As programs print a float. Without a point or a signed exponent, as in 1E5, it may be a product's code.
+_PRINTED_FLOAT = re.compile(r"-?[0-9](?:\.[0-9]+e[+-]?|e[+-])[0-9]{1,3}", re.IGNORECASE)
+_FRACTION = re.compile(r"(-?)([0-9]*)[.,]([0-9]+)")
+_MAY_BE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
+_TRAILING_ZEROS = re.compile(r"[+-]?[0-9]+\.[0-9]*[1-9]0+")
+_WHOLE_MINUTE = re.compile(r"[0-9]{2}:[0-9]{2}:00")
 
-def label_key(text: str) -> str:
-    """The form in which labels are compared. It is empty for a blank."""
+
+def _folded(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
         text = text.replace("\ufeff", "").replace("\u200b", "")
-    key = text.rstrip("\0").strip().lower()
+    return text.rstrip("\0").strip().lower()
+
+
+def label_key(text: str) -> str:
+    """The form in which labels and column names are compared. It is empty for a blank."""
+    key = _folded(text)
     if _SCIENTIFIC.fullmatch(key):
         key = format(Decimal(key), "f")
     if number := _DECIMAL.fullmatch(key):
         key = f"{number[1]}.{(number[2] or '').rstrip('0')}".rstrip(".")
     return _SYNONYMS.get(key, key)
+
+
+def plain_spelling(text: str) -> str:
+    """A value as it is shown. Programs differ in when they print a float with an exponent, so none is kept."""
+    if _PRINTED_FLOAT.fullmatch(text) and math.isfinite(float(text)):
+        return format(Decimal(repr(float(text))), "f")
+    return text
+
+
+def spelling_key(text: str) -> str:
+    """The form in which group values are compared where zeros matter: version 4.10 is not version 4.1."""
+    key = _folded(text)
+    if not key[-1:].isdigit():
+        return label_key(key)
+    key = plain_spelling(key)
+    if _WHOLE_MINUTE.fullmatch(key):
+        key = key.removesuffix(":00")
+    elif (fraction := _FRACTION.fullmatch(key)) and not _MAY_BE_THOUSANDS.fullmatch(key):
+        sign, whole, decimals = fraction.groups()
+        key = f"{sign}{whole or 0}.{decimals}"
+    if _TRAILING_ZEROS.fullmatch(key):
+        return key
+    return label_key(key)
+
+
+def value_key(text: str) -> str:
+    """The form in which group values are otherwise compared: 0.50, 0,5 and 5e-01 are all 0.5."""
+    return label_key(spelling_key(text))
+
+
+def spelt_several_ways(texts: Iterable[str]) -> frozenset[str]:
+    """The numbers that some values spell with different zeros at the end."""
+    counts = Counter(value_key(spelling) for spelling in set(map(spelling_key, texts)))
+    return frozenset(number for number, count in counts.items() if count > 1)

@@ -137,10 +137,14 @@ def test_other_rows_stop_the_check(run, write, pinned, old, new):
     assert run("fingerprint", pinned, "other.csv").code == 0
 
 
-def test_a_repeated_row_changes_the_fingerprint(run, write):
-    write("p.yaml", HEAD + "rules: [recall >= 0.5]")
-    once, twice = (write(f"{n}.csv", "label,score\nsick,1\n" + "well,0\n" * n) for n in (1, 2))
-    assert run("fingerprint", "p.yaml", once).out != run("fingerprint", "p.yaml", twice).out
+def test_a_pin_needs_an_id(run, write):
+    policy = HEAD + "rules: [recall >= 0.5]\n"
+    write("d.csv", ROWS)
+    write("pinned.yaml", policy + f"dataset: {{columns: [label], sha256: {SHA256}}}")
+    for done in (run("fingerprint", write("p.yaml", policy), "d.csv"), run("check", "pinned.yaml", "d.csv")):
+        assert (done.code, done.out) == (2, "")
+        assert "needs columns.id" in done.err
+    assert run("diff", "pinned.yaml", "pinned.yaml").code == 0
 
 
 def test_a_column_read_since_the_pin_is_an_error(run, write, pinned):

@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -10,7 +11,9 @@ import evalpolicy
 from evalpolicy import DataError
 from evalpolicy.data import lines
 from evalpolicy.data.blocks import Reading, Want
+from evalpolicy.data.conventions import settle
 from evalpolicy.data.delimited import delimited_loads
+from evalpolicy.data.evidence import Evidence
 
 POLICY = {"positive_class": "a", "threshold": 0.5, "rules": ["recall >= 0.5"]}
 CLEAN = "label,score\na,0.95\nb,0.25\n"
@@ -19,7 +22,12 @@ WANTS = {"label": Want("label", "label", text=True), "score": Want("score", "sco
 
 def rows(text):
     """Each row's line, label and score, or None where the reader finds a fault."""
-    blocks = [load() for load in delimited_loads(Reading("t.csv", 0, WANTS), io.BytesIO(text.encode()), "utf-8")]
+
+    def read(wants):
+        return [load() for load in delimited_loads(Reading("t.csv", 0, wants), io.BytesIO(text.encode()), "utf-8")]
+
+    examining = {key: replace(want, examine=True) for key, want in WANTS.items()}
+    blocks = read(settle(WANTS, sum((block.evidence for block in read(examining)), Evidence()).examined, ()))
     if any(block.faults for block in blocks):
         return None
     found = (row for block in blocks for row in block.frame.select("@", "text:label", "number:score").rows())

@@ -7,7 +7,7 @@ from typing import Any
 
 from evalpolicy.api.check import check
 from evalpolicy.api.inputs import PolicyLike, open_sources, runner_for
-from evalpolicy.api.options import text_encoding
+from evalpolicy.api.options import pin_without_id, text_encoding
 from evalpolicy.data import Inputs, Progress, load_rows
 from evalpolicy.data import fingerprint as fingerprint_rows
 from evalpolicy.errors import PolicyError
@@ -78,13 +78,12 @@ def fingerprint(
     policy: PolicyLike, data: Any, *, labels: Any = None, encoding: str = "utf-8", progress: Progress | None = None
 ) -> Dataset:
     loaded = load_policy(policy)
+    if not loaded.columns.id:
+        raise PolicyError(pin_without_id(loaded))
     columns = loaded.dataset_columns
-    if not columns:
-        message = "the policy reads only what the model wrote, so there is nothing to pin"
-        raise PolicyError(loaded.problem(("columns",), message, "Name a column under columns.id."))
     dataset = Dataset.model_construct(columns=tuple(columns), sha256="")
     sources = open_sources(loaded, {"data": data, "labels": labels}, text_encoding(encoding))
     with runner_for(None, progress) as runner:
         inputs = Inputs(sources["data"], sources.get("labels"))
-        rows = load_rows(loaded.model_copy(update={"dataset": dataset}), inputs, runner)
+        (rows,) = load_rows(loaded.model_copy(update={"dataset": dataset}), [inputs], runner)
         return dataset.model_copy(update={"sha256": fingerprint_rows(rows, columns)})

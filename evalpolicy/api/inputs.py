@@ -65,17 +65,19 @@ def open_benches(policy: Policy, sources: Sources, options: Options, runner: Run
     data, labels = sources["data"], sources.get("labels")
     baseline, tune_on = sources.get("baseline"), sources.get("tune_on")
     threshold = baseline_threshold(policy, options, baseline is not None)
-    rows = load_rows(policy, Inputs(data, labels, baseline, tune_on), runner)
+    inputs = [Inputs(data, labels, baseline, tune_on)]
+    if tune_on is not None:
+        # A baseline file must cover the tuning rows only where its rules steer the search.
+        among_passing = policy.search and policy.search.among_passing
+        steers = among_passing and any(rule.gates and rule.uses_baseline for rule in policy.rules)
+        inputs.append(Inputs(tune_on, labels, baseline if steers else None, data))
+    rows, *tuning = load_rows(policy, inputs, runner)
     check_fingerprint(rows)
     bench = Bench(rows, options.as_of, threshold)
-    if tune_on is None:
+    if not tuning:
         return bench, None
-    # A baseline file must cover the tuning rows only where its rules steer the search.
-    steers = policy.search and policy.search.among_passing and any(r.gates and r.uses_baseline for r in policy.rules)
-    unpinned = policy.model_copy(update={"dataset": None})
-    tuning = load_rows(unpinned, Inputs(tune_on, labels, baseline if steers else None, data), runner)
-    check_disjoint(rows, tuning)
-    return bench, Bench(tuning, options.as_of, threshold)
+    check_disjoint(rows, tuning[0])
+    return bench, Bench(tuning[0], options.as_of, threshold)
 
 
 @contextmanager

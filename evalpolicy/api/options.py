@@ -100,6 +100,13 @@ def _baseline_problems(policy: Policy, options: Options, from_file: bool) -> Ite
             yield policy.problem(path, "a baseline matched by position allows no confidence", "Name columns.id.")
 
 
+def pin_without_id(policy: Policy) -> Problem:
+    """The problem of a dataset that names no id."""
+    message = "a dataset needs columns.id: without one it pins only how many rows each class has"
+    remedy = "Name a column that identifies each row under columns.id, and run `evalpolicy fingerprint`."
+    return policy.problem(("dataset",) if policy.dataset else ("columns",), message, remedy)
+
+
 def check_options(policy: Policy, options: Options, given: set[str], *, needs_threshold: bool = True) -> None:
     """`given` names the files that came beside the data."""
     problems = list(_threshold_problems(policy, options, "tune_on" in given)) if needs_threshold else []

@@ -7,14 +7,15 @@ import polars as pl
 
 from evalpolicy.compare import Bools, Ints
 from evalpolicy.data.blocks import PLACE, Block
-from evalpolicy.data.faults import Kind
+from evalpolicy.data.faults import LINE_BITS, Kind
 from evalpolicy.data.join import BASELINE, missing_id
-from evalpolicy.data.levels import Levels, id_text, levels_of
-from evalpolicy.data.numbers import widen
+from evalpolicy.data.levels import Levels, cluster_text, id_text, levels_of
+from evalpolicy.data.numbers import Mark, widen
 from evalpolicy.data.plan import Plan
-from evalpolicy.data.survey import SAMPLE_STRIDE, Span, Survey, Texts, check_group_count
+from evalpolicy.data.survey import SAMPLE_STRIDE, LabelOutline, Span, Survey, Texts, check_group_count
 from evalpolicy.labels import label_key
 from evalpolicy.policy import Filter, Slice
+from evalpolicy.policy.settings import COST_KEYS
 
 _COMPARE = {">=": np.greater_equal, ">": np.greater, "<=": np.less_equal, "<": np.less}
 _NUMBERS = "Write plain numbers such as 0.95. 1,234 is refused where it could mean 1234 or 1.234."
@@ -33,10 +34,12 @@ class Batch:
 
     def __init__(self, plan: Plan, block: Block) -> None:
         self.plan, self.policy, self.block = plan, plan.policy, block
-        self.survey = Survey(block.faults, Counter(block.rows_read), block.units)
+        self.survey = Survey(block.faults, Counter(block.rows_read), block.units, block.evidence)
         self.groups: list[list[Texts]] = []
         self._levels: dict[str, Levels] = {}
+        self._keys: dict[str, list[str]] = {}
         self._columns: dict[str, pl.Series] = {}
+        self._note_spellings()
         self._select_rows()
         self._read_labels()
         self._read_outputs()
@@ -51,9 +54,33 @@ class Batch:
             self._levels[key] = levels_of(self.block.cells(key))
         return self._levels[key]
 
+    def _value_keys(self, key: str) -> list[str]:
+        if key not in self._keys:
+            self._keys[key] = [self.plan.wants[key].key_of(text) for text in self.levels(key).texts]
+        return self._keys[key]
+
+    def _note_spellings(self) -> None:
+        """What all the block's rows show about their columns, before any filter."""
+        for key, want in self.plan.wants.items():
+            if want.grouping:
+                self.survey.evidence.fractions |= {(key, spelling) for spelling in self.levels(key).fractions}
+        for condition, listed in self.plan.listed.items():
+            if listed:
+                key = label_key(condition.column)
+                self.survey.occurring |= {(key, value) for value in listed & self._found_values(key, slice(None))}
+        if count := self.plan.keys.get("count"):
+            cells = self.block.cells(count)
+            with_point = cells.str.contains(".", literal=True).sum() if cells.dtype == pl.String else 0
+            self.survey.whole_counts = len(cells) - int(with_point)
+
+    def _found_values(self, key: str, rows: Bools | slice) -> set[str]:
+        keys = self._value_keys(key)
+        return {keys[code] for code in np.flatnonzero(np.bincount(self.levels(key).codes[rows]))}
+
     def _keep(self, rows: pl.Series) -> None:
         if not rows.all():
-            self.block, self._levels = self.block.filter(rows), {}
+            self.block = self.block.filter(rows)
+            self._levels = {key: Levels(old.texts, old.codes[rows.to_numpy()]) for key, old in self._levels.items()}
             self._columns = {name: column.filter(rows) for name, column in self._columns.items()}
 
     def _refuse(self, key: str, bad: pl.Series, what: str, remedy: str, shown: pl.Series | None = None) -> None:
@@ -61,11 +88,20 @@ class Batch:
             name = self.plan.wants[key].name if key in self.plan.wants else ""
             self.survey.faults += self.block.fault(key, Kind(what, remedy, name), bad, shown)
 
+    def _number_remedy(self, key: str) -> str:
+        formats = self.plan.wants[key].formats.values() if key in self.plan.wants else ()
+        remedy = f"Mend these rows. {_NUMBERS}"
+        if any(found.mark is Mark.DISPUTED for found in formats):
+            remedy += " So is 1.234 here, since the inputs differ in their decimal mark or their separator."
+        if any(found.percent for found in formats):
+            remedy += " This column has percentages, so a bare number above 1 may have lost its percent sign."
+        return remedy
+
     def _finite(self, key: str, noun: str) -> pl.Series:
         numbers = self.block.numbers(key)
         if numbers.has_nulls() or not numbers.is_finite().all():
             bad = ~numbers.is_finite().fill_null(False)
-            self._refuse(key, bad, f"a missing, NaN, infinite or unreadable {noun}", f"Mend these rows. {_NUMBERS}")
+            self._refuse(key, bad, f"a missing, NaN, infinite or unreadable {noun}", self._number_remedy(key))
             numbers = numbers.set(bad, 1)
         return numbers
 
@@ -73,12 +109,14 @@ class Batch:
         rows, unknown = np.ones(self.block.frame.height, bool), {}
         for condition in where:
             key = label_key(condition.column)
-            if condition.values and key in self.block.joined and key != self.plan.keys.get("label"):
-                # A prediction that the labels lack has no such cell, so nothing says that the filter leaves it out.
-                unknown[key] = self.block.frame[self.block.joined[key]].is_null()
-                rows &= self.levels(key).among(condition.meaning[1]) | unknown[key].to_numpy()
-            elif condition.values:
-                rows &= self.levels(key).among(condition.meaning[1])
+            if condition.values:
+                listed = self.plan.listed[condition]
+                matching = self.levels(key).rows_of([value in listed for value in self._value_keys(key)])
+                if key in self.block.joined and key != self.plan.keys.get("label"):
+                    # A prediction that the labels lack has no such cell, so nothing says that the filter leaves it out.
+                    unknown[key] = self.block.frame[self.block.joined[key]].is_null()
+                    matching |= unknown[key].to_numpy()
+                rows &= matching
             else:
                 numbers = widen(self._finite(key, "number to filter on")).to_numpy()
                 for operator, limit in condition.limits:
@@ -91,9 +129,7 @@ class Batch:
 
     def _note_matched(self, where: Filter, rows: Bools | slice) -> None:
         for key in (label_key(condition.column) for condition in where if condition.values):
-            levels = self.levels(key)
-            found = np.flatnonzero(np.bincount(levels.codes[rows]))
-            self.survey.matched |= {(where, key, levels.keys[code]) for code in found}
+            self.survey.matched |= {(where, key, value) for value in self._found_values(key, rows)}
 
     def _select_rows(self) -> None:
         keys, block = self.plan.keys, self.block
@@ -114,9 +150,10 @@ class Batch:
             self._columns[role] = size.abs().clip(0, LARGEST) if self.survey.faults else size
         if (counts := self._columns.get("count")) is not None:
             self._refuse(keys["count"], counts != counts.floor(), "a fractional count", "Use weight for fractions.")
-            if (cells := self.block.cells(keys["count"])).dtype == pl.String and not cells.str.contains(r"\.").all():
+            if (cells := self.block.cells(keys["count"])).dtype == pl.String:
                 grouped = cells.str.contains(r"^\s*[1-9]\d{0,2}\.000\s*$") & (counts < 1000)
-                self._refuse(keys["count"], grouped, "a count that could be in thousands", "Write 1000, or 1.")
+                kind = Kind("a count that could be in thousands", "Write 1000, or 1.", self.policy.roles["count"])
+                self.survey.counts_like_thousands = self.block.fault(keys["count"], kind, grouped)
         self.survey.judged = self.block.frame.height
         self.survey.rows = self.survey.judged if counts is None else float(counts.sum())
 
@@ -163,6 +200,17 @@ class Batch:
             survey.positive_weight = float(positive.sum())
             survey.negative_weight = survey.judged - survey.positive_weight
         self._columns["positive"] = positive
+        if self.plan.may_pool_exports and labelled:
+            self._outline_labels(positive.to_numpy())
+
+    def _outline_labels(self, positive: Bools) -> None:
+        files = self.block.frame[PLACE].to_numpy() >> LINE_BITS
+        numbers, starts = np.unique(files, return_index=True) if self.plan.baseline_file else (files[:1], [0])
+        for number, labels in zip(numbers.tolist(), np.split(positive, starts[1:]), strict=False):
+            rows = np.flatnonzero(labels)
+            # A join may deal a file's rows over several blocks in turns, and their order is then unknown.
+            positions = None if self.plan.baseline_file else int(rows.sum())
+            self.survey.label_outlines[number] = LabelOutline(len(labels), len(rows), positions)
 
     def _read_outputs(self) -> None:
         keys, survey = self.plan.keys, self.survey
@@ -175,6 +223,8 @@ class Batch:
                 scores = self._classes(key, survey.predictions, f"{whose}prediction").cast(pl.Float64)
             else:
                 scores = self._finite(key, f"{whose}score")
+            if scores.dtype == pl.Float16:
+                scores = widen(scores)
             if len(scores):
                 survey.spans[column] = Span(*widen(pl.Series([scores.min(), scores.max()], dtype=scores.dtype)))
                 survey.wide |= {column} if scores.dtype != pl.Float32 else set()
@@ -184,6 +234,11 @@ class Batch:
             survey.samples[column, True] = (
                 sample.filter(self._columns["positive"].gather_every(SAMPLE_STRIDE)).to_numpy(),
             )
+        if "baseline" in outputs:
+            ours, theirs = self._columns["score"], self._columns["baseline"]
+            if ours.dtype != theirs.dtype:
+                ours, theirs = ours.cast(pl.Float32), theirs.cast(pl.Float32)
+            survey.unlike_baseline = int((ours != theirs).sum())
 
     def _read_costs(self) -> None:
         amounts = {key: widen(self._finite(key, "cost")) for key in set(map(label_key, self.policy.cost_columns))}
@@ -193,11 +248,20 @@ class Batch:
                 self._refuse(
                     label_key(cost.column), costs.abs() > LARGEST, f"a cost above {LARGEST:g}", "Scale it down."
                 )
+                if cell in ("fn", "fp"):
+                    self._refuse_gains(cell, cost.column, costs)
+
+    def _refuse_gains(self, cell: str, column: str, costs: pl.Series) -> None:
+        """Debits are often exported as negative amounts, which would make every error a gain."""
+        can_err = self._columns["positive"] if cell == "fn" else ~self._columns["positive"]
+        remedy = "If losses are written as negative amounts, add times: -1 to the cost. Otherwise mend these rows."
+        what = f"a {COST_KEYS[cell].replace('_', ' ')} that would cost less than zero"
+        self._refuse(label_key(column), can_err & (costs < 0), what, remedy)
 
     def identity(self, role: str) -> pl.Series:
-        """A row's id or cluster. Clusters that differ only in case are one, which can only widen a bound."""
-        text = id_text(self.block.cells(self.plan.keys[role]))
-        return text.str.to_lowercase() if role == "cluster" else text
+        """Each row's id or cluster."""
+        cells = self.block.cells(self.plan.keys[role])
+        return cluster_text(cells) if role == "cluster" else id_text(cells)
 
     def _read_identities(self) -> None:
         for role in ("id", "cluster"):

@@ -42,7 +42,7 @@ def _cell_column(reading: Reading, want: Want, column: pl.Series, steps: list[st
             ) from None
     if column.dtype == pl.Duration:
         return column.dt.to_string()
-    return column.cast(pl.Float64) if column.dtype == pl.Float16 else column
+    return column
 
 
 def table_loads(

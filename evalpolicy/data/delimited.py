@@ -1,7 +1,7 @@
 """CSV and TSV, as people save them."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
@@ -10,17 +10,18 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from evalpolicy.data.blocks import Block, Load, Reading
+from evalpolicy.data.blocks import Block, Load, Reading, totals_word
 from evalpolicy.data.faults import Faults, Kind
 from evalpolicy.data.header import HEAD_LINES, find_header, refuse_rows_above
 from evalpolicy.data.lines import ENCODING_REMEDY, Chunk, chunks
-from evalpolicy.data.numbers import looks_numeric, uses_decimal_comma
+from evalpolicy.data.numbers import Mark, looks_numeric, uses_decimal_comma
 from evalpolicy.data.records import Records, StrayQuote, find_records
 from evalpolicy.errors import DataError
 from evalpolicy.labels import label_key
 
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 2**20
+_BLANK = b' \t\n"'
 _QUOTING = "Put the field in quotes, and double any quote inside it."
 _TOO_MANY = Kind("more fields than the header", f"Is a decimal comma or a separator unquoted? {_QUOTING}")
 _TOO_FEW = Kind("too few fields to hold the needed columns", "Is the file cut off? Complete or delete these rows.")
@@ -127,15 +128,14 @@ def _parse(reading: Reading, layout: _Layout, data: bytes) -> dict[str, pl.Serie
         columns=sorted(layout.positions.values()),
     )
     text = dict.fromkeys(names, pl.String)
-    floats: dict[str, type[pl.DataType]] = {
-        str(position): pl.Float64 for key, position in layout.positions.items() if not reading.wants[key].text
-    }
-    # As an integer, a count of 1.000 does not parse, and its text is then looked at.
-    floats |= {
-        str(p): pl.Int64 for k, p in layout.positions.items() if str(p) in floats and reading.wants[k].role == "count"
-    }
+    floats: dict[str, type[pl.DataType]] = {}
+    for key, position in layout.positions.items():
+        want = reading.wants[key]
+        if not (want.text or want.examine) and reading.format_of(key).is_plain:
+            # As an integer, a count of 1.000 does not parse, and its text is then looked at.
+            floats[str(position)] = pl.Int64 if want.role == "count" else pl.Float64
     try:
-        frame = read(schema=text if layout.decimal_comma else text | floats)
+        frame = read(schema=text | floats)
     except pl.exceptions.ComputeError:
         frame = read(schema=text)
     return {key: frame[str(position)] for key, position in layout.positions.items()}
@@ -145,10 +145,6 @@ def _load(reading: Reading, layout: _Layout, chunk: Chunk) -> Block:
     records = _records(reading, layout, chunk)
     lines = records.lines + chunk.first_line
     keep, faults = ~records.blank(layout.separator.encode()), Faults()
-    if chunk.last and keep.any():
-        last = int(np.flatnonzero(keep)[-1])
-        row = _split([records.text(last).decode()], 0, layout.separator)[0]
-        reading.refuse_totals(row, f"line {lines[last]}", lambda word: chunk.data.count(word.encode()) == 1)
     needed = max(layout.positions.values(), default=0) + 1
     for kind, bad in (_TOO_MANY, records.fields > layout.width), (_TOO_FEW, records.fields < needed):
         if len(indices := np.flatnonzero(bad & keep)):
@@ -162,7 +158,17 @@ def _load(reading: Reading, layout: _Layout, chunk: Chunk) -> Block:
         raise reading.error(f"the rows from line {chunk.first_line} on can be read in two ways", _QUOTING)
     if (record := _swallowed_row(reading, layout, records, columns)) is not None:
         raise _stray_quote(reading, chunk.first_line + records.lines[record])
-    return replace(reading.block(columns, pl.Series(lines), "line", layout.decimal_comma), faults=faults)
+    return replace(reading.block(columns, pl.Series(lines), "line"), faults=faults)
+
+
+def _refuse_totals(reading: Reading, layout: _Layout, chunk: Chunk, occurrences: Callable[[str], int]) -> None:
+    """`chunk` is the last that holds a value."""
+    end = len(chunk.data.rstrip(_BLANK + layout.separator.encode()))
+    start = chunk.data.rfind(b"\n", 0, end) + 1
+    row, _ = _split([chunk.data[start:end].decode()], 0, layout.separator)
+    if word := totals_word(row):
+        line = chunk.first_line + chunk.data.count(b"\n", 0, start)
+        reading.refuse_totals(row, f"line {line}", lambda _: occurrences(word) == 1)
 
 
 def delimited_loads(reading: Reading, stream: IO[bytes], encoding: str) -> Iterator[Load]:
@@ -171,5 +177,21 @@ def delimited_loads(reading: Reading, stream: IO[bytes], encoding: str) -> Itera
         raise reading.error("the file is empty: it has no header and no rows", "Check the step that wrote it.")
     layout, skipped = _layout(reading, first.data)
     first = Chunk(first.data.split(b"\n", skipped)[-1] or b"\n", skipped + 1, first.last)
+    first_mark = Mark.COMMA if layout.decimal_comma else Mark.UNKNOWN
+    reading = replace(reading, separator=layout.separator, first_mark=first_mark)
+    final = first
     for chunk in chain([first], following):
+        if chunk.data.lstrip(_BLANK + layout.separator.encode()):
+            final = chunk
         yield partial(_load, reading, layout, chunk)
+
+    def occurrences(word: str) -> int:
+        """How often a word occurs below the header."""
+        stream.seek(0)
+        count = 0
+        for chunk in chunks(reading, stream, encoding, quoted=True):
+            rows = chunk.data.split(b"\n", skipped)[-1] if chunk.first_line == 1 else chunk.data
+            count += rows.count(word.encode())
+        return count
+
+    _refuse_totals(reading, layout, final, occurrences)

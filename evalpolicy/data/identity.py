@@ -4,7 +4,8 @@ Hashes find the suspects, a range of them at a time so that memory stays bounded
 """
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -19,18 +20,33 @@ from evalpolicy.errors import DataError, Problem
 from evalpolicy.words import counted, listing, quote
 
 HASHES_AT_ONCE = 2**24
+_Hashes = Callable[[pl.DataFrame], pl.Series]
+_NEARLY_ALL = 0.9
+_TUNING_REMEDY = "Tune on rows that are held apart from the judged ones."
 
 
-def _sorted_hashes(rows: Rows, role: str, shares: int) -> Iterator[Ints]:
+def _sorted_hashes(rows: Rows, hashes_of: _Hashes, shares: int) -> Iterator[Ints]:
     for share in range(shares):
 
         def tally(frame: pl.DataFrame, share: int = share) -> list[Ints]:
-            hashes = frame[role] if shares == 1 else frame[role].filter(frame[role] % shares == share)
-            return [hashes.to_numpy()]
+            hashes = hashes_of(frame)
+            return [(hashes if shares == 1 else hashes.filter(hashes % shares == share)).to_numpy()]
 
         hashes = np.concatenate(rows.fold(tally, operator.add))
         hashes.sort()
         yield hashes
+
+
+def _side_by_side(judged: Rows, tuning: Rows, hashes_of: _Hashes) -> Iterator[tuple[Ints, Ints]]:
+    shares = max(judged.survey.judged, tuning.survey.judged) // HASHES_AT_ONCE + 1
+    return zip(_sorted_hashes(judged, hashes_of, shares), _sorted_hashes(tuning, hashes_of, shares), strict=True)
+
+
+def _shared(ours: Ints, theirs: Ints) -> Ints:
+    """Those of our sorted hashes that are among theirs."""
+    if not len(theirs):
+        return theirs
+    return np.asarray(ours[theirs[np.searchsorted(theirs[:-1], ours)] == ours])
 
 
 def _suspects(rows: Rows, role: str, hashes: Ints) -> pl.DataFrame:
@@ -44,7 +60,7 @@ def _suspects(rows: Rows, role: str, hashes: Ints) -> pl.DataFrame:
 
 def repeated_ids(rows: Rows) -> Faults:
     faults = Faults()
-    for hashes in _sorted_hashes(rows, "id", rows.survey.judged // HASHES_AT_ONCE + 1):
+    for hashes in _sorted_hashes(rows, operator.itemgetter("id"), rows.survey.judged // HASHES_AT_ONCE + 1):
         if len(twice := hashes[1:][hashes[1:] == hashes[:-1]]):
             found = _suspects(rows, "id", twice).filter(pl.col("text").is_duplicated())
             faults += Faults.at(repeated_id(rows.plan.policy.roles["id"]), found["place"], found["text"])
@@ -61,18 +77,42 @@ def _content(rows: Rows) -> int:
     return int(rows.fold(tally, operator.add)) % 2**64
 
 
+def _refuse_shared(judged: Rows, tuning: Rows, role: str) -> None:
+    for ours, theirs in _side_by_side(judged, tuning, operator.itemgetter(role)):
+        if len(both := _shared(ours, theirs)):
+            first, second = (_suspects(rows, role, both)["text"].unique() for rows in (judged, tuning))
+            if len(shared := first.filter(first.is_in(second.implode())).sort()):
+                names = listing(map(quote, shared.head(SHOWN + 1)), most=SHOWN + 1)
+                message = f"{tuning.name} and {judged.name} share the same {counted(len(shared), role)}"
+                raise DataError(Problem(f"{message}, such as {names}", _TUNING_REMEDY))
+
+
+def _row_hashes(precision: type[pl.DataType], frame: pl.DataFrame) -> pl.Series:
+    return frame.select(pl.col("score").cast(precision), "positive").hash_rows()
+
+
+def _refuse_recurring(judged: Rows, tuning: Rows) -> None:
+    """Where scores seldom repeat, a label and a score are nearly as good as an id."""
+    narrow = judged.narrow_types() or tuning.narrow_types()
+    hashes_of = partial(_row_hashes, pl.Float32 if narrow else pl.Float64)
+    distinct = np.zeros(2)
+    recurring = 0
+    for sides in _side_by_side(judged, tuning, hashes_of):
+        ours, theirs = map(np.unique, sides)
+        distinct += len(ours), len(theirs)
+        recurring += len(_shared(ours, theirs))
+    sizes = np.array([judged.survey.judged, tuning.survey.judged])
+    if (distinct >= _NEARLY_ALL * sizes).all() and 2 * recurring > sizes.min():
+        message = f"{tuning.name} and {judged.name} share {counted(recurring, 'row')}, by their labels and scores"
+        raise DataError(Problem(message, f"{_TUNING_REMEDY} If they are, name columns.id to show it."))
+
+
 def check_disjoint(judged: Rows, tuning: Rows) -> None:
-    remedy = "Tune on rows that are held apart from the judged ones."
-    shares = max(judged.survey.judged, tuning.survey.judged) // HASHES_AT_ONCE + 1
-    for role in (role for role in ("id", "cluster") if role in judged.plan.keys):
-        for ours, theirs in zip(*(_sorted_hashes(rows, role, shares) for rows in (judged, tuning)), strict=True):
-            if len(theirs) and len(both := ours[theirs[np.searchsorted(theirs[:-1], ours)] == ours]):
-                first, second = (_suspects(rows, role, both)["text"].unique() for rows in (judged, tuning))
-                if len(shared := first.filter(first.is_in(second.implode())).sort()):
-                    names = listing(map(quote, shared.head(SHOWN + 1)), most=SHOWN + 1)
-                    message = (
-                        f"{tuning.name} and {judged.name} share the same {counted(len(shared), role)}, such as {names}"
-                    )
-                    raise DataError(Problem(message, remedy))
-    if not judged.plan.keys.keys() & {"id", "cluster"} and _content(judged) == _content(tuning):
-        raise DataError(Problem(f"{tuning.name} holds the same rows as {judged.name}", remedy))
+    """Refuse tuning rows that are also judged, as far as that can be seen."""
+    roles = [role for role in ("id", "cluster") if role in judged.plan.keys]
+    for role in roles:
+        _refuse_shared(judged, tuning, role)
+    if not roles:
+        if _content(judged) == _content(tuning):
+            raise DataError(Problem(f"{tuning.name} holds the same rows as {judged.name}", _TUNING_REMEDY))
+        _refuse_recurring(judged, tuning)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from evalpolicy.data.blocks import Load, Reading, Wants, path_steps
 from evalpolicy.data.columnar import table_loads
 from evalpolicy.labels import label_key
 from evalpolicy.words import quote
+
+BY_POSITION = "Rows are paired by position. Put them in one order, or pass .to_numpy() if that pairing is meant."
 
 
 def _series(values: Any) -> pl.Series:
@@ -42,6 +45,15 @@ def _series(values: Any) -> pl.Series:
     return pl.Series(values, strict=False) if isinstance(next(iter(values), 0), list | dict) else pl.Series(values)
 
 
+def in_different_orders(ours: Any, theirs: Any) -> bool:
+    """Whether two pandas objects have the same rows by their indexes, but not in the same places."""
+    if not (hasattr(ours, "iloc") and hasattr(theirs, "iloc")) or len(ours) != len(theirs):
+        return False
+    if ours.index.equals(theirs.index) or ours.index.nlevels != theirs.index.nlevels:
+        return False
+    return bool(ours.index.isin(theirs.index).all() and theirs.index.isin(ours.index).all())
+
+
 @dataclass(frozen=True)
 class InMemory:
     """A Polars or pandas frame, an Arrow table, or a dict of arrays. Only the wanted columns are converted."""
@@ -67,6 +79,10 @@ class InMemory:
             remedy = "Pass {'label': y, 'score': scores}. From predict_proba, pass the positive class's column, [:, 1]."
             raise reading.error(f"a {type(table).__name__} is not a path, a frame or a dict of arrays", remedy)
         wanted = {column for want in wants.values() for column, _ in path_steps(want.name)}
+        for (first, ours), (second, theirs) in combinations([n for n in named if label_key(n[0]) in wanted], 2):
+            if in_different_orders(ours, theirs):
+                message = f"the indexes of {quote(first)} and {quote(second)} hold the same values in different orders"
+                raise reading.error(message, BY_POSITION)
         try:
             columns = {i: _series(values) for i, (name, values) in enumerate(named) if label_key(name) in wanted}
         except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:

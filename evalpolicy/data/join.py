@@ -7,12 +7,15 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from evalpolicy.data.blocks import BLOCK_ROWS, PLACE, Block, Load, Part, Wants
+from evalpolicy.data.blocks import BLOCK_ROWS, PLACE, Block, Load, Part, Want, Wants
+from evalpolicy.data.evidence import Evidence
 from evalpolicy.data.faults import Faults, Kind
 from evalpolicy.data.levels import id_text, levels_of
 from evalpolicy.data.numbers import widen
 from evalpolicy.data.runner import in_order
+from evalpolicy.data.times import standard_text
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.labels import label_key
 from evalpolicy.words import quote
 
 BASELINE = "\0baseline"
@@ -28,12 +31,23 @@ def repeated_id(column: str) -> Kind:
     return Kind("a repeated id", "Keep one row for each id.", column)
 
 
+def _unified(column: pl.Series) -> pl.Series:
+    """A column in the type that all files can share."""
+    if column.name.startswith("number:"):
+        return widen(column)
+    if column.dtype == pl.Float16:
+        column = widen(column)
+    if column.dtype.is_float():
+        return id_text(column)
+    # A plain cast would drop the fraction of a second.
+    return standard_text(column) if column.dtype == pl.Time else column.cast(pl.String)
+
+
 def _stack(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """Blocks of several files, whose columns may differ in type."""
     for name in {name for frame in frames for name in frame.columns}:
         if len({frame.schema[name] for frame in frames if name in frame.columns}) > 1:
-            unify = widen if name.startswith("number:") else lambda column: column.cast(pl.String)
-            frames = [frame.with_columns(unify(frame[name])) if name in frame.columns else frame for frame in frames]
+            frames = [frame.with_columns(_unified(frame[name])) if name in frame.columns else frame for frame in frames]
     return pl.concat(frames, how="diagonal")
 
 
@@ -46,13 +60,15 @@ def _rows_of(ids: pl.Series, among: pl.Series) -> pl.Series:
     return pl.Series(rows).set(pl.Series(rows < 0), None) if pairs.height < len(ids) else pl.Series(rows)
 
 
-def _differ(ours: Block, theirs: Block, key: str, by_number: bool, blanks_agree: bool) -> pl.Series:
-    if by_number:
+def _differ(ours: Block, theirs: Block, key: str, want: Want) -> pl.Series:
+    if want.number and not want.grouping:
         return widen(ours.numbers(key)).ne_missing(widen(theirs.numbers(key)))
+    is_label = want.role == "label"
+    key_of = label_key if is_label else want.key_of
     codes = {"": 0}
     sides = [levels_of(block.cells(key)) for block in (ours, theirs)]
-    a, b = (np.array([codes.setdefault(k, len(codes)) for k in side.keys], int)[side.codes] for side in sides)
-    return pl.Series((a != b) & ((a * b > 0) | (not blanks_agree)))
+    a, b = (np.array([codes.setdefault(key_of(t), len(codes)) for t in side.texts], int)[side.codes] for side in sides)
+    return pl.Series((a != b) & ((a * b > 0) | (not is_label)))
 
 
 @dataclass(frozen=True)
@@ -77,13 +93,15 @@ class Joined:
             if self.id is None:
                 return block
             ids = id_text(block.cells(self.id)).alias(_ON)
-            block = replace(block, frame=block.frame.with_columns(ids, ids.alias(f"text:{self.id}")))
+            block = replace(block, frame=block.frame.with_columns(ids))
             return block if self.shares == 1 else block.filter(ids.hash() % self.shares == self.share)
 
         frames, faults, rows, units = [], Faults(), dict[int, int](), dict[int, str]()
+        evidence = Evidence()
         held: dict[int, set[str]] = {}
         for block in in_order(partial(keyed, load) for part in parts for load in part.loads(wants)):
             frame, faults, units = block.frame, faults + block.faults, units | block.units
+            evidence += block.evidence
             if self.id is None:
                 start = sum(rows.values())
                 frame = frame.with_columns(pl.int_range(start, start + frame.height).alias(_ON))
@@ -98,7 +116,7 @@ class Joined:
             raise DataError(Problem(message, "Give it to all of them, or to none."))
         # Every share reads every file, and only the first reports on the reading.
         first = self.share == 0
-        return Block(_stack(frames), faults if first else Faults(), rows if first else {}, units)
+        return Block(_stack(frames), faults if first else Faults(), rows if first else {}, units, evidence=evidence)
 
     def _align(self, main: Block, side: Block, wants: Wants) -> Block:
         """The side's rows in the order of the predictions, null where it has none."""
@@ -129,7 +147,7 @@ class Joined:
         faults, matched = main.faults + side.faults, side.frame[PLACE].is_not_null()
         for key, want in wants.items():
             if key not in (self.id, self.output) and main.has(key) and side.has(key):
-                differ = _differ(main, side, key, want.number and not want.text, key == self.label) & matched
+                differ = _differ(main, side, key, want) & matched
                 kind = Kind(
                     f"another {want.role} than in {self.name}", "Both files must describe the same rows.", want.name
                 )
@@ -142,7 +160,8 @@ class Joined:
         ]
         frame = main.frame.with_columns(*columns, side.frame[PLACE].alias(places))
         joined = main.joined | dict.fromkeys(taken.values(), places)
-        return Block(frame, faults, main.rows_read | side.rows_read, main.units | side.units, joined)
+        rows_read = main.rows_read | side.rows_read
+        return Block(frame, faults, rows_read, main.units | side.units, joined, main.evidence + side.evidence)
 
     def loads(self, wants: Wants) -> Iterator[Load]:
         def needing(*keys: str | None) -> Wants:

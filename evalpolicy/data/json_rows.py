@@ -1,7 +1,8 @@
 """JSON records, and files that hold one a line."""
 
 import json
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -11,10 +12,12 @@ import numpy as np
 import polars as pl
 
 from evalpolicy.data.blocks import Block, Load, Reading, leaf_names, path_steps
+from evalpolicy.data.evidence import FileColumn
 from evalpolicy.data.faults import Faults, Kind
 from evalpolicy.data.lines import NEWLINE, Chunk, chunks
+from evalpolicy.data.mixed_cells import mixed_block
 from evalpolicy.labels import label_key
-from evalpolicy.words import exact, quote
+from evalpolicy.words import quote
 
 _NOT_AN_OBJECT = Kind("no valid JSON object", "Is the file cut off? JSON Lines has one object a line.")
 _Path = list[str | int]
@@ -58,35 +61,33 @@ def _paths(reading: Reading) -> dict[str, list[_Path]]:
     return {key: [[top, *steps] for top, steps in path_steps(want.name)] for key, want in reading.wants.items()}
 
 
-def _column(values: list[Any], numbers_only: bool) -> pl.Series:
-    if numbers_only and set(map(type, values)) <= {float, int, type(None)}:
-        return pl.Series([str(value) for value in values]).cast(pl.Float64, strict=False)
-    # NaN is how Python's json module writes a missing value from pandas.
-    texts = [None if v is None or v != v else exact(v) if type(v) is float else str(v) for v in values]
-    return pl.Series([text and text.encode(errors="replace").decode() for text in texts], dtype=pl.String)
-
-
-def read_records(reading: Reading, records: Iterable[tuple[int, Any]], unit: str, alone: bool = True) -> Block:
-    """Read each record on its own terms. With `alone`, these are all the file's records."""
-    paths, lines, bad, header = _paths(reading), [], [], dict[str, Any]()
+def read_records(reading: Reading, records: Iterable[tuple[int, Any]], unit: str) -> Block:
+    """Some numbered records as a block. Each is read on its own terms."""
+    paths = _paths(reading)
+    from_folders = {label_key(name): value for name, value in reading.partitions}
+    lines: list[int] = []
+    bad_lines: list[int] = []
+    header: list[str] = []
     values: dict[str, list[Any]] = {key: [] for key in paths}
     seen = set()
     for line, record in records:
         if type(record) is not _Object:
-            bad.append(line)
+            bad_lines.append(line)
             continue
         lines.append(line)
-        header = header or dict(record)
+        header = header or [name for name, _ in record]
         for key, column in values.items():
-            found = _follow(reading, key, record, paths[key])
-            column.append(found and found[1])
-            if found:
+            if found := _follow(reading, key, record, paths[key]):
                 seen.add(key)
-    if alone and lines:
-        reading.refuse([], reading.required - seen, list(header))
-    columns = {key: _column(values[key], not reading.wants[key].text) for key in seen | reading.required}
-    faults = Faults.at(_NOT_AN_OBJECT, reading.places(pl.Series(bad, dtype=pl.Int64)))
-    return replace(reading.block(columns, pl.Series(lines, dtype=pl.Int64), unit), faults=faults)
+                column.append(found[1])
+            else:
+                column.append(from_folders.get(key))
+    cells = {key: values[key] for key in seen | reading.required}
+    block = mixed_block(reading, cells, lines, unit)
+    block.evidence.found |= {FileColumn(reading.number, key) for key in seen}
+    for key in reading.required - seen if lines else ():
+        block.evidence.absent[FileColumn(reading.number, key)] = reading.no_column(key, header)
+    return replace(block, faults=Faults.at(_NOT_AN_OBJECT, reading.places(pl.Series(bad_lines, dtype=pl.Int64))))
 
 
 def _parsed(line: bytes) -> Any:
@@ -113,21 +114,13 @@ def _repeats_its_first_line(data: bytes, rows: int, names: list[str]) -> bool:
     return all(data.count(key) == rows * first.count(key) for key in {json.dumps(name).encode() for name in names})
 
 
-def _uniform(reading: Reading, chunk: Chunk) -> Block | None:
-    """Read at Polars' speed, if every line spells its keys as the first does and has a value for each."""
-    first_line = chunk.data[: chunk.data.index(b"\n")]
-    if type(first := _parsed(first_line)) is not _Object:
-        return None
-    found = {key: _follow(reading, key, first, paths) for key, paths in _paths(reading).items()}
-    paths, schema = {key: path[0] for key, path in found.items() if path}, None
-    if len(paths) < len(found):
-        absent = [reading.wants[key].name.lower().encode() for key in found.keys() - paths.keys()]
-        if not paths or reading.required - paths.keys() or any(name in chunk.data.lower() for name in absent):
-            return None
+def _read_columns(data: bytes, paths: dict[str, _Path], as_text: Container[str]) -> dict[str, pl.Series] | None:
+    """The values at some paths, as text or as floats. None where Polars cannot read them so."""
+    schema = None
     for key, path in paths.items():
-        schema = _nest(schema, path, pl.String if reading.wants[key].text else pl.Float64)
+        schema = _nest(schema, path, pl.String if key in as_text else pl.Float64)
     try:
-        frame = pl.read_ndjson(chunk.data, schema=schema.to_schema())  # type: ignore[union-attr]
+        frame = pl.read_ndjson(data, schema=schema.to_schema())  # type: ignore[union-attr]
     except pl.exceptions.PolarsError:
         return None
     columns = {}
@@ -136,22 +129,51 @@ def _uniform(reading: Reading, chunk: Chunk) -> Block | None:
         for step in path[1:]:
             column = column.struct.unnest()[step] if isinstance(step, str) else column.list.get(step, null_on_oob=True)
         columns[key] = column
+    return columns
+
+
+def _may_hold(data: bytes, name: str) -> bool:
+    """Whether some line could have this key, in any spelling."""
+    words = re.findall(r"[a-z]+", label_key(name))
+    return not name.isascii() or all(word.encode() in data.lower() for word in words)
+
+
+def _uniform(reading: Reading, chunk: Chunk) -> Block | None:
+    """Read at Polars' speed, if every line spells its keys as the first does and has a value for each."""
+    first_line = chunk.data[: chunk.data.index(b"\n")]
+    if type(first := _parsed(first_line)) is not _Object:
+        return None
+    found = {key: _follow(reading, key, first, paths) for key, paths in _paths(reading).items()}
+    paths = {key: path[0] for key, path in found.items() if path}
+    absent = found.keys() - paths.keys()
+    if not paths or absent & reading.required or any(_may_hold(chunk.data, reading.wants[k].name) for k in absent):
+        return None
+    columns = _read_columns(chunk.data, paths, as_text={key for key in paths if reading.wants[key].text})
+    if columns is None or any(column.has_nulls() for column in columns.values()):
+        return None
+    rows = len(next(iter(columns.values())))
     names = [name for path in paths.values() for name in path if isinstance(name, str)]
-    if not _repeats_its_first_line(chunk.data, frame.height, names) or any(c.has_nulls() for c in columns.values()):
+    if not _repeats_its_first_line(chunk.data, rows, names):
         return None
     # Asked for text, Polars turns a list or an object into text too.
     texts = [column for column in columns.values() if column.dtype == pl.String]
     if any(text.str.starts_with(bracket).any() for text in texts for bracket in "[{"):
         return None
-    return reading.block(columns, pl.int_range(chunk.first_line, chunk.first_line + frame.height, eager=True), "line")
+    stored: dict[str, pl.Series] = {}
+    for key, path in paths.items():
+        want = reading.wants[key]
+        if want.text and (want.number or want.examine):
+            stored |= _read_columns(chunk.data, {key: path}, as_text=()) or {}
+    block = reading.block(columns, pl.int_range(chunk.first_line, chunk.first_line + rows, eager=True), "line", stored)
+    block.evidence.found |= {FileColumn(reading.number, key) for key in paths}
+    return block
 
 
 def _load_lines(reading: Reading, chunk: Chunk) -> Block:
     if block := _uniform(reading, chunk):
         return block
     lines = enumerate(chunk.data.split(b"\n"), chunk.first_line)
-    records = ((number, _parsed(line)) for number, line in lines if line.strip())
-    return read_records(reading, records, "line", alone=chunk.last and chunk.first_line == 1)
+    return read_records(reading, ((number, _parsed(line)) for number, line in lines if line.strip()), "line")
 
 
 def note_names(reading: Reading, text: str) -> None:

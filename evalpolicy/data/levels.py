@@ -7,7 +7,9 @@ import numpy as np
 import polars as pl
 
 from evalpolicy.compare import Bools, Ints
-from evalpolicy.labels import label_key
+from evalpolicy.data.numbers import widen
+from evalpolicy.data.times import standard_text
+from evalpolicy.labels import label_key, spelling_key
 
 _FEW = 4
 _SAMPLE = 4096
@@ -23,8 +25,17 @@ class Levels:
     def keys(self) -> list[str]:
         return [label_key(text) for text in self.texts]
 
+    @property
+    def fractions(self) -> frozenset[str]:
+        """The spellings of the values that may be decimal fractions."""
+        return frozenset(spelling_key(text) for text in self.texts if "." in text or "," in text)
+
     def among(self, keys: set[str] | frozenset[str]) -> Bools:
-        chosen = [key in keys for key in self.keys]
+        """Which rows hold one of these labels."""
+        return self.rows_of([key in keys for key in self.keys])
+
+    def rows_of(self, chosen: list[bool]) -> Bools:
+        """Which rows hold one of the chosen values."""
         if chosen.count(True) == 1:
             return np.asarray(self.codes == chosen.index(True))
         return np.array(chosen, dtype=bool)[self.codes]
@@ -36,7 +47,7 @@ class Levels:
 
 
 def _texts(values: pl.Series) -> list[str]:
-    return [(text or "").strip() for text in values.cast(pl.String)]
+    return [(text or "").strip() for text in standard_text(values)]
 
 
 def _few_levels(column: pl.Series, values: pl.Series) -> Levels | None:
@@ -51,9 +62,11 @@ def _few_levels(column: pl.Series, values: pl.Series) -> Levels | None:
 
 
 def levels_of(column: pl.Series) -> Levels:
+    if column.dtype == pl.Float16:
+        column = widen(column)
     if column.dtype.is_float():
         column = column.fill_nan(None)
-    elif not (column.dtype.is_integer() or column.dtype == pl.Boolean):
+    elif not (column.dtype.is_integer() or column.dtype in (pl.Boolean, pl.Time)):
         column = column.cast(pl.String)
     values = column.gather_every(len(column) // _SAMPLE + 1).unique()
     if len(values) <= _FEW and (few := _few_levels(column, values)):
@@ -67,7 +80,8 @@ def levels_of(column: pl.Series) -> Levels:
         codes = codes.to_physical()
     else:
         values = column.unique().drop_nulls()
-        codes = column.replace_strict(values, pl.int_range(len(values), dtype=pl.Int32, eager=True), default=None)
+        numbers = pl.int_range(len(values), dtype=pl.Int32, eager=True)
+        codes = column.to_physical().replace_strict(values.to_physical(), numbers, default=None)
     return Levels([*_texts(values), ""], codes.cast(pl.Int32).fill_null(len(values)).to_numpy())
 
 
@@ -77,5 +91,13 @@ def id_text(column: pl.Series) -> pl.Series:
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if column.dtype.is_integer():
         return column.cast(pl.String)
-    text = column.cast(pl.String).str.strip_chars()
+    text = standard_text(column).str.strip_chars()
     return text.replace("", None) if text.str.len_bytes().min() == 0 else text
+
+
+def cluster_text(column: pl.Series) -> pl.Series:
+    """Clusters as text. Those that differ only in case, or as 7 and 7.0, are one, which can only widen a bound."""
+    text = id_text(column).str.to_lowercase()
+    if text.str.contains(".", literal=True).any():
+        return text.str.replace(r"^(-?\d+)\.0+$", "${1}")
+    return text

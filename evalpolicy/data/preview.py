@@ -9,7 +9,7 @@ import polars as pl
 
 from evalpolicy.data.blocks import Want
 from evalpolicy.data.formats import File
-from evalpolicy.data.numbers import parse_numbers
+from evalpolicy.data.numbers import Mark, NumberFormat, parse_numbers
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.labels import label_key
 
@@ -28,7 +28,8 @@ class Column:
 
     @cached_property
     def numbers(self) -> pl.Series | None:
-        numbers = parse_numbers({"": self.values})[""]
+        """The values if all are numbers. `check` settles what one such as 1,234 means."""
+        numbers = parse_numbers(self.values, NumberFormat(Mark.POINT))
         return None if numbers.has_nulls() else numbers
 
 

@@ -3,15 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from evalpolicy.data.batch import Batch
-from evalpolicy.data.blocks import Block, Part
+from evalpolicy.data.blocks import Block, Part, Want
 from evalpolicy.data.classes import class_names
 from evalpolicy.data.files import Source
 from evalpolicy.data.numbers import widen
@@ -19,8 +19,9 @@ from evalpolicy.data.plan import Plan
 from evalpolicy.data.runner import Runner
 from evalpolicy.data.store import Kept, Store
 from evalpolicy.data.survey import Survey, Texts, spellings
-from evalpolicy.labels import label_key
+from evalpolicy.labels import label_key, plain_spelling
 from evalpolicy.policy import WHOLE, Filter, Slice
+from evalpolicy.policy.rules import describe
 from evalpolicy.result import Role
 
 T = TypeVar("T")
@@ -49,16 +50,18 @@ class Groups:
     """By any spelling that the data has."""
 
     @staticmethod
-    def of(found: Counter[Texts], columns: int) -> "Groups":
+    def of(found: Counter[Texts], columns: Sequence[Want]) -> "Groups":
         if not columns:
             return Groups([()], [()], [found[()]], {(): 0})
-        counts = [Counter[str]() for _ in range(columns)]
-        keyed, sizes = {texts: tuple(map(label_key, texts)) for texts in found}, Counter[Texts]()
+        counts = [Counter[str]() for _ in columns]
+        keyed = {texts: tuple(map(Want.key_of, columns, texts)) for texts in found}
+        sizes = Counter[Texts]()
         for texts, size in found.items():
             sizes[keyed[texts]] += size
             for column, text in zip(counts, texts, strict=True):
-                column[text] += size
-        spelled, keys = [spellings(column) for column in counts], sorted(sizes, key=_sort_key)
+                column[plain_spelling(text)] += size
+        spelled = [spellings(column, want.key_of) for column, want in zip(counts, columns, strict=True)]
+        keys = sorted(sizes, key=_sort_key)
         names = [tuple(s[key] if key else None for s, key in zip(spelled, group, strict=True)) for group in keys]
         position = {group: index for index, group in enumerate(keys)}
         return Groups(keys, names, [sizes[k] for k in keys], {texts: position[k] for texts, k in keyed.items()})
@@ -96,7 +99,10 @@ class Rows:
 
     def __post_init__(self) -> None:
         found = {WHOLE: Counter[Texts]({(): int(self.survey.rows)})} | self.survey.groups
-        self.groups = {where: Groups.of(groups, len(where.per)) for where, groups in found.items()}
+        self.groups = {
+            where: Groups.of(groups, [self.plan.wants[label_key(name)] for name in where.per])
+            for where, groups in found.items()
+        }
         self._finish = partial(_finish, [self.groups[where].index for where in self.plan.slices], self.survey.wide)
 
     def fold(self, tally: Callable[[pl.DataFrame], T], merge: Callable[[T, T], T]) -> T:
@@ -123,8 +129,10 @@ class Rows:
         return found[0]
 
     def release(self) -> None:
-        """Free the kept batches. A later fold reads the files again, on this machine."""
-        self.kept, self.store, self.runner = None, None, Runner()
+        """Free the kept batches if all came from files. A later fold then reads those again, on this machine."""
+        self.runner = Runner()
+        if all(source.files for source in self.sources.values()):
+            self.kept, self.store = None, None
 
     def check_unchanged(self) -> None:
         for file in (file for source in self.sources.values() for file in source.files):
@@ -158,10 +166,20 @@ class Rows:
         return column not in self.survey.wide
 
     def unmatched(self, where: Filter) -> list[str]:
-        """The values that a filter lists and none of its rows has."""
-        return [
-            f"{condition.column} = {value or '(missing)'}"
-            for condition in where
-            for value in condition.values
-            if (where, label_key(condition.column), label_key(value)) not in self.survey.matched
-        ]
+        """The values that a filter lists and none of its rows has. Those that no row at all has come alone."""
+        absent, not_together = [], []
+        for condition in where:
+            for value in condition.values:
+                cell = label_key(condition.column), self.plan.value_key(condition.column, value)
+                narrowed = replace(condition, values=(value,))
+                if cell not in self.survey.occurring:
+                    absent.append(str(narrowed))
+                elif (where, *cell) not in self.survey.matched:
+                    others = [other for other in (*where, *self.plan.policy.where) if other != condition]
+                    not_together.append(describe((narrowed, *dict.fromkeys(others))))
+        return absent or not_together[:1]
+
+    def narrow_types(self) -> list[type[np.floating[Any]]]:
+        """The 16- and 32-bit types in which some of the scores are stored."""
+        bits = {bits for key, bits in self.survey.evidence.narrow_floats if key == self.plan.keys.get("score")}
+        return [kind for kind in (np.float16, np.float32) if np.finfo(kind).bits in bits]

@@ -2,12 +2,14 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 
 from evalpolicy.compare import Floats
+from evalpolicy.data.evidence import Evidence
 from evalpolicy.data.faults import Faults
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.labels import label_key
@@ -28,11 +30,28 @@ class Span:
         return Span(min(self.low, other.low), max(self.high, other.high))
 
 
+@dataclass(frozen=True)
+class LabelOutline:
+    """A cheap summary of a file's labels in their order. Files whose labels are the same have the same one."""
+
+    rows: int
+    positives: int
+    positions: int | None
+    """The sum of the positives' row numbers, if their order is known."""
+
+    def __add__(self, following: "LabelOutline") -> "LabelOutline":
+        positions = None
+        if self.positions is not None and following.positions is not None:
+            positions = self.positions + following.positions + self.rows * following.positives
+        return LabelOutline(self.rows + following.rows, self.positives + following.positives, positions)
+
+
 @dataclass
 class Survey:
     faults: Faults = field(default_factory=Faults)
     rows_read: Counter[int] = field(default_factory=Counter)
     units: dict[int, str] = field(default_factory=dict)
+    evidence: Evidence = field(default_factory=Evidence)
     judged: int = 0
     """Rows of the files. Every other count here follows the count column."""
     rows: float = 0
@@ -47,12 +66,22 @@ class Survey:
     negative_weight: float = 0
     matched: set[tuple[Filter, str, str]] = field(default_factory=set)
     """Each listed value that some row of its filter has, as the keys of the column and the value."""
+    occurring: set[tuple[str, str]] = field(default_factory=set)
+    """Each listed value that any row has."""
     groups: dict[Slice, Counter[Texts]] = field(default_factory=dict)
     spans: dict[str, Span] = field(default_factory=dict)
     wide: set[str] = field(default_factory=set)
     """The score columns that are not all 32-bit."""
     samples: dict[tuple[str, bool], tuple[Floats, ...]] = field(default_factory=dict)
     """Every 1,024th score, by column and by whether it is of positives only."""
+    whole_counts: int = 0
+    """How many counts are written with no decimal point."""
+    counts_like_thousands: Faults = field(default_factory=Faults)
+    """The counts such as 1.000, which are faults only among those."""
+    label_outlines: dict[int, LabelOutline] = field(default_factory=dict)
+    """By file."""
+    unlike_baseline: int = 0
+    """The rows on which the baseline's output is not the model's."""
 
     def __add__(self, other: "Survey") -> "Survey":
         total = Survey(**{f.name: _add(getattr(self, f.name), getattr(other, f.name)) for f in fields(self)})
@@ -82,7 +111,7 @@ def check_group_count(where: Slice, groups: "Counter[Texts] | list[Texts]") -> N
         raise DataError(Problem(message, "Group by a coarser column."))
 
 
-def spellings(counts: Counter[str]) -> dict[str, str]:
+def spellings(counts: Counter[str], key_of: Callable[[str], str] = label_key) -> dict[str, str]:
     """The commonest spelling of each key, so that the order of rows does not matter."""
     ranked = sorted(counts, key=lambda text: (-counts[text], text), reverse=True)
-    return {label_key(text): text for text in ranked}
+    return {key_of(text): text for text in ranked}

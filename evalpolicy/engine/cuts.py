@@ -4,6 +4,9 @@ import math
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
+from itertools import islice
+from operator import or_
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,6 +18,9 @@ from evalpolicy.engine.tally import Scores, distinct
 CUTS_AT_ONCE = 6_000_000
 """More cuts than this are taken one range of scores at a time, so that memory stays bounded."""
 _PILE_ENTRIES = 2**23
+_MOST_PLACES = 64
+"""The least 32-bit float has 45."""
+_TRIED_EACH_SIDE = 20
 
 
 def direction(rows: Rows) -> int:
@@ -98,10 +104,50 @@ def shortest_between(low: float, high: float) -> float:
     raise AssertionError
 
 
-def thresholds_for(rows: Rows, cuts: list[float]) -> list[float | None]:
-    """The number to print for each cut, which must be a score. Infinity flags nothing, and has none."""
+def _score_in_doubt(threshold: float, kind: type[np.floating[Any]]) -> float | None:
+    """The narrow score that a threshold flags or not by whether it is compared as it is, widened, or as text."""
+    with np.errstate(over="ignore"):
+        score = kind(threshold)
+    decimal = float(str(score))
+    return decimal if min(float(score), decimal) < threshold else None
+
+
+def _beyond_doubt(low: float, high: float, kinds: list[type[np.floating[Any]]]) -> float:
+    """A short decimal in (low, high] that leaves no narrow score in doubt."""
+    start, end = Fraction(repr(low)), Fraction(repr(high))
+    for step in islice(_decimals(), _MOST_PLACES):
+        first, last = start // step + 1, end // step
+        middle = (first + last) // 2
+        near = range(max(first, middle - _TRIED_EACH_SIDE), min(last, middle + _TRIED_EACH_SIDE) + 1)
+        for multiple in sorted(near, key=lambda multiple: abs(2 * multiple - first - last)):
+            value = float(multiple * step)
+            if value > low and all(_score_in_doubt(value, kind) is None for kind in kinds):
+                return value
+    return high
+
+
+def _holds(score: float, frame: pl.DataFrame) -> bool:
+    scores = frame["score"].to_numpy()
+    return bool((scores == scores.dtype.type(score)).any())
+
+
+def _threshold_between(low: float, high: float, rows: Rows, judged: Rows | None) -> float:
+    """The shortest decimal between two scores, unless some row would be flagged or not by how it is compared."""
+    value = shortest_between(low, high)
+    kinds = list(dict.fromkeys([*rows.narrow_types(), *(judged.narrow_types() if judged else [])]))
+    for score in (_score_in_doubt(value, kind) for kind in kinds):
+        if score is not None and (score in (low, high) or (judged and judged.fold(partial(_holds, score), or_))):
+            return _beyond_doubt(value - abs(value) - 1 if low == -math.inf else low, high, kinds)
+    return value
+
+
+def thresholds_for(rows: Rows, cuts: list[float], judged: Rows | None = None) -> list[float | None]:
+    """The number to print for each cut, which must be a score. Infinity flags nothing, and has none.
+
+    `judged` are the rows that it will be used on, if they are others.
+    """
     finite = as_cuts(rows, "score", [cut for cut in cuts if cut < math.inf])
     below = rows.fold(partial(_highest_below, finite), lambda a, b: np.maximum(a, b)) if len(finite) else finite
     gaps = zip(widen(pl.Series(below)), widen(pl.Series(finite)), strict=True)
-    values = iter([direction(rows) * shortest_between(low, high) + 0.0 for low, high in gaps])
+    values = iter([direction(rows) * _threshold_between(low, high, rows, judged) + 0.0 for low, high in gaps])
     return [next(values) if cut < math.inf else None for cut in cuts]
