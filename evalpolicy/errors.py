@@ -1,5 +1,6 @@
 """Errors that say where the fault is and what to do about it."""
 
+import errno
 import importlib
 from dataclasses import dataclass
 from types import ModuleType
@@ -8,6 +9,9 @@ from evalpolicy.words import printable
 
 _MOST_SHOWN = 50
 _EXCERPT = 100
+
+OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+"""The codes of a full disk, a used-up quota and a limit on the size of files."""
 
 
 @dataclass(frozen=True)
@@ -73,11 +77,29 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
         raise DataError(Problem(f"{purpose} needs the '{extra}' extra", remedy)) from None
 
 
+def _shortage(error: BaseException) -> Problem | None:
+    """What the machine ran out of, if that is the error."""
+    code = error.errno if isinstance(error, OSError) else None
+    if isinstance(error, MemoryError) or code == errno.ENOMEM:
+        remedy = "Give the job more memory, or set POLARS_MAX_THREADS=1 to hold fewer rows at once."
+        return Problem("out of memory", remedy)
+    if isinstance(error, RuntimeError) and str(error) == "can't start new thread":
+        remedy = "Raise the job's limits on memory and processes, or set POLARS_MAX_THREADS=1."
+        return Problem("the system would not start another thread", remedy)
+    if code in OUT_OF_SPACE:
+        return Problem(f"out of disk space: {error}", "Free some space, or set TMPDIR to a folder that has room.")
+    if code in (errno.EMFILE, errno.ENFILE):
+        return Problem("too many files are open", "Raise the limit, as with ulimit -n 4096.")
+    return None
+
+
 def as_failure(error: BaseException) -> EvalPolicyError:
     """Whatever stopped a run, as an error to report."""
     if isinstance(error, EvalPolicyError):
         return error
     if isinstance(error, KeyboardInterrupt):
         return EvalPolicyError(Problem("interrupted before there was a verdict"))
+    if shortage := _shortage(error):
+        return EvalPolicyError(shortage)
     remedy = "If the input is sound, this is a bug in evalpolicy. Set EVALPOLICY_DEBUG=1 to see where it arose."
     return EvalPolicyError(Problem(f"unexpected {type(error).__name__}: {error}", remedy))

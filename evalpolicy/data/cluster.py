@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 from evalpolicy.data.blocks import Block, Part, Wants
 from evalpolicy.data.runner import Progress, Runner
+from evalpolicy.data.temporary import TemporaryFolder
+from evalpolicy.data.threads import start_threads, thread_count
 from evalpolicy.errors import DataError, Problem, import_extra
 
 T = TypeVar("T")
@@ -68,15 +70,20 @@ def _fold_locally(wants: Wants, tally: Callable[[Block], T], merge: Callable[[T,
 @contextmanager
 def dask_runner(address: str, progress: Progress | None) -> Iterator[Runner]:
     distributed = import_extra("distributed", "dask", "--dask")
+    start_threads()
     with ExitStack() as stack:
         try:
             target = address
             if address == "local":
+                scratch = TemporaryFolder("the Dask workers' files")
+                stack.callback(scratch.remove)
                 # The scheduler's web server stays on loopback too, even with its dashboard off.
                 options = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
                 local = distributed.LocalCluster(
                     host="127.0.0.1",
+                    n_workers=thread_count(),
                     threads_per_worker=1,
+                    local_directory=scratch.path,
                     dashboard_address=None,
                     scheduler_kwargs=options,
                     silence_logs=logging.CRITICAL,

@@ -1,6 +1,5 @@
 """Runs a fold on this machine's threads."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,13 +8,11 @@ from itertools import chain, islice
 from typing import TypeAlias, TypeVar
 
 from evalpolicy.data.blocks import Block, Load, Part, Wants
+from evalpolicy.data.threads import start_threads, thread_count
 
 T = TypeVar("T")
 Progress: TypeAlias = Callable[[int, int | None], None]
 """Told the rows done in the current pass, and their total once it is known."""
-
-# Each thread holds a block, so their number sets the peak memory.
-THREADS = min(os.cpu_count() or 1, 8)
 
 
 def in_order(jobs: Iterable[Callable[[], T]]) -> Iterator[T]:
@@ -26,19 +23,23 @@ def in_order(jobs: Iterable[Callable[[], T]]) -> Iterator[T]:
         yield from (job() for job in first)
         return
     running: deque[Future[T]] = deque()
-    with ThreadPoolExecutor(THREADS) as pool:
+    threads = thread_count()
+    with ThreadPoolExecutor(threads) as pool:
         for job in chain((first.pop(0) for _ in range(2)), jobs):
             running.append(pool.submit(job))
-            if len(running) > THREADS:
+            if len(running) > threads:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
 
 
 class Runner:
+    """Where folds run. Make one before any other use of Polars: it refuses a process in which Polars would hang."""
+
     remote = False
 
     def __init__(self, progress: Progress | None = None) -> None:
+        start_threads()
         self.progress = progress or (lambda done, total: None)
 
     def fold(

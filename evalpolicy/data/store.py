@@ -1,15 +1,12 @@
 """Where batches are kept between passes."""
 
-import os
-import shutil
-import tempfile
 import threading
-import weakref
 
 import polars as pl
 
 from evalpolicy.data.batch import Batch
 from evalpolicy.data.survey import Texts
+from evalpolicy.data.temporary import TemporaryFolder
 
 KEPT_BYTES = 300 * 2**20
 Kept = tuple["pl.DataFrame | str", list[list[Texts]]]
@@ -20,7 +17,7 @@ class Store:
 
     def __init__(self, budget: float, spill: bool) -> None:
         self._budget, self._spill, self._lock = budget, spill, threading.Lock()
-        self._folder: str | None = None
+        self._folder: TemporaryFolder | None = None
 
     def keep(self, batch: Batch) -> list[Kept] | None:
         with self._lock:
@@ -30,9 +27,7 @@ class Store:
             if not self._spill:
                 return None
             if self._folder is None:
-                self._folder = tempfile.mkdtemp(prefix="evalpolicy-")
-                weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
-        handle, path = tempfile.mkstemp(dir=self._folder)
-        with os.fdopen(handle, "wb") as file:
+                self._folder = TemporaryFolder("the rows that do not fit in memory")
+        with self._folder.new_file() as file:
             batch.frame.write_ipc(file)
-        return [(path, batch.groups)]
+        return [(file.name, batch.groups)]
