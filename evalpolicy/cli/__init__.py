@@ -2,9 +2,24 @@
 
 import gc
 import os
-import signal
 import sys
 from contextlib import suppress
+
+from evalpolicy.cli import process
+
+
+def _report_failed_start(error: BaseException) -> None:
+    """Say why the command did not start. The installation may be broken, so any step here can fail too."""
+    message = f"evalpolicy could not start: {error!r}"
+    if isinstance(error, KeyboardInterrupt):
+        message = "interrupted before there was a verdict"
+    with suppress(OSError):
+        os.write(2, f"error: {message}\n".encode(errors="backslashreplace"))
+    with suppress(BaseException):
+        from evalpolicy.cli.unstarted import report_failure
+        from evalpolicy.errors import EvalPolicyError, Problem
+
+        report_failure(sys.argv[1:], EvalPolicyError(Problem(message)))
 
 
 def main() -> None:
@@ -12,19 +27,17 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Most objects are made by imports and live to the end, so frequent collections only cost time.
     gc.set_threshold(200_000)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        process.reserve_standard_descriptors()
+        process.interrupt_on_stop_signals()
         from evalpolicy.cli.app import run
 
         code = run(sys.argv[1:])
+        process.ignore_stop_signals()
     except BaseException as error:
+        process.ignore_stop_signals()
+        _report_failed_start(error)
         # Python's own exit code for a crash is 1, which here means a verdict.
-        message = f"evalpolicy could not start: {error!r}"
-        print(f"error: {message}", file=sys.stderr)
-        with suppress(BaseException):
-            from evalpolicy.cli import reports
-
-            reports.write_errors(reports.reports_among(sys.argv), message)
         code = 2
     gc.freeze()
     sys.exit(code)

@@ -3,13 +3,13 @@
 import os
 import traceback
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from evalpolicy.cli import authoring, gate, reports, review, verify
-from evalpolicy.cli.console import complain, emit
+from evalpolicy.cli import authoring, gate, review, verify
+from evalpolicy.cli.console import closed_stream, complain, emit
+from evalpolicy.cli.unstarted import report_failure
 from evalpolicy.errors import EvalPolicyError, Problem, as_failure
 from evalpolicy.version import __version__
 
@@ -43,23 +43,21 @@ def _gate(
 
 
 def run(arguments: Sequence[str]) -> int:
+    """Run a command line, and return its exit code."""
+    if closed := closed_stream():
+        complain(report_failure(arguments, closed))
+        return 2
     try:
         code = typer.main.get_command(app).main(list(arguments), "evalpolicy", standalone_mode=False)
         if code == _INTERRUPTED:
             raise KeyboardInterrupt
         return code if code in (0, 1) else 0 if code is None else 2
     except typer.TyperException as usage:
-        failure = EvalPolicyError(
-            Problem(usage.format_message(), "Run evalpolicy --help, or evalpolicy COMMAND --help.")
-        )
-        if "check" in arguments:
-            reports.write_errors(reports.reports_among(arguments), str(failure))
-            with suppress(OSError, EvalPolicyError):
-                reports.tell_github(failure)
+        problem = Problem(usage.format_message(), "Run evalpolicy --help, or evalpolicy COMMAND --help.")
+        failure = report_failure(arguments, EvalPolicyError(problem))
     except BaseException as error:
         failure = as_failure(error)
         if os.environ.get("EVALPOLICY_DEBUG"):
             traceback.print_exc()
-    with suppress(OSError):
-        complain(failure)
+    complain(failure)
     return 2

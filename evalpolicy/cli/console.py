@@ -5,7 +5,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
 from evalpolicy.errors import EvalPolicyError, Problem
@@ -14,17 +14,36 @@ _WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*)::", re.MULTILINE)
 _QUIET_SECONDS = 1.0
 
 
+def closed_stream() -> EvalPolicyError | None:
+    """The error of a command that was started without standard output or standard error."""
+    if sys.stdout is None:
+        return EvalPolicyError(Problem("standard output is closed", f"To discard it, write >{os.devnull}."))
+    if sys.stderr is None:
+        return EvalPolicyError(Problem("standard error is closed", f"To discard it, write 2>{os.devnull}."))
+    return None
+
+
 def use_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
+def _send(stream: TextIO, text: str) -> None:
+    encoding = stream.encoding or "utf-8"
+    try:
+        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        stream.flush()
+    except OSError:
+        # Left alone, Python fails again when it flushes at exit, and changes the exit code to 120.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise
+
+
 def _write(stream: TextIO, text: str) -> None:
     # Wrapping can move a name that starts with :: to the start of a line, where a CI runner would obey it.
-    text, encoding = _WORKFLOW_COMMAND.sub(r"\1\\::", text), stream.encoding or "utf-8"
-    if not encoding.lower().startswith("utf"):
+    text = _WORKFLOW_COMMAND.sub(r"\1\\::", text)
+    if not (stream.encoding or "utf-8").lower().startswith("utf"):
         text = text.replace("≥", ">=").replace("≤", "<=")
-    stream.write(text.encode(encoding, "backslashreplace").decode(encoding).removesuffix("\n") + "\n")
-    stream.flush()
+    _send(stream, text.removesuffix("\n") + "\n")
 
 
 def emit(text: str, *, as_utf8: bool = False) -> None:
@@ -34,19 +53,23 @@ def emit(text: str, *, as_utf8: bool = False) -> None:
             sys.stdout.reconfigure(encoding="utf-8")
         _write(sys.stdout, text)
     except OSError as error:
-        # Left alone, Typer turns a broken pipe into exit 1, and Python fails again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise EvalPolicyError(Problem(f"cannot write to standard output: {error.strerror}")) from None
+        # Left alone, Typer turns a broken pipe into exit 1.
+        remedy = "Check the file or the program that takes the output."
+        raise EvalPolicyError(Problem(f"cannot write to standard output: {error.strerror}", remedy)) from None
 
 
 def complain(error: EvalPolicyError | str) -> None:
-    _write(sys.stderr, f"error: {error}")
+    """Print an error on standard error, or on standard output if that is the only one open."""
+    if stream := sys.stderr or sys.stdout:
+        with suppress(OSError):
+            _write(stream, f"error: {error}")
 
 
 def instruct_runner(commands: str) -> None:
     """Workflow commands, on standard error so that JSON on standard output stays whole."""
-    sys.stderr.write(commands.encode(sys.stderr.encoding, "backslashreplace").decode(sys.stderr.encoding))
-    sys.stderr.flush()
+    if sys.stderr is not None:
+        with suppress(OSError):
+            _send(sys.stderr, commands)
 
 
 @contextmanager

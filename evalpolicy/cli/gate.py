@@ -1,27 +1,16 @@
 """The commands that judge data."""
 
-from contextlib import suppress
+from itertools import chain
 from typing import Annotated, Literal
 
 import typer
 from typer import Option
 
-from evalpolicy.cli import options, reports
+from evalpolicy.cli import github_files, options, process, reports
 from evalpolicy.cli.console import emit, progress_bar, use_colour
-from evalpolicy.errors import EvalPolicyError, Problem, as_failure
-from evalpolicy.report import BY_EXTENSION, renderer
-from evalpolicy.words import listing
-
-
-def _refusals(report: list[str], writable: list[str]) -> list[Problem]:
-    endings = listing(BY_EXTENSION, last="or")
-    return [
-        Problem(f"{path}: a report would overwrite an input, or lie in the data's folder", "Choose another path.")
-        if path not in writable
-        else Problem(f"{path}: unknown kind of report", f"End its name in {endings}.")
-        for path in report
-        if path not in writable or not reports.format_of(path)
-    ]
+from evalpolicy.cli.report_paths import InputFiles, could_be_unlisted_input, format_of, refusal
+from evalpolicy.errors import EvalPolicyError, as_failure
+from evalpolicy.report import renderer
 
 
 def check(
@@ -39,20 +28,27 @@ def check(
     dask: options.Dask = None,
 ) -> None:
     """Judge predictions against a policy: exit 0 on a pass, 1 otherwise, 2 if it cannot evaluate."""
-    inputs = [policy, *data, *(labels or []), *(baseline or []), *(tune_on or [])]
-    wanted = [path for path in report or [] if not reports.is_input(path, inputs)]
+    wanted = report or []
+    given = [policy, *data, *(labels or []), *(baseline or []), *(tune_on or [])]
+    inputs = InputFiles(given if wanted else [])
     # Until the policy loads, any other JSON file could be one of its parents.
-    writable = [path for path in wanted if reports.format_of(path) != "json" or reports.may_replace(path)]
+    writable = [path for path in wanted if not refusal(path, inputs) and not could_be_unlisted_input(path)]
     try:
         from evalpolicy.api.check import check as run
         from evalpolicy.policy import load_policy
 
+        process.let_ctrl_c_end_waits()
         loaded = load_policy(policy)
-        writable = [path for path in wanted if not reports.is_input(path, (f.path for f in loaded.origin.files))]
+        for file in loaded.origin.files:
+            inputs.add(file.path)
+        refused = {path: problem for path in wanted if (problem := refusal(path, inputs))}
+        writable = [path for path in wanted if path not in refused]
         # Written first, so that even a killed run leaves no old pass behind.
-        if problems := _refusals(report or [], writable) + reports.write_errors(writable, "The check did not finish."):
-            raise EvalPolicyError(*problems)
-        kinds = {format, *map(reports.format_of, writable)}
+        failed = reports.write_errors(writable, "The check did not finish.")
+        writable = [path for path in writable if path not in failed]
+        if refused or failed:
+            raise EvalPolicyError(*refused.values(), *chain.from_iterable(failed.values()))
+        kinds = {format, *map(format_of, writable)}
         with progress_bar() as progress:
             result = run(
                 loaded,
@@ -72,12 +68,10 @@ def check(
         reports.write_reports(writable, result)
         style = {"colour": use_colour()} if format == "text" else {}
         emit(renderer(format).render(result, **style), as_utf8=format != "text")
-        reports.tell_github(result)
+        github_files.tell_verdict(result)
     except BaseException as error:
-        failure = as_failure(error)
-        reports.write_errors(writable, str(failure))
-        with suppress(OSError, EvalPolicyError):
-            reports.tell_github(failure)
+        failure = reports.write_failure(writable, as_failure(error))
+        github_files.tell_error(failure)
         raise failure from error
     raise typer.Exit(0 if result.passed else 1)
 
@@ -101,6 +95,7 @@ def sweep(
     from evalpolicy.report.listings import sweep_csv, sweep_text
     from evalpolicy.report.record import to_json
 
+    process.let_ctrl_c_end_waits()
     loaded = load_policy(policy)
     with progress_bar() as progress:
         found = run(

@@ -1,101 +1,121 @@
-"""Report files and GitHub's files. Each is written whole, and says `error` until there is a verdict."""
+"""Report files. Each is written whole, and says `error` until there is a verdict."""
 
-import codecs
 import os
-import re
-import tempfile
+import secrets
+import shutil
+import stat
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalpolicy.cli.console import instruct_runner
-from evalpolicy.errors import EvalPolicyError, Problem
-from evalpolicy.report import BY_EXTENSION, renderer
+from evalpolicy.cli.report_paths import format_of
+from evalpolicy.errors import OUT_OF_SPACE, EvalPolicyError, Problem, as_failure
+from evalpolicy.report import renderer
 
 if TYPE_CHECKING:
     from evalpolicy.api.result import Result
 
-_LIKE_A_RECORD = re.compile(rb'\A\{\s*"(format_version|verdict)"')
-_LIKE_A_REPORT = re.compile(rb"pass|verdict|evalpolicy|testsuite", re.IGNORECASE)
+
+def _encode(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
 
 
-def format_of(path: str) -> str | None:
-    return BY_EXTENSION.get(Path(path).suffix.lower())
+def _copy_permissions(old: Path, new: Path) -> None:
+    """Give a new file the owner, group, mode and access list of an old one, and nobody more access than before."""
+    status = old.stat()
+    if os.name == "posix":
+        try:
+            os.chown(new, -1, status.st_gid)
+        except OSError:
+            # The new file has another group, whose members may do only what everyone could.
+            others = status.st_mode & stat.S_IRWXO
+            new.chmod(status.st_mode & (stat.S_IRWXU | others << 3 | others))
+            return
+    # Some file systems have no modes to set.
+    with suppress(PermissionError):
+        shutil.copystat(old, new)
+    if os.name == "posix":
+        # Only root may give a file away.
+        with suppress(OSError):
+            os.chown(new, status.st_uid, -1)
 
 
-def is_input(path: str, inputs: Iterable[str]) -> bool:
-    target = Path(os.path.realpath(path))
-    return any(target.is_relative_to(os.path.realpath(other)) for other in inputs)
+def _replace(target: Path, content: bytes) -> None:
+    """Replace a file in one step. Its draft is private until it has the file's own permissions."""
+    existed = target.exists()
+    draft = target.with_name(f".evalpolicy-{secrets.token_hex(8)}")
+    create = partial(os.open, mode=0o600 if existed else 0o666)
+    try:
+        with open(draft, "xb", opener=create) as file:
+            if existed:
+                _copy_permissions(target, draft)
+            file.write(content)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
-def _write_whole(path: str, text: str) -> None:
+def _write(path: str, text: str) -> None:
     target = Path(os.path.realpath(path))
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".evalpolicy-") as folder:
-            draft = Path(folder, "draft")
-            draft.write_bytes(text.encode(errors="backslashreplace"))
-            draft.replace(target)
+        _replace(target, _encode(text))
     except OSError as error:
-        raise EvalPolicyError(
-            Problem(f"{path}: cannot write the report: {error.strerror}", "Check the path.")
-        ) from None
+        remedy = "Check the path, and that its folder is writable."
+        if error.errno in OUT_OF_SPACE:
+            remedy = "Free some space, or choose a path on another disk."
+        raise EvalPolicyError(Problem(f"{path}: cannot write the report: {error.strerror}", remedy)) from None
+
+
+def _render_error(path: str, message: str) -> str:
+    text: str = renderer(format_of(path) or "").render_error(message)
+    return text
+
+
+def _discard(path: str, message: str) -> bool:
+    """Remove a report that cannot be replaced, or else overwrite it in place. False if it stays as it was."""
+    target = Path(os.path.realpath(path))
+    if not os.path.isfile(target):
+        return True
+    with suppress(OSError):
+        target.unlink()
+        return True
+    try:
+        os.truncate(target, 0)
+    except OSError:
+        return False
+    with suppress(Exception):
+        target.write_bytes(_encode(_render_error(path, message)))
+    return True
 
 
 def write_reports(paths: Sequence[str], result: "Result") -> None:
     names = {name for path in paths if (name := format_of(path))}
     texts = {name: renderer(name).render(result, *[result.curves()] if name == "html" else []) for name in names}
     for path in paths:
-        _write_whole(path, texts[format_of(path) or ""])
+        _write(path, texts[format_of(path) or ""])
 
 
-def write_errors(paths: Iterable[str], message: str) -> list[Problem]:
-    """Every file that can be written is. The problems are those of the others."""
-    problems: list[Problem] = []
+def write_errors(paths: Iterable[str], message: str) -> dict[str, list[Problem]]:
+    """Make each report say `error`. Those that cannot be written are discarded, and returned with their problems."""
+    failed: dict[str, list[Problem]] = {}
     for path in paths:
         try:
-            if name := format_of(path):
-                _write_whole(path, renderer(name).render_error(message))
-        except EvalPolicyError as error:
-            problems += error.problems
-    return problems
+            _write(path, _render_error(path, message))
+        except Exception as error:
+            failure = as_failure(error)
+            failed[path] = list(failure.problems)
+            if not _discard(path, f"{message}\n{failure}"):
+                stale = Problem(f"{path}: the file cannot be removed, and is not this run's result", "Do not use it.")
+                failed[path].append(stale)
+    return failed
 
 
-def may_replace(path: str) -> bool:
-    """For when not all inputs are known: whether the file is absent or reads like a report."""
-    with suppress(OSError), open(path, "rb") as file:
-        head = file.read(4096).removeprefix(codecs.BOM_UTF8).lstrip()
-        return bool((_LIKE_A_RECORD if head.startswith((b"{", b"[")) else _LIKE_A_REPORT).search(head))
-    return True
-
-
-def reports_among(arguments: Sequence[str]) -> list[str]:
-    """The reports of a command line that did not parse. A slip there could name the data, so only reports count."""
-    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    named = [word for before, word in pairwise(words) if before == "--report"]
-    others = [word for before, word in pairwise(words) if before != "--report" and os.path.isfile(word)]
-    return [path for path in named if not is_input(path, others) and may_replace(path)]
-
-
-def tell_github(result: "Result | EvalPolicyError") -> None:
-    if os.environ.get("GITHUB_ACTIONS") != "true":
-        return
-    from evalpolicy.report import github, markdown
-
-    if isinstance(result, EvalPolicyError):
-        instruct_runner(github.error_annotations(result.problems))
-        summary, outputs = markdown.render_error(str(result)), github.outputs(None)
-    else:
-        instruct_runner(github.annotations(result))
-        summary, outputs = markdown.render(result), github.outputs(result)
-    files = [("GITHUB_STEP_SUMMARY", summary), ("GITHUB_OUTPUT", outputs)]
-    # A pass is output last, once nothing else can fail, and an error first.
-    for variable, text in files[::-1] if isinstance(result, EvalPolicyError) else files:
-        if path := os.environ.get(variable):
-            try:
-                with open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
-                    file.write(text.removesuffix("\n") + "\n")
-            except OSError as error:
-                raise EvalPolicyError(Problem(f"cannot write {variable}, {path}: {error.strerror}")) from None
+def write_failure(paths: Iterable[str], failure: EvalPolicyError) -> EvalPolicyError:
+    """Put a failure in each report. Returns it with the problems added of those that cannot be written."""
+    problems = list(failure.problems)
+    for more in write_errors(paths, str(failure)).values():
+        problems += [problem for problem in more if problem not in problems]
+    return EvalPolicyError(*problems)

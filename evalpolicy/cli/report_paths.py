@@ -1,0 +1,138 @@
+"""Which paths a report may be written to: ordinary local files that the run does not read."""
+
+import codecs
+import os
+import re
+import stat
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+
+from evalpolicy.errors import Problem
+from evalpolicy.report import BY_EXTENSION
+from evalpolicy.words import listing
+
+_STDIN = "-"
+# One letter before the colon is a Windows drive.
+_URL = re.compile(r"://|\A[a-z][a-z0-9+.-]+:/", re.IGNORECASE)
+_LIKE_A_RECORD = re.compile(rb'\A\{\s*"(format_version|verdict)"')
+_LIKE_A_REPORT = re.compile(rb"pass|verdict|evalpolicy|testsuite", re.IGNORECASE)
+
+
+def format_of(path: str) -> str | None:
+    return BY_EXTENSION.get(Path(path).suffix.lower())
+
+
+class InputFiles:
+    """The files and folders that a run reads, under whatever name or link it reaches them."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self.has_pipe = False
+        """Whether an input is a pipe, behind which any file could be."""
+        self._real_paths: set[Path] = set()
+        self._inodes: set[tuple[int, int]] = set()
+        for path in paths:
+            self.add(path)
+
+    def add(self, path: str) -> None:
+        # An input that cannot be looked at is reported by its reader.
+        with suppress(OSError, ValueError):
+            if path != _STDIN:
+                self._add_path(path)
+            elif sys.stdin is not None:
+                self._add_inode(os.fstat(sys.stdin.fileno()))
+
+    def _add_path(self, path: str) -> None:
+        real_path = Path(os.path.realpath(path))
+        if real_path in self._real_paths:
+            return
+        self._real_paths.add(real_path)
+        self._add_inode(os.stat(path))
+        if os.path.isdir(path):
+            for name in os.listdir(path):
+                if not name.startswith("."):
+                    self.add(os.path.join(path, name))
+
+    def _add_inode(self, status: os.stat_result) -> None:
+        self._inodes.add((status.st_dev, status.st_ino))
+        if stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode):
+            self.has_pipe = True
+
+    def __contains__(self, path: str) -> bool:
+        """Whether a path is an input or lies in a folder that is one. It need not exist."""
+        real_path = Path(os.path.realpath(path))
+        for candidate in (real_path, *real_path.parents):
+            if candidate in self._real_paths:
+                return True
+            with suppress(OSError):
+                status = candidate.stat()
+                if (status.st_dev, status.st_ino) in self._inodes:
+                    return True
+        return False
+
+
+def _path_problem(path: str) -> Problem | None:
+    """Why a path can hold no report, whatever the inputs are."""
+    if _URL.search(path):
+        return Problem(f"{path}: a report cannot be written to a URL", "Write it to a local file, then upload that.")
+    if os.path.isdir(path) or path.endswith(("/", os.sep)):
+        return Problem(f"{path}: a report cannot be a folder", "Name a file, such as report.json.")
+    if os.path.exists(path) and not os.path.isfile(path):
+        remedy = "Name an ordinary file, or use --format and redirect standard output."
+        return Problem(f"{path}: a report cannot be a pipe, a socket or a device", remedy)
+    if not format_of(path):
+        return Problem(f"{path}: unknown kind of report", f"End its name in {listing(BY_EXTENSION, last='or')}.")
+    return None
+
+
+def _holds_something_else(path: str) -> bool:
+    """Whether a file has contents that do not read like a report."""
+    try:
+        with open(path, "rb") as file:
+            head = file.read(4096).removeprefix(codecs.BOM_UTF8).lstrip()
+    except OSError:
+        return False
+    if head.startswith((b"{", b"[")):
+        is_json_lines = b"\n{" in head
+        return is_json_lines or not _LIKE_A_RECORD.search(head)
+    return bool(head) and not _LIKE_A_REPORT.search(head)
+
+
+def could_be_unlisted_input(path: str) -> bool:
+    """Whether a file could be the data behind a pipe, or a parent of a policy that has not loaded."""
+    return format_of(path) == "json" and _holds_something_else(path)
+
+
+def refusal(path: str, inputs: InputFiles) -> Problem | None:
+    """Why a report may not be written to a path, or None if it may."""
+    if problem := _path_problem(path):
+        return problem
+    if path in inputs:
+        message = f"{path}: a report would overwrite an input, or lie in the data's folder"
+        return Problem(message, "Choose another path.")
+    if inputs.has_pipe and could_be_unlisted_input(path):
+        message = f"{path}: the file is not a report, and could be the input that is piped in"
+        return Problem(message, "Choose another path, or delete the file.")
+    return None
+
+
+def reports_among(arguments: Sequence[str]) -> list[str]:
+    """The reports of a command line that did not parse. A slip there could name the data, so only reports count."""
+    words: list[str] = []
+    for argument in arguments:
+        words += argument.split("=", 1) if argument.startswith("--") else [argument]
+    named = [word for before, word in pairwise(words) if before == "--report"]
+    others = [word for before, word in pairwise(words) if before != "--report"]
+    files = InputFiles(word for word in others if word == _STDIN or os.path.isfile(word))
+    folders = [os.path.realpath(word) for word in others if os.path.isdir(word)]
+
+    def may_write(path: str) -> bool:
+        if refusal(path, files):
+            return False
+        if os.path.exists(path):
+            return not _holds_something_else(path)
+        return not any(Path(os.path.realpath(path)).is_relative_to(folder) for folder in folders)
+
+    return list(filter(may_write, named))
