@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import heapq
 import html
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -18,6 +17,7 @@ from evalpolicy.errors import import_extra
 from evalpolicy.metrics import BY_NAME, CELLS
 from evalpolicy.policy import Rule
 from evalpolicy.report import charts
+from evalpolicy.report.groups import compared_values, in_reading_order, worst_groups
 from evalpolicy.report.wording import WORST_FIRST
 from evalpolicy.result import Curves, Group, Outcome, Point, RuleResult
 from evalpolicy.version import __version__
@@ -172,45 +172,21 @@ def _group_tables(outcome: Outcome) -> list[_GroupTable]:
     tables = []
     for number, result in grouped:
         rule = rules[result.id]
-        listed = _worst(result, rule, most)
-        drawn = _by_value(rule, listed[:_GROUPS_DRAWN])
+        listed = worst_groups(result, most)
+        drawn = in_reading_order(result, listed[:_GROUPS_DRAWN])
         line, chart = _common_limit(result, rule), None
         if number in charted and any(group.value is not None for group in drawn):
             by_ratio = rule.measure.spread == "ratio"
             title = f"{rule.measure.plain}{', as a ratio to the highest' if by_ratio else ''}"
             chart = charts.groups(drawn, title, line, by_ratio)
         tally = _tally([group.status for group in result.groups])
-        tables.append(_GroupTable(number, result, rule, _by_value(rule, listed), tally, chart, len(drawn), line))
+        groups = in_reading_order(result, listed)
+        tables.append(_GroupTable(number, result, rule, groups, tally, chart, len(drawn), line))
     return tables
-
-
-def _compared(result: RuleResult) -> list[float]:
-    return [group.value for group in result.groups if group.value is not None and group.status != "skipped"]
-
-
-def _worst(result: RuleResult, rule: Rule, most: int) -> list[Group]:
-    values = _compared(result)
-    middle = (min(values) + max(values)) / 2 if values else 0
-    high_is_bad = result.operator in ("<=", "<") if result.operator else rule.measure.better == "lower"
-    ranks, spread = {status: rank for rank, status in enumerate(WORST_FIRST)}, rule.measure.spread
-
-    def badness(group: Group) -> tuple[int, bool, float]:
-        value = group.value or 0
-        # Both ends decide a gap or a ratio, so it is the middle that is left out.
-        margin = -abs(value - middle) if spread else (value - (group.limit or 0)) * (-1 if high_is_bad else 1)
-        return ranks[group.status], group.value is None, margin
-
-    return heapq.nsmallest(most, result.groups, key=badness)
-
-
-def _by_value(rule: Rule, groups: list[Group]) -> list[Group]:
-    if not rule.measure.spread:
-        return groups
-    return sorted(groups, key=lambda group: (WORST_FIRST.index(group.status), group.value or 0))
 
 
 def _common_limit(result: RuleResult, rule: Rule) -> float | None:
     if rule.measure.spread == "gap":
-        values = _compared(result)
+        values = compared_values(result)
         return min(values) + result.limit if values and result.limit is not None else None
     return None if rule.uses_baseline and not rule.measure.spread else result.limit

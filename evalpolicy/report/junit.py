@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from evalpolicy.report.groups import worst_groups
 from evalpolicy.report.wording import options_line, threshold_line
 from evalpolicy.result import Outcome, RuleResult
 from evalpolicy.words import counted, figure_beside, printable, shorten
@@ -26,8 +27,7 @@ def _lines(lines: Iterable[str]) -> str:
 def _details(rule: RuleResult) -> Iterator[str]:
     yield f"Rule: {rule.text or rule.id}{f' ({rule.place})' if rule.place else ''}"
     unmet = [group for group in rule.groups if group.status in ("fail", "inconclusive", "waived")]
-    unmet.sort(key=lambda group: group.status)
-    for group in unmet[:_MOST_GROUPS]:
+    for group in worst_groups(rule, min(len(unmet), _MOST_GROUPS)):
         value = figure_beside(group.value, group.limit)
         yield f"  {group.status}: {shorten(group.name)}: {value} on {counted(group.rows, 'row')}"
     if len(unmet) > _MOST_GROUPS:

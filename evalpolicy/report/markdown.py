@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from evalpolicy.report.groups import in_reading_order, worst_groups
 from evalpolicy.report.wording import WORST_FIRST, options_line, threshold_line
 from evalpolicy.result import Group, Outcome, RuleResult, WaiverUse
 from evalpolicy.words import counted, figure, figure_beside, printable, shorten
@@ -93,7 +94,7 @@ def _rule(rule: RuleResult) -> str:
 
 
 def _groups(rule: RuleResult) -> str:
-    groups = sorted(rule.groups, key=lambda group: WORST_FIRST.index(group.status))[:_MOST_GROUPS]
+    groups = in_reading_order(rule, worst_groups(rule, _MOST_GROUPS))
     with_ratio = any(group.ratio is not None for group in groups)
 
     def row(group: Group) -> str:

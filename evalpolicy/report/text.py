@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
+from evalpolicy.report.groups import in_reading_order, worst_groups
 from evalpolicy.report.layout import WIDTH, cells_in, cut, paint, table, wrap
 from evalpolicy.report.wording import options_line, threshold_line
 from evalpolicy.result import Group, Outcome, RuleResult
@@ -12,9 +14,10 @@ _ALL_GROUPS_UP_TO = 20
 _WORST_GROUPS = 10
 _SHORTEST_NAME = 12
 _SCREEN_LINES = 24
-_SKIPPING = re.compile(r"(?: skipping (?:groups under \S+ (?:of )?\w+|missing))+(?=(?: at .* confidence)?$)")
+_SKIPPING = re.compile(
+    r"(?: skipping (?:groups under \S+ (?:of )?\w+|missing|at most \S+))+(?=(?: at .* confidence)?$)"
+)
 _UNMET = {"fail": "failed", "inconclusive": "inconclusive", "waived": "waived"}
-_URGENCY = ["fail", "inconclusive", "waived", "skipped", "shown", "pass"]
 
 
 def _status(rule: RuleResult) -> str:
@@ -42,9 +45,8 @@ def _group_cells(group: Group, rule: RuleResult) -> dict[str, str]:
 def _listed_groups(rule: RuleResult) -> list[Group]:
     if len(rule.groups) <= _ALL_GROUPS_UP_TO:
         return list(rule.groups)
-    sign = -1 if rule.operator in ("<", "<=") else 1
-    ranked = sorted(rule.groups, key=lambda group: (_URGENCY.index(group.status), sign * (group.value or 0)))
-    return [group for group in ranked[:_WORST_GROUPS] if group.status != "pass"]
+    unmet = takewhile(lambda group: group.status != "pass", worst_groups(rule, _WORST_GROUPS))
+    return in_reading_order(rule, list(unmet))
 
 
 def _groups(rule: RuleResult, indent: int, colour: bool) -> Iterator[str]:
