@@ -72,6 +72,18 @@ def test_clusters_follow_korn_and_graubard():
     assert found.bound == pytest.approx(beta.ppf(0.05, p * size, (1 - p) * size + 1), abs=1e-4)
 
 
+def test_unequal_weights_shrink_the_sample_beyond_korn_and_graubard():
+    weight = np.tile([1.0, 1.0, 1.0, 20.0], 50)
+    caught = np.arange(200) % 5 > 0
+    share = np.average(caught, weights=weight)
+    # Each weight has the same share caught, so Korn and Graubard's size is Kish's.
+    kish = weight.sum() ** 2 / (weight**2).sum()
+    size = kish * (kish / 200) ** 0.25
+    data = {"label": np.ones(200), "score": caught * 1.0, "w": weight}
+    found = judge("recall >= 0.5", data, columns={"weight": "w"}, negative_class=0)
+    assert found.bound == pytest.approx(beta.ppf(0.05, share * size, (1 - share) * size + 1))
+
+
 def test_a_perfect_clustered_sample_counts_as_its_clusters_and_an_error_never_helps():
     data = matrix(100, 0, 0, 10) | {"c": np.arange(110) // 10}
     perfect = judge("recall >= 0.9", data, columns={"cluster": "c"})
