@@ -1,5 +1,6 @@
-"""The one tolerance, and the comparisons built on it."""
+"""When two numbers count as equal, and the comparisons built on that."""
 
+import sys
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -9,20 +10,34 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 Operator: TypeAlias = Literal[">=", ">", "<=", "<"]
+Unit: TypeAlias = Literal["rate", "count", "money"]
+"""What a number measures. Every metric that has no unit of its own is a rate."""
 
 TOLERANCE = 1e-12
 
 
-def slack(limit: Floats | float) -> Floats:
+def slack(limit: Floats | float, unit: Unit = "rate") -> Floats:
     """How far a value may lie from `limit` and still equal it."""
-    return np.asarray(TOLERANCE * np.maximum(1.0, np.abs(limit)))
+    size = np.abs(limit)
+    if unit == "count":
+        # Counts are exact. Only a limit such as baseline * 1.1 can be off, in its last bit.
+        return np.asarray(np.minimum(sys.float_info.epsilon * size, 0.25))
+    if unit == "money":
+        # Costs come in any unit, so no amount is small in itself.
+        return np.asarray(TOLERANCE * size)
+    return np.asarray(TOLERANCE * np.maximum(1.0, size))
+
+
+def without_rounding_error(total: Floats, gross: Floats) -> Floats:
+    """A sum of terms of both signs, with 0 where they cancel. `gross` is the size of the terms."""
+    return np.where(np.abs(total) <= TOLERANCE * gross, 0.0, total)
 
 
 def is_floor(operator: Operator) -> bool:
     return operator.startswith(">")
 
 
-def meets(value: Floats | float, operator: Operator, limit: Floats | float) -> Bools:
+def meets(value: Floats | float, operator: Operator, limit: Floats | float, unit: Unit = "rate") -> Bools:
     """Whether each value meets its limit. NaN stands for undefined and meets nothing."""
     margin = np.subtract(value, limit) if is_floor(operator) else np.subtract(limit, value)
-    return np.asarray(margin >= -slack(limit) if operator.endswith("=") else margin > slack(limit))
+    return np.asarray(margin >= -slack(limit, unit) if operator.endswith("=") else margin > slack(limit, unit))

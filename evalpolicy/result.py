@@ -1,6 +1,6 @@
 """What a check found. The JSON record is the serialisation of these types."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from datetime import date
 from typing import Any, Literal, TypeAlias
@@ -47,6 +47,11 @@ class Alternative:
     cost: float | None
 
 
+def group_name(values: Iterable[str | None]) -> str:
+    """A group as reports call it, from its value in each of the columns that are crossed."""
+    return ", ".join("(missing)" if value is None else value for value in values)
+
+
 @dataclass(frozen=True, slots=True)
 class Group:
     group: dict[str, str | None]
@@ -64,7 +69,7 @@ class Group:
 
     @property
     def name(self) -> str:
-        return ", ".join("(missing)" if value is None else value for value in self.group.values())
+        return group_name(self.group.values())
 
 
 @dataclass(frozen=True)

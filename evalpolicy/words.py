@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable, Sequence
 
-from evalpolicy.compare import slack
+from evalpolicy.compare import TOLERANCE
 
 LOG_COMMAND = re.compile(r"(##(?:vso)?)\[", re.IGNORECASE)
 
@@ -56,11 +56,18 @@ def suggestion(word: str, known: Sequence[str]) -> str:
     return f"Did you mean {quote(by_case[near[0]])}? " if near else ""
 
 
+def _differ_by_rounding(number: float, limit: float) -> bool:
+    """Whether two numbers of any unit are the same. Whole numbers may be counts, which are exact."""
+    if number % 1 == 0 and limit % 1 == 0 and abs(limit) <= 2**53:
+        return number == limit
+    return abs(number - limit) <= TOLERANCE * abs(limit)
+
+
 def figure_beside(number: float | None, limit: float | None) -> str:
     """A value with as many digits as it takes not to look equal to, or beyond, a limit that it is not."""
     if number is None or limit is None:
         return figure(number)
-    if abs(number - limit) <= slack(limit):
+    if _differ_by_rounding(number, limit):
         return figure(limit, 12)
     for digits in range(4, 18):
         text = figure(number, digits)

@@ -7,6 +7,9 @@ from fractions import Fraction as F
 
 OPERATORS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 ORDER = ["pass", "waived", "inconclusive", "fail"]
+OF_POSITIVES = ["recall", "fnr", "tp", "fn"]
+OF_NEGATIVES = ["fpr", "specificity", "fp", "tn"]
+DEFINED_ON_ONE_CLASS = [*OF_POSITIVES, *OF_NEGATIVES, "flag_rate", "cost"]
 
 
 def over(a, b):
@@ -23,6 +26,7 @@ class Rule:
     only_old: bool = False
     baseline: bool = False
     skip_under: int = 0
+    skip_at_most: F | None = None
     waiver: dict | None = None
 
     def written(self, name):
@@ -31,6 +35,7 @@ class Rule:
         rule = {"id": name, "require": f"{measure} {self.op} {limit}"}
         rule |= {"per": "g"} if self.per else {}
         rule |= {"where": {"age": {"at_least": 1}}} if self.only_old else {}
+        rule |= {} if self.skip_at_most is None else {"skip_at_most": float(self.skip_at_most)}
         return rule | ({"skip_groups_under": self.skip_under} if self.skip_under else {})
 
 
@@ -53,6 +58,10 @@ class Gate:
                 False: (1 - self.prevalence) * total / mass[False],
             }
 
+    @property
+    def both_classes(self):
+        return len({row["label"] for row in self.rows}) == 2
+
     def cost(self, rows, flagged):
         total = 0
         for row in rows:
@@ -71,6 +80,8 @@ class Gate:
         def flagged(row):
             return row[column] >= cut
 
+        if not self.both_classes and metric not in DEFINED_ON_ONE_CLASS:
+            return None
         if metric in ("tp", "fp", "fn", "tn"):
             return sum(row["n"] for row in rows if self.cell(row, flagged(row)) == metric)
         if metric == "cost":
@@ -110,7 +121,33 @@ class Gate:
         }[metric]
 
     def beats_chance(self, cut, column="score"):
-        return self.value("recall", self.rows, cut, column) > self.value("fpr", self.rows, cut, column)
+        recall = self.value("recall", self.rows, cut, column)
+        return (1 if recall is None else recall) > (self.value("fpr", self.rows, cut, column) or 0)
+
+    def fails_the_built_in_rule(self, cut, fixed):
+        if not self.both_classes:
+            return False
+        if not fixed:
+            return not self.beats_chance(cut)
+        answers = {row["score"] >= cut for row in self.rows}
+        return len(answers) == 1 and any(rule.metric != "roc_auc" for rule in self.rules)
+
+    def skips_too_much(self, rule, rows, judged):
+        """By count, or for any metric but a count by weight."""
+        labels = [1] if rule.metric in OF_POSITIVES else [0] if rule.metric in OF_NEGATIVES else [0, 1]
+        sizes = [lambda row: row["n"]]
+        if rule.metric == "roc_auc":
+            # Prevalence leaves the metric alone, so only a weight column makes it a weighted one.
+            if any(row["w"] != 1 for row in self.rows):
+                sizes.append(self.mass)
+        elif rule.metric not in ("tp", "fp", "fn", "tn"):
+            sizes.append(self.mass)
+        most = F(1, 2) if rule.skip_at_most is None else rule.skip_at_most
+        for size in sizes:
+            total, kept = (sum(size(row) for row in some if row["label"] in labels) for some in (rows, judged))
+            if total - kept > most * total:
+                return True
+        return False
 
     def figures(self, rule, groups, cut, column):
         values = {name: self.value(rule.metric, rows, cut, column) for name, rows in groups.items()}
@@ -121,18 +158,24 @@ class Gate:
         low, high = min(values.values()), max(values.values())
         return {None: high - low if rule.spread == "gap" else over(low, high) if low >= 0 else None}
 
-    def status(self, rule, cut):
-        rows = [row for row in self.rows if row["age"] >= 1 or not rule.only_old]
+    def matching(self, rule):
+        return [row for row in self.rows if row["age"] >= 1 or not rule.only_old]
+
+    def judged_groups(self, rule):
         groups = {}
-        for row in rows:
+        for row in self.matching(rule):
             groups.setdefault(row["g"] if rule.per else None, []).append(row)
-        groups = {name: rows for name, rows in groups.items() if sum(r["n"] for r in rows) >= rule.skip_under}
-        if not groups:
+        return {name: rows for name, rows in groups.items() if sum(r["n"] for r in rows) >= rule.skip_under}
+
+    def status(self, rule, cut):
+        groups = self.judged_groups(rule)
+        judged = [row for group in groups.values() for row in group]
+        if not groups or self.skips_too_much(rule, self.matching(rule), judged):
             return "inconclusive"
         values = self.figures(rule, groups, cut, "score")
         limits = dict.fromkeys(values, rule.limit)
         if rule.baseline:
-            ranks = self.value("roc_auc", self.rows, 0, "old") > F(1, 2)
+            ranks = (self.value("roc_auc", self.rows, 0, "old") or 0) > F(1, 2)
             if not (ranks if rule.metric == "roc_auc" else self.beats_chance(self.baseline_threshold, "old")):
                 return "inconclusive"
             old = self.figures(rule, groups, self.baseline_threshold, "old")
@@ -150,9 +193,11 @@ class Gate:
         within = "limit" not in rule.waiver or OPERATORS[rule.op](value, F(str(rule.waiver["limit"])))
         return "waived" if within else "fail"
 
-    def level(self, cut):
+    def level(self, cut, fixed=False):
         """0 where the rules hold, 1 where they need a waiver, and 2 where they do not."""
-        return min(2, max(ORDER.index(self.status(rule, cut)) for rule in self.rules)) if self.beats_chance(cut) else 2
+        if self.fails_the_built_in_rule(cut, fixed):
+            return 2
+        return min(2, max(ORDER.index(self.status(rule, cut)) for rule in self.rules))
 
     @property
     def cuts(self):

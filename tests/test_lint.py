@@ -7,6 +7,7 @@ import pytest
 from evalpolicy.policy import read_policy
 from evalpolicy.review import findings
 
+STOPPED = ", and only beats-chance stops it"
 FIXED = "positive_class: 1\nthreshold: 0.5\n"
 COSTS = "costs: {false_negative: 9, false_positive: 1}\n"
 WAIVED = f"""{FIXED}rules: [{{id: catch, require: recall >= 0.9}}, specificity >= 0.5]
@@ -37,6 +38,7 @@ def lint(run, write):
         ("recall >= baseline + 0.01, fnr >= baseline", True),
         ("recall >= baseline + 0.01, recall <= 0.5", False),
         ("recall > 1", True),
+        ("tp >= 2000000000001, tp <= 2000000000000", True),
         ("fn < 0", True),
         ("recall >= 1, fn <= 0", False),
         ("{require: fnr <= 0, confidence: 95%}", True),
@@ -55,16 +57,25 @@ def test_contradictions(rules, contradict):
 @pytest.mark.parametrize(
     ("settings", "rules", "model"),
     [
-        (FIXED, "recall >= 0.99", "flags every row passes"),
-        (FIXED, "accuracy >= 0.99", "flags nothing passes when 1% of rows are positive"),
-        (FIXED, "f1 >= 0.5", "flags every row passes when 40% of rows are positive"),
-        (FIXED, "recall >= baseline", "flags every row passes"),
-        (FIXED, "{require: ratio(flag_rate) >= 0.8, per: sex}", "flags every row passes"),
-        (FIXED + COSTS, "cost_per_row <= 0.1", "flags nothing passes when 1% of rows are positive"),
-        (FIXED + "prevalence: 0.1%\n", "accuracy >= 0.99", "flags nothing passes"),
-        ("positive_class: 1\ncolumns: {prediction: p}\n", "recall >= 0.9", "flags every row passes"),
+        (FIXED, "recall >= 0.99", "flags every row meets the stated rules" + STOPPED),
+        (FIXED, "accuracy >= 0.99", "flags nothing meets the stated rules when 1% of rows are positive" + STOPPED),
+        (FIXED, "f1 >= 0.5", "flags every row meets the stated rules when 40% of rows are positive" + STOPPED),
+        (FIXED, "recall >= baseline", "flags every row meets the stated rules" + STOPPED),
+        (FIXED, "{require: ratio(flag_rate) >= 0.8, per: sex}", "flags every row passes on data without labels"),
+        (
+            FIXED + COSTS,
+            "cost_per_row <= 0.1",
+            "flags nothing meets the stated rules when 1% of rows are positive" + STOPPED,
+        ),
+        (FIXED + "prevalence: 0.1%\n", "accuracy >= 0.99", "flags nothing meets the stated rules" + STOPPED),
+        (
+            "positive_class: 1\ncolumns: {prediction: p}\n",
+            "recall >= 0.9",
+            "flags every row meets the stated rules" + STOPPED,
+        ),
         ("positive_class: 1\n", "ece <= 0.05", "gives every row the same score passes"),
         ("positive_class: 1\n", "brier <= 0.05", "gives every row the same score passes when 5% of rows are positive"),
+        (FIXED, "rows >= 100, show: recall", "flags nothing passes"),
         (FIXED, "recall >= 0.9, specificity >= 0.1", None),
         (FIXED, "recall >= 0.99, precision >= 0.7", None),
         (FIXED, "recall >= 0.99, roc_auc >= 0.6", None),

@@ -124,6 +124,8 @@ def test_undefined_is_null_never_zero():
     undefined = {name for name, value in result.metrics.items() if value is None}
     assert undefined == {
         *[
+            "accuracy",
+            "npv",
             "balanced_accuracy",
             "precision",
             "recall",

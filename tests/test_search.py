@@ -32,18 +32,21 @@ def random_rule(rng):
         rule.op = "<=" if rule.spread == "gap" else ">="
     if rng.random() < 0.15:
         rule.baseline, rule.limit = True, F(rng.randrange(4), 10)
-    if rule.per and rng.random() < 0.2:
+    if rule.per and rng.random() < 0.3:
         rule.skip_under = rng.randrange(2, 9)
+        rule.skip_at_most = rng.choice([None, None, F(1, 5), F(4, 5)])
     if rng.random() < 0.25:
         rule.waiver = {"limit": rng.randrange(6) / 10} if rng.random() < 0.5 else {}
         rule.waiver |= {"group": {"g": "a"}} if rule.per and not rule.spread and rng.random() < 0.5 else {}
     return rule
 
 
-def random_case(seed):
+def random_case(seed, only_label=None):
     rng = random.Random(seed)
     weighted, counted, sign = rng.random() < 0.3, rng.random() < 0.3, rng.choice([1, 1, -1])
     labels = [1, 0, *(int(rng.random() < 0.45) for _ in range(rng.randrange(2, 22)))]
+    if only_label is not None:
+        labels = [only_label for _ in labels]
     rows = [
         {
             "label": label,
@@ -51,20 +54,23 @@ def random_case(seed):
             "old": F(rng.randrange(14) + 4 * label, 20),
             "g": rng.choice("aabbc"),
             "age": rng.randrange(3),
-            "amount": rng.randrange(-1, 9),
+            "amount": rng.randrange(9),
+            "fee": rng.randrange(-3, 6),
             "n": rng.randrange(1, 4) if counted else 1,
             "w": F(rng.randrange(1, 30), 10) if weighted else 1,
         }
         for label in labels
     ]
     costs = {"fn": rng.choice([1, 2, 5, "amount"]), "fp": rng.choice([0, 1, 1, 2, "amount"])}
-    costs |= rng.choice([{}, {}, {"tp": -1}, {"tn": "amount"}])
-    gate = Gate(
-        rows, [random_rule(rng) for _ in range(rng.choice([1, 1, 2, 3]))], costs, rng.choice([None] * 4 + [F(1, 5)])
-    )
+    # With a fee, the right answer is a gain on some rows, and on others costs more than the error.
+    costs |= rng.choice([{}, {}, {"tp": -1}, {"tn": "fee"}, {"tp": "fee", "tn": "fee"}])
+    rules = [random_rule(rng) for _ in range(rng.choice([1, 1, 2, 3]))]
+    prevalence = F(1, 5) if rng.random() < 0.2 and only_label is None else None
+    gate = Gate(rows, rules, costs, prevalence)
     waiver = {"until": "2999-01-01", "owner": "team", "reason": "test"}
     policy = {
         "positive_class": 1,
+        "negative_class": 0,
         "higher_score_means": "positive" if sign > 0 else "negative",
         "columns": {"baseline_score": "old"}
         | ({"count": "n"} if counted else {})
@@ -159,6 +165,20 @@ def test_without_costs_the_alternative_is_the_nearest_passing_threshold(pieces):
         check_nearest(seed)
 
 
+@pytest.mark.parametrize("seed", range(90))
+def test_a_fixed_threshold_equals_brute_force(seed):
+    rng, gate, policy, data, sign = random_case(seed, only_label=[None, None, None, None, 0, 1][seed % 6])
+    policy["threshold"] = sign * rng.choice([0, 0.3, 0.5, 0.6, 1])
+    cut = flagged_by(gate, policy["threshold"], sign)
+    result = evalpolicy.check(policy, data)
+    assert_judged_at(result, gate, cut)
+    assert (result.rules[-1].id == "beats-chance") == gate.fails_the_built_in_rule(cut, fixed=True)
+    assert result.passed == (gate.level(cut, fixed=True) < 2)
+    for point in evalpolicy.sweep(policy, data):
+        level = gate.level(flagged_by(gate, point.threshold, sign), fixed=point.threshold == policy["threshold"])
+        assert point.passed == (level < 2)
+
+
 def test_sweep_equals_brute_force(pieces):
     for seed in pieces[::5]:
         _, gate, policy, data, sign = random_case(seed)
@@ -171,7 +191,7 @@ def test_sweep_equals_brute_force(pieces):
 def test_tuning_picks_what_a_search_of_the_tuning_rows_does():
     for seed in range(30):
         _, gate, policy, data, sign = random_case(seed)
-        judged = {key: values[::-1] for key, values in data.items()} | {"score": np.array(data["score"]) / 2}
+        judged = {key: values[::-1] for key, values in data.items()} | {"score": np.array(data["score"]) / 2 + 0.001}
         result = evalpolicy.check(policy | {"threshold": "cheapest_passing"}, judged, tune_on=data)
         assert flagged_by(gate, result.threshold.value, sign) == gate.best("cost", False, True)
         assert result.alternative is None

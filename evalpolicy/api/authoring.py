@@ -44,6 +44,11 @@ def _judge_counts(policy: Policy, index: int, as_of: date | str | None) -> Case:
         message = f"four counts cannot show a pass: they do not decide {listing(undecided, most=3)}"
         raise PolicyError(policy.problem(("tests", index, "expect"), message, "Give this test a data file."))
     fixed = policy.fixed_threshold is not None or policy.columns.prediction is not None
+    flagged = test.given.tp + test.given.fp
+    unflagged = test.given.fn + test.given.tn
+    if policy.gates_on_decisions and not (flagged and unflagged):
+        # One answer for every row fails beats-chance even if the counts decide none of the rules that ask for it.
+        fixed = False
     positive, negative = policy.positive_class[0], f"not {policy.positive_class[0]}"
     # The counts become four scored rows, so that the engine judges them as it would any data.
     on_counts = Policy.model_construct(

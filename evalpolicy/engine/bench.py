@@ -17,12 +17,13 @@ from evalpolicy.engine.cuts import as_cuts, cut_for, cuts_in, direction, score_r
 from evalpolicy.engine.table import Recipe, Table, class_factors, collect, make_table, row_mass
 from evalpolicy.engine.tally import Scores
 from evalpolicy.errors import DataError, Problem
-from evalpolicy.metrics import BY_NAME
+from evalpolicy.metrics import BY_NAME, sum_of
 from evalpolicy.policy import WHOLE, Measure, Rule, Slice
 from evalpolicy.words import exact, listing
 
 AUC = Measure(BY_NAME["roc_auc"])
 RECALL, FPR = (Measure(BY_NAME[name]).expr for name in ("recall", "fpr"))
+GIVES_BOTH_ANSWERS = (sum_of(("tp", "fp"), "n_") > 0) & (sum_of(("fn", "tn"), "n_") > 0)
 
 
 @dataclass
@@ -85,6 +86,19 @@ class Bench:
         """Free what grows with the data. It is made again if it is needed."""
         self.rows.release()
         self._pages.clear()
+
+    def defines(self, measure: Measure) -> bool:
+        """Whether the rows have the classes that a measure needs. Rows without labels are not of one class."""
+        return self.rows.both_classes or not self.rows.labelled or not measure.metric.needs_both_classes
+
+    def expr(self, measure: Measure) -> pl.Expr:
+        """A measure's formula for a table of these rows."""
+        return measure.expr if self.defines(measure) else pl.repeat(None, pl.len(), dtype=pl.Float64)
+
+    def is_weighted(self, measure: Measure) -> bool:
+        """Whether weights or `prevalence` bear on a measure."""
+        by_column = self.policy.columns.weight and measure.metric.kind != "count"
+        return bool(by_column or (self.policy.prevalence and measure.metric.moves_with_prevalence))
 
     def group_count(self, where: Slice) -> int:
         return max(len(self.rows.groups[where].keys), 1)
@@ -167,7 +181,7 @@ class Bench:
             last = self.totals(where, step=-1)
             for measure in todo:
                 low, high = measure.range
-                values = np.where(np.isnan(last.values(measure.expr)), math.nan, found[str(measure)])
+                values = np.where(np.isnan(last.values(self.expr(measure))), math.nan, found[str(measure)])
                 self._values[measure, where, column] = np.clip(values, low, high)
 
     def fixed_values(self, measure: Measure, where: Slice = WHOLE, column: str = "score") -> Floats:
@@ -185,12 +199,12 @@ class Bench:
     def baseline_values(self, measure: Measure, where: Slice) -> Floats:
         if not measure.metric.needs_threshold:
             return self.fixed_values(measure, where, "baseline")
-        return self.table(self.point(self.baseline_cut, "baseline"), where).at(1).values(measure.expr)
+        return self.table(self.point(self.baseline_cut, "baseline"), where).at(1).values(self.expr(measure))
 
     def beats_chance(self, table: Table) -> Bools:
         """With one class there is nothing to compare, and only catching none, or flagging every negative, fails."""
         if not self.rows.labelled:
-            return table.values((pl.col("n_fp") > 0) & (pl.col("n_tn") > 0)) > 0
+            return table.values(GIVES_BOTH_ANSWERS) > 0
         return table.values(RECALL.fill_null(1) - FPR.fill_null(0) > TOLERANCE) > 0
 
     @property
@@ -201,20 +215,6 @@ class Bench:
         if rule.needs_threshold:
             return not self.beats_chance(self.table(self.point(self.baseline_cut, "baseline")).at(1))[0]
         return not meets(self.fixed_values(AUC, WHOLE, "baseline"), ">", 0.5)[0]
-
-    def skipped(self, rule: Rule) -> Bools:
-        groups, skip = self.rows.groups[rule.slice], rule.skip_groups_under
-        skipped = np.zeros(self.group_count(rule.slice), bool)
-        if not groups.keys:
-            return skipped
-        if rule.skip_missing:
-            skipped |= np.array(["" in keys for keys in groups.keys])
-        if skip:
-            sizes = np.array(groups.sizes, float)
-            if skip.unit in BY_NAME and skip.unit != "rows":
-                sizes = self.fixed_values(Measure(BY_NAME[skip.unit]), rule.slice)
-            skipped |= meets(sizes / sizes.sum(), "<", skip.size) if skip.unit == "share" else sizes < skip.size
-        return skipped
 
     @cached_property
     def false_alarms_can_pay(self) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalpolicy.compare import Floats
+from evalpolicy.compare import Floats, slack
 from evalpolicy.engine import reasons
 from evalpolicy.engine.intervals import sample_needed
 from evalpolicy.engine.standing import INCONCLUSIVE, STATUSES, Standing
@@ -28,7 +28,9 @@ def _figures(standing: Standing) -> list[Group]:
     statuses: list[Status] = (
         [STATUSES[code] for code in standing.judged[0].tolist()] if rule.require else ["shown"] * size
     )
-    columns = (figures.value, standing.bound, figures.limit, figures.low, figures.high)
+    # A value that equals a limit of 0 is reported as 0, not as the rounding error that is left of it.
+    is_zero = (figures.limit == 0) & (np.abs(figures.value) <= slack(0, rule.measure.unit))
+    columns = (np.where(is_zero, 0.0, figures.value), standing.bound, figures.limit, figures.low, figures.high)
     return [
         Group({}, 0, value, bound, status, limit, None if low is None or high is None else (low, high))
         for status, value, bound, limit, low, high in zip(statuses, *(_numbers(c, size) for c in columns), strict=True)

@@ -7,15 +7,16 @@ from typing import Literal
 
 import polars as pl
 
-from evalpolicy.engine import remarks
+from evalpolicy.engine import advice, remarks
 from evalpolicy.engine.bench import AUC, Bench, Page
+from evalpolicy.engine.chance import ChanceTest, chance_failure, chance_test
 from evalpolicy.engine.cuts import cut_for, thresholds_for
 from evalpolicy.engine.findings import number, rule_result
 from evalpolicy.engine.search import Scan, check_searchable, optimum, scan_nearest, scan_rules
 from evalpolicy.engine.standing import PASS, WAIVED, Standing
 from evalpolicy.engine.table import Table
 from evalpolicy.metrics import BY_NAME, CELLS, METRICS
-from evalpolicy.policy import BEATS_CHANCE, Measure, Policy, Search
+from evalpolicy.policy import Measure, Search
 from evalpolicy.policy.settings import CHEAPEST
 from evalpolicy.result import (
     Alternative,
@@ -29,7 +30,6 @@ from evalpolicy.result import (
     Verdict,
     WaiverUse,
 )
-from evalpolicy.words import figure
 
 _RANKING = [AUC, Measure(BY_NAME["average_precision"])]
 
@@ -45,7 +45,7 @@ def point_metrics(bench: Bench, table: Table, *, has_threshold: bool = True) -> 
     named = [measure.plain for measure in bench.policy.measures if measure.metric.at_a_point]
     measures = dict.fromkeys(_standard(bench.rows.labelled, bench.policy.costs is not None) + named)
     exprs = {
-        str(m): m.expr.cast(pl.Int64) if m.metric.kind == "count" else m.expr
+        str(m): m.expr.cast(pl.Int64) if m.metric.kind == "count" else bench.expr(m)
         for m in measures
         if has_threshold or not m.metric.needs_threshold
     }
@@ -116,29 +116,18 @@ def _choose(bench: Bench, given: float | None, tuning: Bench | None) -> _Choice:
     return _Choice(Threshold(value, operator, "tuned" if tuning else "search", how), cut, standings, scan)
 
 
-def _chance_failure(metrics: dict[str, float | None]) -> RuleResult:
-    recall, fpr = metrics.get("recall"), metrics.get("fpr")
-    if recall is None:
-        reason = f"{'every' if metrics['flag_rate'] else 'no'} row is flagged, which takes no model"
-    else:
-        reason = f"recall {figure(recall)} is not above the false positive rate {figure(fpr)}"
-        reason += ": ignoring the model does as well"
-    return RuleResult(BEATS_CHANCE, "fail", "error", recall, fpr, None, None, reason, (), BEATS_CHANCE, "recall", ">")
-
-
 def _verdict(rules: list[RuleResult]) -> Verdict:
     statuses = {rule.status for rule in rules if rule.severity == "error"}
     return "fail" if "fail" in statuses else "inconclusive" if "inconclusive" in statuses else "pass"
 
 
-def _way_forward(bench: Bench, choice: _Choice) -> tuple[Alternative | None, str | None]:
+def _way_forward(bench: Bench, choice: _Choice, options: Options) -> tuple[Alternative | None, str | None]:
     policy, threshold = bench.policy, choice.threshold
     peeks = threshold.source == "tuned" or any(rule.confidence and rule.needs_threshold for rule in policy.rules)
     if threshold.source is None or choice.cut is None or peeks:
         return None, None
-    gates = [standing for standing in choice.standings if standing.rule.gates]
-    if stuck := [s.rule.name for s in gates if s.status[0] > WAIVED and (s.blocker or not s.rule.needs_threshold)]:
-        return None, remarks.beyond_thresholds(stuck)
+    if obstacle := advice.beyond_thresholds(choice.standings):
+        return None, obstacle
     if choice.scan:
         scan = choice.scan
     elif search := policy.search or (CHEAPEST if policy.costs else None):
@@ -146,10 +135,10 @@ def _way_forward(bench: Bench, choice: _Choice) -> tuple[Alternative | None, str
     else:
         scan = scan_nearest(bench, choice.cut, threshold.value or 0)
     if (best := scan.best(among_passing=True)).level > WAIVED:
-        return None, remarks.why_nowhere(scan)
+        return None, advice.why_nowhere(bench, scan)
     cost = number(bench.table(bench.point(best.cut)).at(1).values(pl.col("cost"))[0]) if policy.costs else None
     alternative = Alternative(thresholds_for(bench.rows, [best.cut])[0], cost)
-    return alternative, remarks.what_to_change(policy, threshold, alternative)
+    return alternative, advice.what_to_change(policy, options, alternative)
 
 
 def _waiver_uses(bench: Bench, standings: list[Standing]) -> tuple[WaiverUse, ...]:
@@ -160,10 +149,6 @@ def _waiver_uses(bench: Bench, standings: list[Standing]) -> tuple[WaiverUse, ..
     )
 
 
-def needs_beats_chance(policy: Policy, threshold: float | None) -> bool:
-    return not policy.columns.prediction and (policy.fixed_threshold is None or threshold != policy.fixed_threshold)
-
-
 def judge(bench: Bench, options: Options, tuning: Bench | None = None) -> Outcome:
     policy, rows = bench.policy, bench.rows
     fixed = _fixed_metrics(bench)
@@ -172,11 +157,11 @@ def judge(bench: Bench, options: Options, tuning: Bench | None = None) -> Outcom
     table = bench.table(page or bench.point(math.inf)).at(1)
     metrics = point_metrics(bench, table, has_threshold=page is not None)[0] | fixed
     rules = [rule_result(standing, index) for index, standing in enumerate(choice.standings)]
-    must_beat_chance = choice.cut is not None and needs_beats_chance(policy, choice.threshold.value)
-    if choice.cut is not None and must_beat_chance and not _beats_chance(bench, choice.cut):
-        rules.append(_chance_failure(metrics))
+    chance = ChanceTest.NOTHING if page is None else chance_test(bench, choice.threshold.value)
+    if not chance.passes(bench, table)[0]:
+        rules.append(chance_failure(metrics))
     verdict = _verdict(rules)
-    alternative, advice = (None, None) if verdict == "pass" else _way_forward(bench, choice)
+    alternative, way_forward = (None, None) if verdict == "pass" else _way_forward(bench, choice, options)
     constant = table.select(all=pl.col("cost_all"), none=pl.col("cost_none")).row(0) if policy.costs else None
     survey = rows.survey
     return Outcome(
@@ -189,8 +174,8 @@ def judge(bench: Bench, options: Options, tuning: Bench | None = None) -> Outcom
         rules=tuple(rules),
         data=DataSummary(*rows.class_names, int(survey.rows), int(survey.left_out), int(survey.unlabelled)),
         constant_costs=ConstantCosts(*constant) if constant else None,
-        advice=advice,
-        notes=tuple(remarks.notes(bench, page, metrics.get("roc_auc"), must_beat_chance and bench.chance_applies)),
+        advice=way_forward,
+        notes=tuple(remarks.notes(bench, page, metrics.get("roc_auc"), chance is not ChanceTest.NOTHING)),
         waivers=_waiver_uses(bench, choice.standings),
         options=options,
     )

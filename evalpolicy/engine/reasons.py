@@ -23,12 +23,6 @@ def _classes(standing: Standing) -> tuple[str, str]:
     return positive, negative
 
 
-def _is_weighted(standing: Standing) -> bool:
-    policy, metric = standing.bench.policy, standing.measure.metric
-    weights = policy.columns.weight and metric.kind != "count"
-    return bool(weights or (policy.prevalence and metric.moves_with_prevalence))
-
-
 def _share_words(standing: Standing, share: Share, group: Group) -> str:
     positive, negative = _classes(standing)
     part, whole = f"{group.numerator:,}", f"{group.denominator:,}"
@@ -38,7 +32,7 @@ def _share_words(standing: Standing, share: Share, group: Group) -> str:
 def _count_needed(standing: Standing, group: Group) -> str:
     """How many of the same denominator the limit takes."""
     require, whole = standing.rule.require, group.denominator
-    if not require or not whole or group.limit is None or _is_weighted(standing):
+    if not require or not whole or group.limit is None or standing.bench.is_weighted(standing.measure):
         return ""
     near = np.clip(np.floor(group.limit * whole) + np.arange(-1, 3), 0, whole)
     enough = near[meets(near / whole, require.operator, group.limit)]
@@ -52,8 +46,9 @@ def _counts(standing: Standing, group: Group, index: int) -> str:
     bench, metric = standing.bench, standing.measure.metric
     if metric.share:
         words = _share_words(standing, metric.share, group)
-        weighted = f"; weighted, that is {figure_beside(group.value, group.limit)}" if _is_weighted(standing) else ""
-        return words + (weighted if group.value is not None else "") + _count_needed(standing, group)
+        if group.value is not None and bench.is_weighted(standing.measure):
+            words += f"; weighted, that is {figure_beside(group.value, group.limit)}"
+        return words + _count_needed(standing, group)
     words = f"{standing.measure} is {figure_beside(group.value, group.limit)}"
     if not bench.rows.labelled:
         return words

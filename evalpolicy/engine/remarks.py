@@ -1,14 +1,13 @@
-"""What a reader should know beside the verdict: how the threshold came about, what to change, and caveats."""
+"""What a reader should know beside the verdict: how the threshold came about, and caveats."""
 
 from collections.abc import Iterator
 
 from evalpolicy.engine.bench import Bench, Page
-from evalpolicy.engine.search import Scan, conflict, gating_rules
+from evalpolicy.engine.search import gating_rules
 from evalpolicy.engine.standing import WAIVED, Standing
 from evalpolicy.engine.table import class_factors
-from evalpolicy.policy import Policy, Search
-from evalpolicy.result import Alternative, Threshold
-from evalpolicy.words import counted, exact, figure, figure_beside, listing
+from evalpolicy.policy import Search
+from evalpolicy.words import counted, figure, figure_beside
 
 
 def how_searched(search: Search, passes: bool, tuned: bool) -> str:
@@ -16,35 +15,6 @@ def how_searched(search: Search, passes: bool, tuned: bool) -> str:
     if search.among_passing:
         best += " where the rules hold" if passes else ", as the rules hold nowhere"
     return f"{best}, chosen on {'separate tuning rows' if tuned else 'the judged rows'}"
-
-
-def what_to_change(policy: Policy, threshold: Threshold, alternative: Alternative) -> str:
-    value = "flagging nothing" if alternative.threshold is None else f"threshold {exact(alternative.threshold)}"
-    cost = "" if alternative.cost is None else f" (cost {figure(alternative.cost)})"
-    if alternative.threshold is None:
-        return f"The rules hold only when {value}{cost}."
-    if threshold.source == "option":
-        change = f"Ship the model with it, and pass --threshold {exact(alternative.threshold)}"
-    elif policy.search:
-        change = f"To use it, write threshold: {Search(policy.search.objective, policy.search.maximize, True)}"
-    else:
-        change = f"To use it, write threshold: {exact(alternative.threshold)}"
-    return f"The rules hold at {value}{cost}. {change}"
-
-
-def why_nowhere(scan: Scan) -> str:
-    if (found := conflict(scan)) is None:
-        return "No threshold does better than chance."
-    (*others, last), best = found
-    given = f"at {listing(rule.text for rule in others)}" if others else "at any threshold that beats chance"
-    limit = last.require.limit.number if last.require and not last.uses_baseline else None
-    whose = " of the worst group" if last.per and not last.measure.spread else ""
-    near = f"the best {last.measure}{whose} is {figure_beside(best, limit)}"
-    return f"No threshold meets {listing(rule.text for rule in [*others, last])}: {given} {near}."
-
-
-def beyond_thresholds(names: list[str]) -> str:
-    return f"No threshold can help: {listing(names, most=3)} would stand the same at every one."
 
 
 def _constant_model(bench: Bench, page: Page, beats_chance_applies: bool) -> Iterator[str]:

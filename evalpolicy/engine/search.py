@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from evalpolicy.compare import Floats, Ints, is_floor, meets, slack
+from evalpolicy.compare import Floats, Ints, Unit, is_floor, meets, slack
 from evalpolicy.engine.bench import Bench, Page
 from evalpolicy.engine.cuts import cuts_in, thresholds_for
 from evalpolicy.engine.standing import INCONCLUSIVE, PASS, WAIVED, Standing
@@ -34,6 +34,8 @@ class Candidate:
 class Scan:
     rules: list[Rule]
     """The error rules that depend on the threshold."""
+    unit: Unit
+    """That of the candidates' loss, which decides when two of them tie."""
     candidates: list[Candidate] = field(default_factory=list)
     patterns: list[pl.DataFrame] = field(default_factory=list)
     """Where no threshold passes: each combination of rules that hold, with every rule's best figure under it."""
@@ -43,7 +45,7 @@ class Scan:
         if among_passing and (level := min(candidate.level for candidate in pool)) <= WAIVED:
             pool = [candidate for candidate in pool if candidate.level == level]
         least = min(candidate.loss for candidate in pool)
-        ties = [c for c in pool if c.loss == least or c.loss - least <= slack(least)]
+        ties = [c for c in pool if c.loss == least or c.loss - least <= slack(least, self.unit)]
         return min(ties, key=lambda candidate: (candidate.level, -candidate.cut))
 
 
@@ -79,7 +81,7 @@ def _cut_at(page: Page, step: int) -> float:
     return math.inf if step == 0 else float(page.cuts[-step]) if step <= len(page.cuts) else -math.inf
 
 
-def _shortlist(page: Page, loss: Floats, levels: Ints | None) -> list[Candidate]:
+def _shortlist(page: Page, loss: Floats, levels: Ints | None, unit: Unit) -> list[Candidate]:
     """At each level, the steps that tie for the least loss, without those that only flag more for the same."""
     found = []
     for level in (PASS,) if levels is None else (PASS, WAIVED, INCONCLUSIVE):
@@ -87,7 +89,7 @@ def _shortlist(page: Page, loss: Floats, levels: Ints | None) -> list[Candidate]
         losses = loss if steps is None else loss[steps]
         if len(losses):
             least = np.fmin.reduce(losses)
-            tied = np.flatnonzero(losses <= least + slack(least)) if math.isfinite(least) else np.zeros(1, int)
+            tied = np.flatnonzero(losses <= least + slack(least, unit)) if math.isfinite(least) else np.zeros(1, int)
             for index in tied[np.unique(losses[tied], return_index=True)[1]].tolist():
                 step, value = index if steps is None else int(steps[index]), float(losses[index])
                 found.append(
@@ -113,9 +115,11 @@ def _fixed_level(bench: Bench, tuning: bool) -> int:
     return max((int(Standing(bench, rule, None, tuning=tuning).status[0]) for rule in rules), default=PASS)
 
 
-def _scan(bench: Bench, pages: Iterable[Page], losses: list[Loss], tuning: bool) -> list[Scan]:
+def _scan(
+    bench: Bench, pages: Iterable[Page], losses: list[Loss], *, unit: Unit = "rate", tuning: bool = False
+) -> list[Scan]:
     rules, fixed = gating_rules(bench, at_threshold=True), _fixed_level(bench, tuning)
-    scans = [Scan(rules) for _ in losses]
+    scans = [Scan(rules, unit) for _ in losses]
     for page in pages:
         # The last step flags everything, which is a candidate only where a cut does the same.
         standings = [Standing(bench, rule, page, tuning=tuning) for rule in rules]
@@ -125,7 +129,7 @@ def _scan(bench: Bench, pages: Iterable[Page], losses: list[Loss], tuning: bool)
             np.maximum(levels, standing.status[:-1], out=levels)
         np.minimum(levels, INCONCLUSIVE, out=levels)
         for scan, loss in zip(scans, losses, strict=True):
-            scan.candidates += _shortlist(page, loss(page)[:-1], levels)
+            scan.candidates += _shortlist(page, loss(page)[:-1], levels, unit)
         if standings and not tuning and levels.min() > WAIVED:
             holds = {f"holds{i}": s.status[:-1] <= WAIVED for i, s in enumerate(standings)}
             figures = {f"best{i}": (s.worst if s.floor else -s.worst)[:-1] for i, s in enumerate(standings)}
@@ -147,9 +151,10 @@ def check_searchable(bench: Bench) -> None:
 
 def optimum(bench: Bench, search: Search) -> float:
     """The best cut with no regard to the rules. Where they hold there, nothing else need be tried."""
-    scan, loss = Scan([]), _loss_of(bench, search)
+    scan = Scan([], search.objective.unit)
+    loss = _loss_of(bench, search)
     for page in _pages(bench, search, []):
-        scan.candidates += _shortlist(page, loss(page)[:-1], None)
+        scan.candidates += _shortlist(page, loss(page)[:-1], None, scan.unit)
     best = scan.best(among_passing=False)
     if best.loss == math.inf:
         message = f"{bench.rows.name}: {search.objective} is undefined at every threshold"
@@ -159,7 +164,7 @@ def optimum(bench: Bench, search: Search) -> float:
 
 def scan_rules(bench: Bench, search: Search, *, tuning: bool = False) -> Scan:
     pages = _pages(bench, search, gating_rules(bench, at_threshold=True))
-    return _scan(bench, pages, [_loss_of(bench, search)], tuning)[0]
+    return _scan(bench, pages, [_loss_of(bench, search)], unit=search.objective.unit, tuning=tuning)[0]
 
 
 def scan_nearest(bench: Bench, cut: float, threshold: float) -> Scan:
@@ -178,18 +183,18 @@ def scan_nearest(bench: Bench, cut: float, threshold: float) -> Scan:
         return [min(passing, key=lambda c: (c.level, side * c.cut))] if passing else []
 
     pages = _pages(bench, None, gating_rules(bench, at_threshold=True))
-    above, below = _scan(bench, pages, [distance(1), distance(-1)], tuning=False)
+    above, below = _scan(bench, pages, [distance(1), distance(-1)])
     found = nearest(above, 1)
     if found and bench.rows.both_classes:
         # Negatives' scores between that cut and the next one down may pass too, and lie nearer.
         between = Page(cuts_in(bench.rows, "score", False, max(found[0].below, cut), found[0].cut))
-        finer = nearest(_scan(bench, [between], [distance(1)], tuning=False)[0], 1)
+        finer = nearest(_scan(bench, [between], [distance(1)])[0], 1)
         found = [min(found + finer, key=lambda c: (c.level, c.cut))]
     found += nearest(below, -1)
     values = thresholds_for(bench.rows, [candidate.cut for candidate in found])
     gaps = [math.inf if value is None else abs(value - threshold) for value in values]
     candidates = [Candidate(c.cut, gap, c.level, c.below) for c, gap in zip(found, gaps, strict=True)]
-    return Scan(above.rules, candidates or [Candidate(cut, 0, INCONCLUSIVE, cut)], above.patterns)
+    return Scan(above.rules, above.unit, candidates or [Candidate(cut, 0, INCONCLUSIVE, cut)], above.patterns)
 
 
 def conflict(scan: Scan) -> tuple[list[Rule], float | None] | None:

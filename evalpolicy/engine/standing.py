@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from evalpolicy.compare import Bools, Floats, Ints, is_floor, meets
+from evalpolicy.compare import Bools, Floats, Ints, is_floor, meets, without_rounding_error
 from evalpolicy.engine.across import count_across, least_across, most_across
 from evalpolicy.engine.bench import Bench, Page, reads_negatives
 from evalpolicy.engine.bounds import Sample, bound_of, sample_of
+from evalpolicy.engine.skipping import skipped_groups, skipped_too_much
 from evalpolicy.engine.table import Grid, Table
 from evalpolicy.labels import label_key
 from evalpolicy.policy import Rule, Waiver
@@ -44,8 +45,10 @@ class Standing:
             self.grid = self.table.grid
         plain_share = self.measure.metric.share and not self.measure.spread and not rule.uses_baseline
         self.confidence = rule.confidence if plain_share or not tuning else None
+        if not bench.defines(self.measure):
+            self.confidence = None
         self.is_plain_share = bool(plain_share)
-        self.skipped = bench.skipped(rule)
+        self.skipped = skipped_groups(bench, rule)
         self.counted: Bools = (
             ~self.skipped[self.grid.group] if self.skipped.any() else np.ones(len(self.grid.step), bool)
         )
@@ -59,21 +62,31 @@ class Standing:
             return f"no row matches {unmatched[0]}"
         if not sum(rows.groups[rule.slice].sizes):
             return "no row matches the filter"
+        if not self.bench.defines(self.measure):
+            return self._one_class()
         if self.skipped.all():
             return "every group is skipped"
         if self.measure.spread and np.count_nonzero(~self.skipped) < 2:
             return "there are fewer than two groups to compare"
+        if excess := skipped_too_much(self.bench, rule, self.skipped):
+            return excess
         if rule.uses_baseline and self.bench.baseline_is_weak(rule):
             where = "at its threshold" if rule.needs_threshold else "by an AUC above 0.5"
             return f"the baseline does not beat chance {where}, so it is no standard to meet"
         return None
+
+    def _one_class(self) -> str:
+        undefined = f"so {self.measure.plain} is undefined"
+        if self.bench.rows.survey.positive_weight > 0:
+            return f"every row is a positive, {undefined}; add negatives, or judge recall"
+        return f"every row is a negative, {undefined}; add positives, or judge fpr"
 
     @cached_property
     def values(self) -> Floats:
         """The metric itself, for each row of the grid."""
         if self.table is None:
             return self.bench.fixed_values(self.measure.plain, self.rule.slice)
-        return self.table.values(self.measure.expr)
+        return self.table.values(self.bench.expr(self.measure))
 
     @cached_property
     def sample(self) -> Sample:
@@ -97,7 +110,10 @@ class Standing:
         )
         undefined = (count_across(grid, counted & np.isnan(least)) > 0) | (np.count_nonzero(~self.skipped) < 2)
         if self.measure.spread == "gap":
-            return np.where(undefined, math.nan, np.maximum(high - low, 0))
+            gap = np.maximum(high - low, 0)
+            if self.measure.unit == "money":
+                gap = without_rounding_error(gap, np.abs(high))
+            return np.where(undefined, math.nan, gap)
         return np.minimum(low / np.where(undefined | (low < 0) | ~(high > 0), math.nan, high), 1)
 
     def _spread_bound(self, lower: bool, value: Floats) -> Floats:
@@ -128,6 +144,8 @@ class Standing:
         limit = np.array([math.nan if stated is None else stated.number])
         if stated and stated.baseline:
             limit = np.where((self.baseline < 0) & (stated.baseline == "*"), math.nan, stated.given(self.baseline))
+            if self.measure.unit == "money":
+                limit = without_rounding_error(limit, np.abs(self.baseline))
         low, high = (self._bound(lower, value, limit) if self._wanted(lower) else None for lower in (True, False))
         return Figures(value, limit, low, high)
 
@@ -148,7 +166,7 @@ class Standing:
         value = self.figures.value
         covered = ~np.isnan(value - self.figures.limit)
         if waiver.limit is not None:
-            covered &= meets(value, self.rule.require.operator, waiver.limit)
+            covered &= meets(value, self.rule.require.operator, waiver.limit, self.measure.unit)
         if waiver.group:
             columns, wanted = [label_key(name) for name in self.rule.per], waiver.group_keys.items()
             groups = self.bench.rows.groups[self.rule.slice].keys
@@ -161,11 +179,11 @@ class Standing:
         """The status of each of `figures`, and where each waiver is needed."""
         assert self.rule.require
         figures, operator = self.figures, self.rule.require.operator
-        met = meets(figures.value, operator, figures.limit)
+        met = meets(figures.value, operator, figures.limit, self.measure.unit)
         status = (~met).view(np.int8) * np.int8(FAIL)
         status[np.isnan(figures.value) | np.isnan(figures.limit)] = INCONCLUSIVE
         if self.bound is not None:
-            status[met & ~meets(self.bound, operator, figures.limit)] = INCONCLUSIVE
+            status[met & ~meets(self.bound, operator, figures.limit, self.measure.unit)] = INCONCLUSIVE
         if self.blocker:
             return np.full(len(status), INCONCLUSIVE, np.int8), []
         waivers = [waiver for waiver in self.bench.policy.waivers_of(self.rule) if waiver.until >= self.bench.as_of]
@@ -191,8 +209,9 @@ class Standing:
 
     @property
     def worst(self) -> Floats:
-        """At each step, the figure that comes least near the limit."""
+        """At each step, the figure that comes least near the limit. Undefined where any counted group is."""
         figure = self.figures.value
         if self.measure.spread or self.grid.groups == 1:
             return figure
-        return (least_across if self.floor else most_across)(self.grid, np.where(self.counted, figure, math.nan))
+        worst = (least_across if self.floor else most_across)(self.grid, np.where(self.counted, figure, math.nan))
+        return np.where(count_across(self.grid, self.counted & np.isnan(figure)) > 0, math.nan, worst)

@@ -10,8 +10,9 @@ import polars as pl
 
 from evalpolicy.data import widen
 from evalpolicy.engine.bench import FPR, RECALL, Bench, Page
+from evalpolicy.engine.chance import ChanceTest, chance_test
 from evalpolicy.engine.cuts import as_cuts, cut_for, direction, score_range, thresholds_for
-from evalpolicy.engine.judge import counts_in, needs_beats_chance, point_metrics
+from evalpolicy.engine.judge import counts_in, point_metrics
 from evalpolicy.engine.search import scan_rules
 from evalpolicy.engine.standing import STATUSES, Standing
 from evalpolicy.engine.tally import Scores, distinct
@@ -49,11 +50,13 @@ def _points(bench: Bench, thresholds: Sequence[float | None]) -> list[Point]:
     page = Page(distinct([cuts]))
     table, rules = bench.table(page), [rule for rule in bench.policy.rules if rule.require]
     statuses = [np.broadcast_to(Standing(bench, rule, page).status, table.grid.steps) for rule in rules]
-    metrics, sensible, points = point_metrics(bench, table), bench.beats_chance(table), []
+    metrics = point_metrics(bench, table)
+    beats_chance = {test: test.passes(bench, table) for test in ChanceTest}
+    points = []
     for value, step in zip(thresholds, len(page.cuts) - np.searchsorted(page.cuts, cuts), strict=True):
         found: dict[str, Status] = {r.name: STATUSES[status[step]] for r, status in zip(rules, statuses, strict=True)}
         passed = all(found[rule.name] in ("pass", "waived") for rule in rules if rule.gates)
-        if bench.chance_applies and needs_beats_chance(bench.policy, value) and not sensible[step]:
+        if not beats_chance[chance_test(bench, value)][step]:
             found[BEATS_CHANCE], passed = "fail", False
         points.append(Point(value, counts_in(metrics[step]), metrics[step], passed, found))
     return points
@@ -79,7 +82,8 @@ def _baseline_curve(bench: Bench) -> tuple[tuple[float | None, float | None, flo
     if not (bench.has_baseline and bench.rows.labelled):
         return ()
     table = bench.table(Page(_spread_of_cuts(bench, "baseline", _CHART_POINTS), "baseline"))
-    return tuple(table.select(fpr=FPR, recall=RECALL, precision=Measure(BY_NAME["precision"]).expr).rows()[:-1])
+    precision = bench.expr(Measure(BY_NAME["precision"]))
+    return tuple(table.select(fpr=FPR, recall=RECALL, precision=precision).rows()[:-1])
 
 
 def _score_bins(bench: Bench) -> tuple[ScoreBin, ...]:

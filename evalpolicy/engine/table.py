@@ -7,7 +7,7 @@ from operator import add
 import numpy as np
 import polars as pl
 
-from evalpolicy.compare import Floats, Ints
+from evalpolicy.compare import TOLERANCE, Floats, Ints
 from evalpolicy.data import Rows
 from evalpolicy.data.runner import in_order
 from evalpolicy.engine.tally import Pile, Scores, add_piles, count_up_to, distinct, spread_out, tally
@@ -15,6 +15,8 @@ from evalpolicy.policy import Costs, Slice
 
 CLASSES = {"pos": ("tp", "fn"), "neg": ("fp", "tn")}
 """Each class's cell when flagged, and when not."""
+_RIGHT_ANSWERS = ("tp", "tn")
+"""The outcomes whose cost, read from a column, may be a gain on some rows and a loss on others."""
 _STREAMED_ROWS = 50_000
 
 
@@ -113,17 +115,28 @@ class Recipe:
 
 
 def money(costs: Costs, sums: dict[str, pl.Expr] | None = None) -> list[pl.Expr]:
-    """`sums` holds, for each cost that varies by row, its sum over each cell."""
+    """The total cost at a cut, of flagging all and of flagging none. Gains and losses that cancel leave exactly 0.
+
+    `sums` holds, for each cost that varies by row, its sum over each cell, and for a right answer that of its size.
+    """
+    by_cell = costs.by_cell
+    has_gains = any(cost.plus < 0 for cost in by_cell.values()) or any(by_cell[c].column for c in _RIGHT_ANSWERS)
 
     def total(*outcomes: tuple[str, str]) -> pl.Expr:
         terms = []
+        sizes = []
         for outcome, cell in outcomes:
-            cost = costs.by_cell[outcome]
+            cost = by_cell[outcome]
+            sizes.append(pl.col(cell) * abs(cost.plus))
             if cost.column and sums:
                 terms.append(sums[f"cost_{outcome}_{cell}"])
+                sizes.append(sums[f"size_{outcome}_{cell}"] if outcome in _RIGHT_ANSWERS else terms[-1])
             elif cost.plus:
                 terms.append(pl.col(cell) * cost.plus)
-        return reduce(add, terms) if terms else pl.col("tp") * 0
+        net = reduce(add, terms) if terms else pl.col("tp") * 0
+        if not has_gains:
+            return net
+        return pl.when(net.abs() <= TOLERANCE * reduce(add, sizes)).then(0.0).otherwise(net)
 
     return [
         total(("tp", "tp"), ("fp", "fp"), ("fn", "fn"), ("tn", "tn")).alias("cost"),
@@ -156,8 +169,18 @@ def _masses(frame: pl.DataFrame, side: str, recipe: Recipe) -> dict[str, pl.Expr
             masses["square"] = mass * pl.col("weight")
     if recipe.baseline_cut is not None:
         masses["both"] = mass * (pl.col("baseline") >= pl.lit(recipe.baseline_cut, frame.schema["baseline"]))
-    costs = [f"cost_{cell}" for cell in CLASSES[side] if f"cost_{cell}" in frame.columns]
-    return masses | {name: mass * pl.col(name) for name in costs}
+    for cell in CLASSES[side]:
+        if f"cost_{cell}" in frame.columns:
+            masses[f"cost_{cell}"] = mass * pl.col(f"cost_{cell}")
+            if cell in _RIGHT_ANSWERS:
+                masses[f"size_{cell}"] = mass * pl.col(f"cost_{cell}").abs()
+    return masses
+
+
+def _cost_sums(costs: Costs | None, side: str) -> list[str]:
+    """The names of the sums that a class's costs need, where they vary by row."""
+    varying = [cell for cell in CLASSES[side] if costs and costs.by_cell[cell].column]
+    return [f"cost_{cell}" for cell in varying] + [f"size_{cell}" for cell in varying if cell in _RIGHT_ANSWERS]
 
 
 def _tally_classes(cuts: Scores, codes: str | None, groups: int, recipe: Recipe, frame: pl.DataFrame) -> list[Pile]:
@@ -211,12 +234,10 @@ def make_table(rows: Rows, where: Slice, cuts: Scores, recipe: Recipe) -> Table:
     policy, groups = rows.plan.policy, max(len(rows.groups[where].keys), 1)
     piles = rows.fold(partial(_tally_classes, cuts, rows.slice_column(where), groups, recipe), _add_classes)
     grid, positions = _lay_out(piles, groups, len(cuts) + 2)
-    weighted, varying = policy.columns.weight is not None, policy.costs.by_cell if policy.costs else {}
+    weighted = policy.columns.weight is not None
     shared = ["n", *["w"] * weighted, *["square"] * (weighted and recipe.squares)]
     shared += ["both"] * (recipe.baseline_cut is not None)
-    costs = {
-        side: [f"cost_{c}" for c in cells if c in varying and varying[c].column] for side, cells in CLASSES.items()
-    }
+    costs = {side: _cost_sums(policy.costs, side) for side in CLASSES}
     jobs = [
         partial(_accumulate, grid, side, shared + costs[side], pile, at)
         for side, pile, at in zip(CLASSES, piles, positions, strict=True)

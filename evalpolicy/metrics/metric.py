@@ -9,6 +9,8 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
+from evalpolicy.compare import Unit
+
 Kind: TypeAlias = Literal["count", "threshold", "money", "ranking", "best", "probability"]
 CELLS = ("tp", "fp", "fn", "tn")
 
@@ -61,6 +63,8 @@ class Metric:
     use: str
     better: Literal["higher", "lower"] | None = "higher"
     range: tuple[float, float] = (0, 1)
+    unit: Unit = "rate"
+    """It decides how near a limit a value counts as equal to it."""
     aliases: tuple[str, ...] = ()
     parameter: Parameter | None = None
     bins: Callable[[float], pl.Expr] | None = None
@@ -76,6 +80,8 @@ class Metric:
     """Whether its difference from a baseline has a bound."""
     needs_threshold: bool = True
     needs_labels: bool = True
+    needs_both_classes: bool = True
+    """Whether it is undefined where all the judged rows are of one class, even if the formula gives a number."""
     moves_with_prevalence: bool = True
 
     def __reduce__(self) -> tuple[Callable[[str], "Metric"], tuple[str]]:

@@ -24,7 +24,8 @@ def _in_words(cells: tuple[str, ...]) -> str:
 
 def _count(name: str, cells: tuple[str, ...], formula: str, use: str, **facts: Any) -> Metric:
     moves = ("fp" in cells) - ("tn" in cells)
-    facts |= {"range": ANY_COUNT, "false_alarm": moves, "needs_threshold": len(cells) == 1}
+    facts |= {"range": ANY_COUNT, "unit": "count", "false_alarm": moves}
+    facts |= {"needs_threshold": len(cells) == 1, "needs_both_classes": False}
     return Metric(name, "count", lambda _: sum_of(cells, "n_"), formula, use, moves_with_prevalence=False, **facts)
 
 
@@ -71,22 +72,22 @@ METRICS = (
     _share(
         "recall", Share(("tp",), ("tp", "fn"), "caught {part} of {whole} {positive}"),
         "A miss is the expensive error, as in screening.",
-        aliases=("tpr", "sensitivity"), complement="fnr", false_alarm=0, paired=True,
+        aliases=("tpr", "sensitivity"), complement="fnr", false_alarm=0, paired=True, needs_both_classes=False,
     ),
     _share(
         "specificity", Share(("tn",), ("fp", "tn"), "cleared {part} of {whole} {negative}"),
         "The clinical partner of sensitivity.",
-        aliases=("tnr",), complement="fpr", false_alarm=-1, paired=True,
+        aliases=("tnr",), complement="fpr", false_alarm=-1, paired=True, needs_both_classes=False,
     ),
     _share(
         "fpr", Share(("fp",), ("fp", "tn"), "wrongly flagged {part} of {whole} {negative}"),
         "A cap on false alarms that does not move with the class balance.",
-        better="lower", complement="specificity", false_alarm=1, paired=True,
+        better="lower", complement="specificity", false_alarm=1, paired=True, needs_both_classes=False,
     ),
     _share(
         "fnr", Share(("fn",), ("tp", "fn"), "missed {part} of {whole} {positive}"),
         "Recall, stated as a cap on misses.",
-        better="lower", complement="recall", false_alarm=0, paired=True,
+        better="lower", complement="recall", false_alarm=0, paired=True, needs_both_classes=False,
     ),
     _share(
         "npv", Share(("tn",), ("fn", "tn"), "{part} of {whole} not flagged are {negative}"),
@@ -122,7 +123,7 @@ METRICS = (
     _share(
         "flag_rate", Share(("tp", "fp"), CELLS, "flagged {part} of {whole} rows"),
         "An alert budget, or selection rates by group. It needs no labels.",
-        aliases=("selection_rate",), better=None, false_alarm=1, needs_labels=False,
+        aliases=("selection_rate",), better=None, false_alarm=1, needs_labels=False, needs_both_classes=False,
     ),
     Metric(
         "lift", "threshold", lambda _: quotient(tp * total, flagged * positives), "precision / share of positives",
@@ -131,12 +132,12 @@ METRICS = (
     ),
     Metric(
         "cost", "money", lambda _: cost, "the sum of every row's cost", "A budget for a fixed test set.",
-        better="lower", range=ANY_NUMBER, false_alarm=1, bound="cells",
+        better="lower", range=ANY_NUMBER, unit="money", false_alarm=1, bound="cells", needs_both_classes=False,
     ),
     Metric(
         "cost_per_row", "money", lambda _: quotient(cost, total), "cost / all",
         "A budget that holds for test sets of any size.",
-        better="lower", range=ANY_NUMBER, false_alarm=1, bound="cells",
+        better="lower", range=ANY_NUMBER, unit="money", false_alarm=1, bound="cells", needs_both_classes=False,
     ),
     Metric(
         "savings", "money", lambda _: 1 - quotient(cost, pl.min_horizontal("cost_all", "cost_none")),
@@ -176,16 +177,17 @@ METRICS = (
     ),
     Metric(
         "brier", "probability", lambda _: (p - y) * (p - y), "the mean of (p - y)^2",
-        "Scores are read as probabilities.", better="lower", needs_threshold=False,
+        "Scores are read as probabilities.", better="lower", needs_threshold=False, needs_both_classes=False,
     ),
     Metric(
         "log_loss", "probability", _log_loss, "the mean of -ln(probability of the true class), clipped at 2.2e-16",
         "Confident mistakes must be punished hard.", better="lower", range=(0, math.inf), needs_threshold=False,
+        needs_both_classes=False,
     ),
     Metric(
         "ece", "probability", lambda _: y - p,
         "the mean gap between p and the share of positives, in n equal right-closed bins (10 by default)",
-        "Calibration: 0.8 must mean 80%.", better="lower", needs_threshold=False,
+        "Calibration: 0.8 must mean 80%.", better="lower", needs_threshold=False, needs_both_classes=False,
         parameter=Parameter("n", 1, 10_000, default=10, whole=True),
         bins=lambda n: ((p - TOLERANCE) * n).ceil().clip(1, n).cast(pl.Int32),
     ),

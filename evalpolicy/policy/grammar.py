@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from evalpolicy.compare import Floats, Operator
+from evalpolicy.compare import Floats, Operator, Unit
 from evalpolicy.metrics import BY_NAME, Metric
 from evalpolicy.policy.values import NUMBER, Invalid, parse_number
 from evalpolicy.words import exact, quote, suggestion
@@ -50,6 +50,10 @@ class Measure:
     def range(self) -> tuple[float, float]:
         low, high = self.metric.range
         return (0, 1) if self.spread == "ratio" else (0, high - low) if self.spread else (low, high)
+
+    @property
+    def unit(self) -> Unit:
+        return "rate" if self.spread == "ratio" else self.metric.unit
 
     @property
     def better(self) -> Literal["higher", "lower"] | None:

@@ -78,6 +78,14 @@ def _renamed(dataset: Dataset, parent: Columns, child: Columns) -> Dataset:
     return dataset.model_copy(update={"columns": tuple(names.get(label_key(c), c) for c in dataset.columns)})
 
 
+def _threshold_files(parent: Policy, child: Policy) -> tuple[int, ...]:
+    """A child may repeat its parent's threshold, but not depart from it."""
+    if not _is_set(parent, "threshold"):
+        return (0,)
+    above = tuple(position + 1 for position in parent.origin.threshold_files)
+    return (0, *above) if "threshold" in child.model_fields_set else above
+
+
 def inherit(parent: Policy, child: Policy) -> tuple[Policy, list[Problem]]:
     kept = [key for key in SETTINGS if key in parent.model_fields_set and _is_set(parent, key)]
     values = {key: getattr(parent, key) for key in kept}
@@ -90,6 +98,12 @@ def inherit(parent: Policy, child: Policy) -> tuple[Policy, list[Problem]]:
         if len(path) > 1 and path[0] in _ADDED and isinstance(path[1], int):
             path = (path[0], path[1] + len(getattr(parent, str(path[0]))), *path[2:])
         places[path] = place
-    origin: Origin = replace(parent.origin, files=child.origin.files + parent.origin.files, places=places)
+    origin: Origin = replace(
+        parent.origin,
+        files=child.origin.files + parent.origin.files,
+        places=places,
+        threshold_files=_threshold_files(parent, child),
+        inherited_rules=tuple(parent.origin.file_of_rule(index) + 1 for index in range(len(parent.rules))),
+    )
     merged = child.model_copy(update=values).located(origin)
     return merged, list(_refusals(parent, child, merged))

@@ -30,6 +30,14 @@ class Origin:
     places: dict[KeyPath, Place] = field(default_factory=dict)
     unpinned: tuple[str, ...] = ()
     """Columns that the file stating `dataset` reads and leaves out of it."""
+    threshold_files: tuple[int, ...] = (0,)
+    """The positions in `files` of those that must be edited, all alike, to change the threshold."""
+    inherited_rules: tuple[int, ...] = ()
+    """For each rule that comes from a parent, the position of its file in `files`."""
+
+    def file_of_rule(self, index: int) -> int:
+        """The position in `files` of the one that states a rule."""
+        return self.inherited_rules[index] if index < len(self.inherited_rules) else 0
 
     def place(self, path: KeyPath) -> Place | None:
         """The position of a key, or of the nearest key around it that was written."""
@@ -95,6 +103,11 @@ class Policy(Model):
     def measures(self) -> list[Measure]:
         """Everything that the rules and the search ask for."""
         return [rule.measure for rule in self.rules] + ([self.search.objective] if self.search else [])
+
+    @property
+    def gates_on_decisions(self) -> bool:
+        """Whether a rule of severity error depends on which rows are flagged."""
+        return any(rule.gates and rule.needs_threshold for rule in self.rules)
 
     @property
     def needs_labels(self) -> bool:

@@ -217,6 +217,7 @@ class Rule(Model):
             self.where and f"where {describe(self.where)}",
             self.skip_groups_under and f"skipping groups under {self.skip_groups_under}",
             self.skip_missing and "skipping missing",
+            self.skip_at_most is not None and f"skipping at most {self.skip_at_most * 100:.10g}%",
             self.confidence and f"at {self.confidence} confidence",
         ]
         return " ".join(str(part) for part in parts if part)

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, Self
 
-from evalpolicy.compare import TOLERANCE, is_floor
+from evalpolicy.compare import is_floor, slack
 from evalpolicy.labels import label_key
 from evalpolicy.metrics import BY_NAME
 from evalpolicy.policy import Limit, Measure, Policy, Requirement, Rule, Waiver
@@ -67,7 +67,7 @@ class Bar:
             return lead >= 0
         # A value within the tolerance of a limit equals it, so >= must lead > by more than both tolerances.
         size = max(float(abs(bar.offset)) + (float(bar.slope) * high if bar.slope else 0) for bar in (self, other))
-        return lead > 2 * TOLERANCE * max(1, size)
+        return lead > 2 * float(slack(size, self.measure.unit))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from evalpolicy.compare import Bools, Floats, meets
+from evalpolicy.compare import Bools, Floats, meets, without_rounding_error
 from evalpolicy.metrics import CELLS
 from evalpolicy.policy import Measure, Policy, Requirement, Waiver
 
@@ -37,7 +37,8 @@ def _cases(trial: _Trial) -> pl.DataFrame:
     columns = {"flags": flags, "share": share, "at_pos": positives, "at_neg": negatives}
     columns |= {prefix + cell: n for cell, n in zip(CELLS, cells(flags), strict=True) for prefix in ("", "n_")}
     costs = np.array(trial.costs or [np.nan] * len(CELLS))
-    columns |= {"cost": costs @ cells(flags), "cost_all": costs @ cells(1), "cost_none": costs @ cells(0)}
+    for name, counts in {"cost": cells(flags), "cost_all": cells(1), "cost_none": cells(0)}.items():
+        columns[name] = without_rounding_error(costs @ counts, np.abs(costs) @ counts)
     return pl.DataFrame(columns)
 
 
@@ -62,12 +63,15 @@ def _holds(requirement: Requirement, trial: _Trial) -> Bools:
     value, limit = _values(requirement.measure, trial), requirement.limit
     # Against a baseline, only a value that no baseline can beat is sure to pass.
     limits = limit.given(np.array(requirement.measure.range, dtype=float)) if limit.baseline else [limit.number]
-    return np.asarray(np.all([np.isfinite(x) & meets(value, requirement.operator, x) for x in limits], axis=0))
+    met = [np.isfinite(x) & meets(value, requirement.operator, x, requirement.measure.unit) for x in limits]
+    return np.asarray(np.all(met, axis=0))
 
 
 def _excused(requirement: Requirement, waiver: Waiver, trial: _Trial) -> Bools:
     value = _values(requirement.measure, trial)
-    return ~np.isnan(value) if waiver.limit is None else meets(value, requirement.operator, waiver.limit)
+    if waiver.limit is None:
+        return ~np.isnan(value)
+    return meets(value, requirement.operator, waiver.limit, requirement.measure.unit)
 
 
 @np.errstate(all="ignore")
@@ -99,4 +103,8 @@ def constant_model_that_passes(policy: Policy, today: date) -> str | None:
     where = (
         "" if len(found[flagged]) == len(trial.shares) else f" when {found[flagged][-1] * 100:g}% of rows are positive"
     )
-    return f"a model that {model} passes{where}"
+    if not policy.gates_on_decisions:
+        return f"a model that {model} passes{where}"
+    if policy.needs_labels:
+        return f"a model that {model} meets the stated rules{where}, and only beats-chance stops it"
+    return f"a model that {model} passes on data without labels"
