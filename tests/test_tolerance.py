@@ -99,6 +99,12 @@ def test_a_rate_that_equals_zero_is_reported_as_zero():
     assert (found.status, found.value) == ("pass", 0)
 
 
+@pytest.mark.parametrize("metric", ["mcc", "kappa", "lift", "roc_auc"])
+def test_weights_whose_products_underflow_decide_nothing(metric):
+    policy = FIXED | {"columns": {"weight": "w"}, "rules": [f"{metric} >= 0"]}
+    assert evalpolicy.check(policy, ONE_OF_EACH | {"w": np.full(4, 3e-162)}).verdict == "inconclusive"
+
+
 def judged_in_units(seed, money, weight):
     """A random check, with all amounts of money and all weights multiplied. Many limits are met exactly."""
     rng = random.Random(seed)

@@ -1,6 +1,7 @@
 """What the rest of the program may know about a metric."""
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
@@ -16,8 +17,8 @@ CELLS = ("tp", "fp", "fn", "tn")
 
 
 def quotient(numerator: pl.Expr, denominator: pl.Expr) -> pl.Expr:
-    """Null, never 0 or NaN, where there is nothing to divide by."""
-    return pl.when(denominator > 0).then(numerator / denominator)
+    """Null, never 0 or NaN, where there is nothing to divide by, or so little that it has lost its digits."""
+    return pl.when(denominator >= sys.float_info.min).then(numerator / denominator)
 
 
 def sum_of(cells: tuple[str, ...], prefix: str = "") -> pl.Expr:
