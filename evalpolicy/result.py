@@ -1,23 +1,16 @@
-"""What a check found. The JSON record is the serialisation of these types."""
+"""What a check found. `report/record.py` says which parts of it are stored."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from datetime import date
-from typing import Any, Literal, TypeAlias
-
-import polars as pl
+from typing import Literal, TypeAlias
 
 from evalpolicy.errors import Place
 from evalpolicy.policy import Policy
-from evalpolicy.version import __version__
-
-FORMAT_VERSION = 1
 
 Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
 Status: TypeAlias = Literal["pass", "fail", "inconclusive", "waived", "shown", "skipped"]
 Role: TypeAlias = Literal["data", "labels", "baseline", "tune_on"]
-
-_UNRECORDED = {"recorded": False}
 
 
 @dataclass(frozen=True)
@@ -90,7 +83,7 @@ class RuleResult:
     interval: tuple[float, float] | None = None
     """Both ends, under two-sided confidence."""
     rationale: str | None = None
-    place: Place | None = field(default=None, compare=False, repr=False, metadata=_UNRECORDED)
+    place: Place | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -211,7 +204,7 @@ class Outcome:
     notes: tuple[str, ...]
     waivers: tuple[WaiverUse, ...]
     options: Options
-    inputs: Callable[[], tuple[Input, ...]] = field(default=tuple, compare=False, repr=False, metadata=_UNRECORDED)
+    inputs: Callable[[], tuple[Input, ...]] = field(default=tuple, compare=False, repr=False)
     """A function, so that files are hashed only when a record is wanted."""
 
     @property
@@ -220,34 +213,3 @@ class Outcome:
 
     def __bool__(self) -> bool:
         return self.passed
-
-    def to_dict(self) -> dict[str, Any]:
-        """The audit record."""
-        policy = self.policy
-        stored = {
-            "name": policy.name,
-            "version": policy.version,
-            "description": policy.description,
-            "resolved": policy.model_dump(mode="json"),
-            "files": plain(policy.origin.files),
-        }
-        own = {f.name: stored if f.name == "policy" else plain(getattr(self, f.name)) for f in recorded_fields(Outcome)}
-        versions = {"evalpolicy": __version__, "polars": pl.__version__}
-        return {"format_version": FORMAT_VERSION, **own, "inputs": plain(self.inputs()), "versions": versions}
-
-
-def recorded_fields(kind: Any) -> list[Any]:
-    return [f for f in fields(kind) if f.metadata.get("recorded", True)]
-
-
-def plain(value: Any) -> Any:
-    """Results as the dicts, lists, text and numbers that JSON holds."""
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, tuple | list):
-        return [plain(item) for item in value]
-    if is_dataclass(value):
-        return {f.name: plain(getattr(value, f.name)) for f in recorded_fields(value)}
-    return str(value)

@@ -94,7 +94,7 @@ def _search(
         scan = scan_rules(source, search, tuning=tuning is not None)
         best = scan.best(search.among_passing)
         standings, cut, passes = standings if best.cut == cut else [], best.cut, best.level <= WAIVED
-    value = thresholds_for(source.rows, [cut])[0]
+    value = thresholds_for(source.rows, [cut], bench.rows if tuning else None)[0]
     cut = cut_for(bench.rows, "score", value) if tuning else cut
     return value, cut, passes, standings or _stand(bench, cut), scan
 
@@ -164,6 +164,7 @@ def judge(bench: Bench, options: Options, tuning: Bench | None = None) -> Outcom
     alternative, way_forward = (None, None) if verdict == "pass" else _way_forward(bench, choice, options)
     constant = table.select(all=pl.col("cost_all"), none=pl.col("cost_none")).row(0) if policy.costs else None
     survey = rows.survey
+    notes = remarks.notes(bench, page, metrics.get("roc_auc"), chance is not ChanceTest.NOTHING)
     return Outcome(
         verdict=verdict,
         policy=policy,
@@ -175,7 +176,7 @@ def judge(bench: Bench, options: Options, tuning: Bench | None = None) -> Outcom
         data=DataSummary(*rows.class_names, int(survey.rows), int(survey.left_out), int(survey.unlabelled)),
         constant_costs=ConstantCosts(*constant) if constant else None,
         advice=way_forward,
-        notes=tuple(remarks.notes(bench, page, metrics.get("roc_auc"), chance is not ChanceTest.NOTHING)),
+        notes=(*remarks.data_notes(rows, tuned=tuning is not None), *notes),
         waivers=_waiver_uses(bench, choice.standings),
         options=options,
     )

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from evalpolicy.data import Rows
 from evalpolicy.engine.bench import Bench, Page
 from evalpolicy.engine.search import gating_rules
 from evalpolicy.engine.standing import WAIVED, Standing
 from evalpolicy.engine.table import class_factors
+from evalpolicy.labels import value_key
 from evalpolicy.policy import Search
-from evalpolicy.words import counted, figure, figure_beside
+from evalpolicy.words import counted, figure, figure_beside, listing
 
 
 def how_searched(search: Search, passes: bool, tuned: bool) -> str:
@@ -26,6 +28,22 @@ def _constant_model(bench: Bench, page: Page, beats_chance_applies: bool) -> Ite
         if all(Standing(bench, rule, page, step).status[0] <= WAIVED for rule in rules):
             only = " Only the built-in beats-chance would stop it." if beats_chance_applies else ""
             yield f"A model that always answers {answer} would meet the stated rules.{only} Add a rule that it fails."
+
+
+def data_notes(rows: Rows, *, tuned: bool) -> Iterator[str]:
+    """How the inputs were taken, where a reader might assume otherwise."""
+    if (files := len(rows.sources["data"].parts)) > 1:
+        yield f"Read {files:,} files as one table."
+    for key, want in rows.plan.wants.items():
+        found = (spelling for column, spelling in rows.survey.evidence.fractions if column == key)
+        spellings = sorted(spelling for spelling in found if value_key(spelling) in want.told_apart)
+        if len(spellings) > 1:
+            yield f"In {want.name}, zeros at the end tell values apart: {listing(spellings, most=6)}."
+    if tuned and not rows.plan.keys.keys() & {"id", "cluster"}:
+        yield "With no columns.id, overlap was not checked between the tuning rows and the judged ones."
+    if "baseline" in rows.survey.spans and not rows.survey.unlike_baseline:
+        outputs = "answers" if rows.plan.policy.columns.prediction else "scores"
+        yield f"The baseline's {outputs} equal the model's on every row. Is it the same model?"
 
 
 def notes(bench: Bench, page: Page | None, auc: float | None, beats_chance_applies: bool) -> Iterator[str]:

@@ -168,7 +168,9 @@ class Standing:
         if waiver.limit is not None:
             covered &= meets(value, self.rule.require.operator, waiver.limit, self.measure.unit)
         if waiver.group:
-            columns, wanted = [label_key(name) for name in self.rule.per], waiver.group_keys.items()
+            columns = [label_key(name) for name in self.rule.per]
+            plan = self.bench.rows.plan
+            wanted = [(label_key(name), plan.value_key(name, value or "")) for name, value in waiver.group.items()]
             groups = self.bench.rows.groups[self.rule.slice].keys
             chosen = [all(keys[columns.index(column)] == key for column, key in wanted) for keys in groups]
             covered &= np.array(chosen or [False])[self.grid.group]

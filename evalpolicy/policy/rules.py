@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PlainSerializer, model_validator
 
 from evalpolicy.compare import Operator
-from evalpolicy.labels import label_key
+from evalpolicy.labels import label_key, spelling_key
 from evalpolicy.metrics import BY_NAME
 from evalpolicy.policy.grammar import Measure, Requirement, parse_measure, parse_requirement
 from evalpolicy.policy.values import (
@@ -44,7 +44,7 @@ class Condition:
 
     @property
     def meaning(self) -> tuple[str, frozenset[str], frozenset[tuple[Operator, float]]]:
-        return label_key(self.column), frozenset(map(label_key, self.values)), frozenset(self.limits)
+        return label_key(self.column), frozenset(map(spelling_key, self.values)), frozenset(self.limits)
 
     def __str__(self) -> str:
         values = [value or "(missing)" for value in self.values]
@@ -261,7 +261,7 @@ class Waiver(Model):
 
     @property
     def group_keys(self) -> dict[str, str]:
-        return {label_key(column): label_key(value or "") for column, value in self.group.items()}
+        return {label_key(column): spelling_key(value or "") for column, value in self.group.items()}
 
     def __str__(self) -> str:
         group = ", ".join(f"{column} = {value or '(missing)'}" for column, value in self.group.items())

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from evalpolicy.report.markdown import escape
 from evalpolicy.report.record import to_json
-from evalpolicy.result import FORMAT_VERSION, plain
+from evalpolicy.report.record_format import FORMAT_VERSION
 from evalpolicy.review import Comparison, Finding, Review, Verdicts
 from evalpolicy.review.changes import EFFECTS
 from evalpolicy.words import counted, printable, shorten
@@ -87,7 +87,7 @@ def diff_markdown(review: Review) -> str:
 
 
 def _recorded(comparison: Comparison, strict: bool) -> dict[str, Any]:
-    record = {"effect": comparison.effect, **plain(comparison), "objection": comparison.objection(strict)}
+    record = {"effect": comparison.effect, **asdict(comparison), "objection": comparison.objection(strict)}
     if comparison.verdicts:
         record["verdicts"]["passes_only_by_change"] = comparison.verdicts.passes_only_by_change
     return record
