@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from evalpolicy.api.options import today
-from evalpolicy.api.repository import Found, Pair, policy_pairs
 from evalpolicy.errors import DataError, EvalPolicyError, PolicyError, Problem
 from evalpolicy.policy import Policy, read_policy
 from evalpolicy.review import Change, Comparison, Finding, Review, Verdicts, compare, findings
+from evalpolicy.review.repository import Found, Pair, policy_pairs
 
 
 @dataclass(frozen=True)

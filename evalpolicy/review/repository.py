@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import PurePath
 
-from evalpolicy.api.git import Snapshot
 from evalpolicy.errors import PolicyError, Problem
 from evalpolicy.policy import Policy, PolicyFile, Reader, read_policy
 from evalpolicy.policy.document import parse_document
 from evalpolicy.policy.loading import SUFFIXES, read_disk
 from evalpolicy.policy.validation import validate
-from evalpolicy.review import Side, compare
-from evalpolicy.review.changes import overall
+from evalpolicy.review.changes import Side, overall
+from evalpolicy.review.diff import compare
+from evalpolicy.review.git import Snapshot
 
 _TELLING_WORD = re.compile("positive_class|rules|extends|costs")
 _TELLING_LINE = re.compile(r"""^\{?["']?(positive_class["']? *:|extends: .*\.ya?ml\b)""", re.MULTILINE)
