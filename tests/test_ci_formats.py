@@ -308,6 +308,44 @@ def test_only_a_pass_outputs_a_threshold(outcome):
     assert github.outputs(None) == "verdict=error\n"
 
 
+@pytest.mark.parametrize(
+    ("checks", "verdict", "threshold"),
+    [
+        ("pass fail", "fail", ""),
+        ("pass error", "error", ""),
+        ("pass usage", "error", ""),
+        ("fail pass", "fail", ""),
+        ("error pass", "error", ""),
+        ("inconclusive pass", "inconclusive", ""),
+        ("fail inconclusive", "fail", ""),
+        ("pass fail pass", "fail", ""),
+        ("pass lower", "pass", "0.25"),
+        ("pass auc", "pass", ""),
+    ],
+)
+def test_a_step_with_several_checks_outputs_the_worst(run, write, monkeypatch, checks, verdict, threshold):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.setenv("GITHUB_OUTPUT", write("output", ""))
+    monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
+    data = write("four.csv", "label,score\n1,0.9\n1,0.6\n0,0.2\n0,0.1\n")
+    policy = write("recall.yaml", "{positive_class: 1, rules: [recall >= 0.9]}")
+    bounded = write("bounded.yaml", "{positive_class: 1, rules: [{require: recall >= 0.9, confidence: 95%}]}")
+    arguments = {
+        "pass": [policy, data, "--threshold=0.5"],
+        "lower": [policy, data, "--threshold=0.25"],
+        "auc": [write("auc.yaml", "{positive_class: 1, rules: [auc >= 0.9]}"), data],
+        "inconclusive": [bounded, data, "--threshold=0.5"],
+        "fail": [policy, data, "--threshold=0.7"],
+        "error": [policy, "absent.csv", "--threshold=0.5"],
+        "usage": [policy],
+    }
+    for name in checks.split():
+        run("check", *arguments[name])
+    # As for the runner, the last of repeated outputs wins.
+    outputs = dict(line.split("=") for line in Path("output").read_text().splitlines())
+    assert (outputs["verdict"], outputs.get("threshold", "")) == (verdict, threshold)
+
+
 def test_on_github_json_stays_valid_and_the_files_are_appended_to(run, monkeypatch):
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"):

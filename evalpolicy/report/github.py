@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
-from evalpolicy.errors import Place, Problem
+from evalpolicy.errors import EvalPolicyError, Place, Problem
 from evalpolicy.report.wording import options_line, threshold_line
 from evalpolicy.result import Outcome, RuleResult
 from evalpolicy.words import counted, exact, printable, shorten
@@ -14,6 +14,8 @@ _MOST_OF_A_LEVEL = 9
 # A message holds 4,096 UTF-16 units, so three such lines fit even where every character takes two.
 _LINE = 650
 _TITLE = 120
+_VERDICTS = ("pass", "inconclusive", "fail", "error")
+"""From the best to the worst."""
 
 
 def _data(text: str) -> str:
@@ -65,10 +67,30 @@ def error_annotations(problems: Sequence[Problem]) -> str:
     return "".join(commands)
 
 
+def _earlier_outputs() -> list[str]:
+    """The lines that this step has written to GITHUB_OUTPUT so far."""
+    path = os.environ.get("GITHUB_OUTPUT", "")
+    if not os.path.isfile(path):
+        return []
+    try:
+        return Path(path).read_text(encoding="utf-8", errors="replace").splitlines()
+    except OSError as error:
+        raise EvalPolicyError(Problem(f"cannot read GITHUB_OUTPUT, {path}: {error.strerror}")) from None
+
+
 def outputs(outcome: Outcome | None) -> str:
-    """Lines for GITHUB_OUTPUT. Only a pass gives a threshold, so that no later step deploys one that failed."""
-    if outcome is None:
-        return "verdict=error\n"
-    value = outcome.threshold.value
-    threshold = f"threshold={exact(value)}\n" if outcome.passed and value is not None else ""
-    return f"verdict={outcome.verdict}\n{threshold}"
+    """Lines to append to GITHUB_OUTPUT, where the last of repeated outputs wins.
+
+    A step may run several checks. Its verdict is the worst of theirs, and it has a threshold only while all have
+    passed, so that no later step deploys after a failure.
+    """
+    earlier = _earlier_outputs()
+    verdicts = [verdict for verdict in _VERDICTS if f"verdict={verdict}" in earlier]
+    verdicts.append("error" if outcome is None else outcome.verdict)
+    worst = max(verdicts, key=_VERDICTS.index)
+    text = f"verdict={worst}\n"
+    if outcome is not None and worst == "pass" and outcome.threshold.value is not None:
+        text += f"threshold={exact(outcome.threshold.value)}\n"
+    elif any(line.startswith("threshold=") for line in earlier):
+        text += "threshold=\n"
+    return text
