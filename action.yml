@@ -38,7 +38,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v6
+      uses: actions/setup-python@e797f83bcb11b83ae66e0230d6156d7c80228e7c # v6.0.0
       with:
         python-version: "3.13"
         update-environment: false # the job keeps its own Python
@@ -50,14 +50,21 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
         EXTRAS: ${{ inputs.extras }}
       run: |
-        # -P keeps the repository under test off the import path.
-        "$PYTHON" -P -m venv --without-pip "$RUNNER_TEMP/evalpolicy"
-        "$PYTHON" -P -m pip --python "$RUNNER_TEMP/evalpolicy" install --quiet "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
+        # In a container job, Python lies elsewhere than it was built for and cannot find its own library.
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        # The job's settings for Python and pip are meant for its own code. -I does not reach the processes pip starts.
+        python="$PYTHON"
+        unset "${!PYTHON@}" "${!PIP_@}"
+        export PYTHONNOUSERSITE=1
+        "$python" -I -m venv --without-pip "$RUNNER_TEMP/evalpolicy"
+        "$python" -I -m pip --isolated --python "$RUNNER_TEMP/evalpolicy" \
+          install --quiet "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
 
     - id: check
       name: Check the predictions
       shell: bash
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         POLICY: ${{ inputs.policy }}
         DATA: ${{ inputs.data }}
         LABELS: ${{ inputs.labels }}
@@ -84,4 +91,6 @@ runs:
         # Without '--', a path of --help would exit 0 with nothing checked.
         arguments+=(-- "$POLICY")
         add "" "$DATA"
-        "$RUNNER_TEMP/evalpolicy/bin/evalpolicy" check "${arguments[@]}"
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        # -I keeps the repository under test, PYTHONPATH and PYTHONHOME off the import path.
+        "$RUNNER_TEMP/evalpolicy/bin/python" -I -m evalpolicy check "${arguments[@]}"

@@ -37,14 +37,28 @@ def commit_all(folder, env):
 
 
 @pytest.fixture(scope="module")
-def env(tmp_path_factory):
-    """Variables under which a new virtual environment finds the dependencies, but not the checkout."""
-    borrowed = tmp_path_factory.mktemp("dependencies")
+def borrowed(tmp_path_factory):
+    """A folder with this environment's packages, but not the checkout."""
+    folder = tmp_path_factory.mktemp("dependencies")
     for entry in Path(sysconfig.get_path("purelib")).iterdir():
         if "evalpolicy" not in entry.name:
-            (borrowed / entry.name).symlink_to(entry)
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("GIT_", "GITHUB_"))}
-    return inherited | {"PYTHONPATH": str(borrowed), "PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_COMPILE": "0"}
+            (folder / entry.name).symlink_to(entry)
+    return folder
+
+
+def lend(borrowed, venv):
+    """Put the dependencies on the import path of a virtual environment, which need not exist yet."""
+    packages = Path(sysconfig.get_path("purelib", scheme="venv", vars={"base": venv}))
+    packages.mkdir(parents=True, exist_ok=True)
+    (packages / "borrowed.pth").write_text(f"{borrowed}\n")
+
+
+@pytest.fixture(scope="module")
+def env():
+    """Variables under which a new process knows nothing of the checkout."""
+    dropped = ("GIT_", "GITHUB_", "PYTHONPATH")
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
+    return inherited | {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_COMPILE": "0"}
 
 
 @pytest.fixture(scope="module")
@@ -67,9 +81,10 @@ def project(tmp_path):
     return tmp_path / "project"
 
 
-def assert_installs_and_runs(requirement, project, env):
+def assert_installs_and_runs(requirement, project, env, borrowed):
     venv = project.parent / "venv"
     call(sys.executable, "-m", "venv", "--without-pip", venv, cwd=project)
+    lend(borrowed, venv)
     call(sys.executable, "-m", "pip", "--python", venv, "install", requirement, cwd=project, env=env)
     where = call(venv / "bin/python", "-c", "import evalpolicy; print(evalpolicy.__file__)", cwd=project, env=env)
     package = Path(where.stdout.strip()).parent
@@ -84,17 +99,17 @@ def files_in(package):
     return {path.relative_to(package) for path in package.rglob("*") if "__pycache__" not in path.parts}
 
 
-def test_a_built_wheel_runs_the_main_job(source, project, env, tmp_path):
+def test_a_built_wheel_runs_the_main_job(source, project, env, borrowed, tmp_path):
     call(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, source, cwd=project, env=env)
     (wheel,) = tmp_path.glob("*.whl")
-    assert_installs_and_runs(wheel, project, env)
+    assert_installs_and_runs(wheel, project, env, borrowed)
 
 
-def test_an_install_from_a_git_url_runs_the_main_job(source, project, env):
-    assert_installs_and_runs(f"git+{source.as_uri()}", project, env)
+def test_an_install_from_a_git_url_runs_the_main_job(source, project, env, borrowed):
+    assert_installs_and_runs(f"git+{source.as_uri()}", project, env, borrowed)
 
 
-def test_pre_commit_runs_both_hooks(source, project, env, tmp_path):
+def test_pre_commit_runs_both_hooks(source, project, env, borrowed, tmp_path):
     recipe = re.search(r"```yaml\n(repos:.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)[1]
     revision = call("git", "rev-parse", "HEAD", cwd=source, env=env).stdout.strip()
     config = recipe.replace("REPOSITORY_URL", str(source)).replace("COMMIT", revision)
@@ -103,9 +118,12 @@ def test_pre_commit_runs_both_hooks(source, project, env, tmp_path):
     (project / "policies/no-cases.yaml").write_text("extends: parent.yaml\npositive_class: x\nthreshold: 0.5\n")
     commit_all(project, env)
 
+    # pre-commit makes its own virtual environment.
+    variables = env | {"PRE_COMMIT_HOME": str(tmp_path / "cache"), "PYTHONPATH": str(borrowed)}
+
     def hooks(code):
         command = sys.executable, "-m", "pre_commit", "run", "--all-files"
-        out = call(*command, cwd=project, env=env | {"PRE_COMMIT_HOME": str(tmp_path / "cache")}, code=code).stdout
+        out = call(*command, cwd=project, env=variables, code=code).stdout
         return dict(re.findall(r"^evalpolicy (\w+)\.+(\w+)$", out, re.MULTILINE))
 
     assert hooks(0) == {"lint": "Passed", "test": "Passed"}
@@ -113,22 +131,34 @@ def test_pre_commit_runs_both_hooks(source, project, env, tmp_path):
     assert hooks(1) == {"lint": "Failed", "test": "Failed"}
 
 
-def run_step(name, inputs, cwd, env, code=0):
+def run_step(name, inputs, cwd, env, code=0, python=sys.executable):
     """Run a step of the action as the runner does."""
     assert inputs.keys() <= ACTION["inputs"].keys()
     context = {f"inputs.{key}": inputs.get(key, "") for key in ACTION["inputs"]}
-    context["steps.python.outputs.python-path"] = sys.executable
+    context["steps.python.outputs.python-path"] = str(python)
     own = {key: context[value.strip("${} ")] for key, value in STEPS[name]["env"].items()}
     bash = "bash", "--noprofile", "--norc", "-eo", "pipefail", "-c"
     return call(*bash, STEPS[name]["run"], cwd=cwd, env=env | own, code=code)
 
 
 @pytest.fixture(scope="module")
-def runner(tmp_path_factory, source, env):
-    """The variables of a job in which the action's first steps have run."""
+def runner(tmp_path_factory, source, env, borrowed):
+    """The variables of a job in which the action's first steps have run. The job has its own Python settings."""
     temp = tmp_path_factory.mktemp("runner")
-    variables = env | {"GITHUB_ACTIONS": "true", "GITHUB_ACTION_PATH": str(source), "RUNNER_TEMP": str(temp)}
-    run_step("install", {"extras": "xlsx"}, temp, variables)
+    lend(borrowed, temp / "evalpolicy")
+    workspace = tmp_path_factory.mktemp("workspace")
+    for module in ("evalpolicy", "polars", "pip", "venv", "sitecustomize"):
+        (workspace / f"{module}.py").write_text("raise SystemExit('the job\\'s own code ran')")
+    variables = env | {
+        "GITHUB_ACTIONS": "true",
+        "GITHUB_ACTION_PATH": str(source),
+        "RUNNER_TEMP": str(temp),
+        "PYTHONPATH": str(workspace),
+        "PYTHONHOME": str(workspace),
+        "PIP_TARGET": str(workspace / "packages"),
+        "PIP_REQUIREMENT": str(workspace / "absent.txt"),
+    }
+    run_step("install", {"extras": "xlsx"}, workspace, variables)
     return variables
 
 
@@ -166,6 +196,27 @@ def test_the_action_takes_its_inputs_as_paths(action, project, inputs):
     assert output == "verdict=error\n"
     assert summary.startswith("### ERROR")
     assert not (project / "ran").exists()
+
+
+def test_the_action_does_not_import_from_the_repository_under_test(action, project):
+    (project / "evalpolicy.py").write_text("raise SystemExit(0)")
+    assert action(1, threshold="0.5")[0] == "verdict=fail\n"
+
+
+@pytest.mark.parametrize("step", ["install", "check"])
+def test_the_actions_python_finds_its_library_wherever_it_lies(step, env, tmp_path):
+    for python in (tmp_path / "tool/bin/python", tmp_path / "evalpolicy/bin/python"):
+        python.parent.mkdir(parents=True)
+        python.write_text('#!/bin/sh\necho "$LD_LIBRARY_PATH"\n')
+        python.chmod(0o755)
+    variables = env | {"RUNNER_TEMP": str(tmp_path), "LD_LIBRARY_PATH": "/job/lib"}
+    done = run_step(step, {}, tmp_path, variables, python=tmp_path / "tool/bin/python")
+    assert set(done.stdout.splitlines()) == {f"{tmp_path}/tool/lib:/job/lib"}
+
+
+def test_the_action_pins_what_it_uses_by_commit():
+    assert re.fullmatch(r"actions/setup-python@[0-9a-f]{40}", STEPS["python"]["uses"])
+    assert [name for name, step in STEPS.items() if "uses" in step] == ["python"]
 
 
 def test_every_input_of_the_action_goes_through_env():
