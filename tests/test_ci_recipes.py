@@ -59,7 +59,8 @@ def test_actionlint_accepts_the_workflows(policy):
 
 
 def test_the_review_job_fails_on_a_loosened_policy(policy, tmp_path_factory):
-    step = yaml.safe_load(recipe("Review changes to policies"))["jobs"]["review"]["steps"][-1]
+    checkout, *_, step = yaml.safe_load(recipe("Review changes to policies"))["jobs"]["review"]["steps"]
+    assert checkout["with"] == {"fetch-depth": 0, "submodules": "recursive"}
     assert step["shell"] == "bash"
     commit = "git -c user.name=test -c user.email=test@invalid commit -qm policy"
     assert shell(f"git init -q; git add .; {commit}; git update-ref refs/remotes/origin/main HEAD").returncode == 0
@@ -68,6 +69,7 @@ def test_the_review_job_fails_on_a_loosened_policy(policy, tmp_path_factory):
     assert shell(step["run"], **variables).returncode == 0
 
     policy.write_text(POLICY.replace("recall >= 0.99", "recall >= 0.9"))
+    assert shell(f"git add .; {commit}; git tag origin/main").returncode == 0
     assert shell(step["run"], **variables).returncode == 1
     assert "looser" in summary.read_text().lower()
 

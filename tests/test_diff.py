@@ -10,6 +10,7 @@ from evalpolicy.review.changes import overall
 FIXED = "positive_class: 1\nthreshold: 0.5\n"
 COSTS = "costs: {false_negative: 9, false_positive: 1}\n"
 SITE = "require: recall >= 0.9, per: site"
+SKIPS = f"{SITE}, skip_missing: true"
 
 
 def changes(old, new):
@@ -56,6 +57,16 @@ def effects(old, new):
         (f"{{{SITE}}}", f"{{{SITE}, skip_groups_under: 1}}", "same same"),
         (f"{{{SITE}}}", f"{{{SITE}, skip_missing: true}}", "looser changed"),
         (f"{{{SITE}, skip_groups_under: 30}}", f"{{{SITE}, skip_groups_under: 2%}}", "looser looser"),
+        (f"{{{SKIPS}}}", f"{{{SKIPS}, skip_at_most: 80%}}", "looser stricter"),
+        (f"{{{SKIPS}}}", f"{{{SKIPS}, skip_at_most: 0.5}}", "same same"),
+        (f"{{{SKIPS}, skip_at_most: 0%}}", f"{{{SKIPS}}}", "looser stricter"),
+        (f"{{{SKIPS}, skip_at_most: 10%}}", f"{{{SITE}}}", "changed looser"),
+        # The added error has an easier limit than the first, but is inconclusive sooner.
+        (
+            f"{{{SKIPS}}}, {{require: recall > 0, per: site, skip_missing: true, skip_at_most: 9%, severity: warning}}",
+            f"{{{SKIPS}}}, {{require: recall > 0, per: site, skip_missing: true, skip_at_most: 9%}}",
+            "stricter looser",
+        ),
         (f"{{{SITE}}}", f"{{{SITE}, waivable: true}}", "looser stricter"),
         (f"f1 > 0, {{{SITE}}}", f"f1 > 0, {{{SITE}, severity: warning}}", "looser stricter"),
         ("f1 > 0", "f1 > 0, {require: recall > 0.5, severity: warning}, {show: mcc}", "same same"),
@@ -105,6 +116,60 @@ def test_a_waiver_moved_to_another_rule_by_swapping_ids_is_looser():
     assert effects(text % ("a", "b"), text % ("b", "a")) == "looser looser"
 
 
+def summaries(old, new):
+    return [f"{change.effect}: {change.summary}" for change in changes(old, new)]
+
+
+@pytest.mark.parametrize("severity", ["error", "warning"])
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("owner: o", "owner: p", "changed: waiver a until 2001-01-01: its owner 'o' became 'p'"),
+        ("reason: r", "reason: s", "same: waiver a until 2001-01-01: its reason 'r' became 's'"),
+        ("id: a", "id: a, rationale: Why.", "same: a: its rationale none became 'Why.'"),
+    ],
+)
+def test_an_edited_owner_reason_or_rationale_is_printed_with_both_values(severity, old, new, expected):
+    policy = waived(PAST, f"recall >= 0.9, severity: {severity}").replace("rules: [", "rules: [auc > 0.5, ")
+    assert summaries(policy, policy.replace(old, new)) == [expected]
+
+
+def test_a_waivers_owner_and_reason_are_not_hidden_by_another_change():
+    old = waived(PAST)
+    new = old.replace("0.9", "0.95").replace("owner: o, reason: r", "owner: p, reason: s")
+    assert [change.effect for change in changes(old, new)] == ["changed", "stricter", "same"]
+
+
+def test_waivers_may_be_reordered_but_not_swap_owners():
+    def policy(*waivers):
+        listed = [f"{{rule: a, group: {{site: {site}}}, owner: {who}, reason: r, {PAST}}}" for site, who in waivers]
+        return f"{waived('')}waivers: [{', '.join(listed)}]"
+
+    old = policy(("Lyon", "ann"), ("Oslo", "bob"))
+    assert changes(old, policy(("Oslo", "bob"), ("Lyon", "ann"))) == ()
+    assert effects(old, policy(("Lyon", "bob"), ("Oslo", "ann"))) == "changed changed"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("require: f1 > 0.9", "require: f1 > 0.1", "f1 > 0.9 became f1 > 0.1"),
+        ("id: w, require: f1 > 0.9", "id: w, require: mcc > 0.1", "w (f1 > 0.9) became w (mcc > 0.1)"),
+        (f"id: w, {SKIPS}", f"id: w, {SKIPS}, skip_at_most: 0.8", "w: skip_at_most 50% became 80%"),
+        (f"id: w, {SITE}", f"id: w, {SITE}, waivable: true", "w: waivable false became true"),
+    ],
+)
+def test_an_edited_warning_is_printed_with_both_values(old, new, expected):
+    policy = FIXED + "rules: [auc > 0.5, {%s, severity: warning}]"
+    assert f"same: warning edited: {expected}" in summaries(policy % old, policy % new)
+
+
+def test_a_warnings_waiver_is_printed_with_both_values():
+    old = waived(PAST, "recall >= 0.9, severity: warning").replace("rules: [", "rules: [auc > 0.5, ")
+    expected = "same: a: its waivers 'a until 2001-01-01' became 'a until 2002-01-01'"
+    assert summaries(old, old.replace("2001", "2002")) == [expected]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
@@ -151,6 +216,9 @@ def diff(run, write):
     ("rule", "version", "code", "strict_code"),
     [
         ("fnr <= 0.1", "1.2.0", 0, 0),
+        ("fnr <= 0.1", "1.2.1", 0, 0),
+        ("fnr <= 0.1", "1.1.9", 1, 1),
+        ("fnr <= 0.1", "null", 1, 1),
         ("recall >= 0.95", "1.2.0", 1, 1),
         ("recall >= 0.95", "1.10.0", 0, 0),
         ("recall >= 0.5", "1.3.0", 1, 1),
@@ -161,6 +229,30 @@ def diff(run, write):
 )
 def test_exit_codes(diff, rule, version, code, strict_code):
     assert (diff(rule, version=version).code, diff(rule, "--strict", version=version).code) == (code, strict_code)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "objection"),
+    [
+        ("2.0.0", "1.9.0", "a version may not fall, so keep 2.0.0 or raise it"),
+        ("2.0.0", "null", "a version may not be removed, so keep 2.0.0 or raise it"),
+        ("0.0.0", "null", "a version may not be removed, so keep 0.0.0 or raise it"),
+        ("null", "null", None),
+        ("null", "0.0.0", None),
+    ],
+)
+def test_a_version_never_falls_or_vanishes(run, write, old, new, objection):
+    write("old.yaml", f"version: {old}\n{FIXED}rules: [recall >= 0.9]")
+    write("new.yaml", f"version: {new}\n{FIXED}rules: [recall >= 0.9]")
+    assert run("diff", "old.yaml", "new.yaml", "--format", "json").json["objection"] == objection
+
+
+def test_a_dataset_with_no_id_is_still_read(run, write):
+    pinned = f"{FIXED}rules: [recall >= 0.9]\ndataset: {{columns: [label], sha256: {'a' * 64}}}\n"
+    write("old.yaml", f"version: 1.0.0\n{pinned}")
+    write("new.yaml", f"version: 2.0.0\ncolumns: {{id: id}}\n{pinned.replace('[label]', '[id, label]')}")
+    done = run("diff", "old.yaml", "new.yaml", "--format", "json")
+    assert (done.code, done.json["effect"]) == (0, "changed")
 
 
 def test_text(diff):

@@ -1,6 +1,7 @@
 """`diff --against` in a real repository with a parent and several children."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -79,7 +80,8 @@ def test_other_tools_files_are_passed_over(against, run):
     for name in (".yamllint.yaml", "ci.yml", "params.yaml", "chart.yaml"):
         edit(name, "\n", " # edited\n")
     result = run("diff", "--against", "HEAD")
-    assert (result.code, result.out.strip()) == (0, "SAME: accepted; 4 policies against HEAD: 4 untouched")
+    assert result.code == 0
+    assert re.fullmatch(r"SAME: accepted; 4 policies against HEAD \(merge base \w{7}\): 4 untouched\n", result.out)
 
 
 @pytest.mark.parametrize(
@@ -142,12 +144,67 @@ def test_a_deleted_folder(against):
     assert against("teams") == (1, dict.fromkeys([CANCER, "teams/fraud.yaml"], "looser: the policy was deleted"))
 
 
-def test_an_added_policy_is_stricter_and_does_not_hide_a_deleted_one(against):
+def test_an_added_policy_is_new_and_does_not_hide_a_deleted_one(against):
     Path("new é.yaml").write_text(FILES["spam.yaml"])
-    assert against() == (0, {"new é.yaml": "stricter: the policy is new"})
+    assert against() == (0, {"new é.yaml": "new: the policy is new"})
     Path("teams/other.yaml").write_text(FILES[CANCER].replace("cancer", "other").replace("0.7", "0.8"))
     Path(CANCER).unlink()
     assert against()[1][CANCER] == "looser: the policy was deleted"
+
+
+def test_a_new_policy_lists_what_it_holds_and_strict_refuses_its_waivers(against, run):
+    Path("teams/lung.yaml").write_text(FILES[CANCER].replace("cancer", "lung"))
+    result = run("diff", "--against", "HEAD", "--format", "json")
+    assert (result.code, result.json["effect"]) == (0, "new")
+    assert [change["summary"] for change in result.json["policies"][0]["changes"]] == [
+        "the policy is new",
+        "parent: org.yaml",
+        "rule: floor (recall >= 0.8)",
+        "rule: precision >= 0.7",
+        "rule: sites (recall >= 0.95 per site)",
+        "rule: abroad (fpr <= 0.1 where country in [DE, FR])",
+        "waiver: sites for site = Lyon until 2027-03-31 (ml: New scanner.)",
+    ]
+    assert "--strict accepts no new policy that has waivers" in run("diff", "--against", "HEAD", "--strict").out
+
+
+@pytest.mark.parametrize(("parent", "code"), [("org.yaml", 0), (CANCER, 1)])
+def test_strict_counts_the_waivers_that_a_new_policy_inherits(against, parent, code):
+    Path("child.yaml").write_text(f"extends: {parent}\n")
+    assert against("--strict") == (code, {"child.yaml": "new: the policy is new"})
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "code"),
+    [
+        ("other/lung.yaml", "name: cancer", 1),
+        ("other/lung.yaml", "name: Cancer", 1),
+        ("other/lung.yaml", "name: spam", 1),
+        ("other/cancer.yaml", "", 1),
+        ("other/spam.yaml", "", 0),
+        ("other/cancer.yaml", "name: lung", 0),
+    ],
+)
+def test_a_new_policy_may_not_repeat_a_name_from_anywhere_in_the_repository(against, path, name, code):
+    Path("other").mkdir()
+    Path(path).write_text(FILES["spam.yaml"] + name)
+    assert against("other") == (code, {path: "new: the policy is new"})
+
+
+def test_a_name_cannot_be_taken_by_a_later_edit_or_as_its_holder_drops_it(against, run):
+    edit("spam.yaml", "rules", "name: cancer\nrules")
+    objection = f"Not accepted: it takes the name of {Path(CANCER)}"
+    assert objection in run("diff", "--against", "HEAD").out
+    edit(CANCER, "name: cancer", "name: retired")
+    assert objection in run("diff", "--against", "HEAD").out
+
+
+@pytest.mark.parametrize("version", ["version: 0.9.0\n", ""])
+def test_a_version_cannot_fall_or_vanish_in_a_move(against, version):
+    git("mv", CANCER, "teams/oncology.yaml")
+    edit("teams/oncology.yaml", "version: 1.0.0\n", version)
+    code, found = against()
+    assert (code, found["teams/oncology.yaml"].partition(" became")[0]) == (1, "same: version: 1.0.0")
 
 
 def test_a_policy_that_leaves_the_watched_folder_is_looser(against):
@@ -202,7 +259,7 @@ def test_a_parent_in_a_submodule_is_read_as_it_was(against):
     edit(CANCER, "../org.yaml", "../common/org.yaml")
     commit()
     edit("common/org.yaml", "0.8", "0.5")
-    assert against() == (1, {CANCER: "looser: floor: recall >= 0.8 became recall >= 0.5"})
+    assert against("teams") == (1, {CANCER: "looser: floor: recall >= 0.8 became recall >= 0.5"})
 
 
 def test_a_parent_outside_the_repository_is_never_taken_as_unchanged(against):

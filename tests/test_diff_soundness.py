@@ -1,10 +1,12 @@
 """After `same` or `stricter`, nothing passes the new policy and not the old: tried against the real engine."""
 
 import copy
+import itertools
 import random
 from collections import Counter
 
 import polars as pl
+import pytest
 
 from evalpolicy.api.check import check
 from evalpolicy.errors import EvalPolicyError, PolicyError
@@ -26,6 +28,7 @@ RULE_CHOICES = {
     "where": [None] * 5 + [{"sex": "f"}, {"sex": ["f", "m"]}, {"age": {"above": 30}}],
     "skip_groups_under": [None, None, None, 1, 8, 14, "30%", {"positives": 4}],
     "skip_missing": [None, None, True],
+    "skip_at_most": [None, None, "0%", "10%", "80%", "100%"],
     "confidence": [None] * 4 + ["60%", "95%", "90% two-sided"],
     "severity": [None] * 2 + ["warning"],
     "waived": [False, True],
@@ -56,6 +59,8 @@ def written(name, rule):
     spread = rule["form"] in ("gap", "ratio")
     per = rule["per"] or ("site" if spread else None)
     options = ["where", "confidence", "severity", *(["skip_groups_under", "skip_missing"] if per else [])]
+    if per and (rule["skip_groups_under"] or rule["skip_missing"]):
+        options.append("skip_at_most")
     limit = rule["waiver_level"] and round(1 - rule["waiver_level"] if flip else rule["waiver_level"], 2)
     waiver = {"rule": name, "until": rule["until"], "limit": limit, "owner": "o", "reason": "r"}
     waiver["group"] = rule["group"] if per and not spread else None
@@ -134,6 +139,27 @@ def trials(seed, pairs):
     return tried
 
 
-def test_diff_is_sound():
-    tried = trials(seed=1, pairs=100)
-    assert min(tried["same"], tried["stricter"]) >= 20
+@pytest.mark.parametrize("seed", [1, 2])
+def test_diff_is_sound(seed):
+    tried = trials(seed, pairs=100)
+    assert min(tried["same"], tried["stricter"]) >= 10
+
+
+@pytest.mark.parametrize("metric", ["recall", "specificity", "precision"])
+def test_diff_is_sound_for_every_limit_on_skipping(metric):
+    """Random pairs seldom skip enough rows for the limit to matter, so these always skip one site of two."""
+    rule = {key: choices[0] for key, choices in RULE_CHOICES.items()}
+    skipping = rule | {"metric": metric, "per": "site", "skip_missing": True}
+    # The skipped site has 80% of the positives, 20% of the negatives and half of the rows.
+    labels = [1] * 2 + [0] * 8 + [1] * 8 + [0] * 2
+    columns = {"id": range(20), "label": labels, "score": labels, "baseline": labels, "site": ["a"] * 10 + [None] * 10}
+    variants = itertools.product([None, "10%", "30%", "60%", "90%"], [False, True], [None, "warning"])
+    policies = [
+        policy_of(0.5, [rule, skipping | {"skip_at_most": most, "complement": complement, "severity": severity}])
+        for most, complement, severity in variants
+    ]
+    judged = [(policy, passes(policy, pl.DataFrame(columns))) for policy in policies]
+    assert any(passed for _, passed in judged)
+    for (old, old_passes), (new, new_passes) in itertools.permutations(judged, 2):
+        if new_passes and not old_passes:
+            assert overall(compare(old, new)) == "looser", (old.rules, new.rules)

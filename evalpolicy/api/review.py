@@ -1,7 +1,7 @@
 """`diff` and `lint`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,11 @@ from evalpolicy.api.options import today
 from evalpolicy.errors import DataError, EvalPolicyError, PolicyError, Problem
 from evalpolicy.policy import Policy, read_policy
 from evalpolicy.review import Change, Comparison, Finding, Review, Verdicts, compare, findings
-from evalpolicy.review.repository import Found, Pair, policy_pairs
+from evalpolicy.review.diff import contents
+from evalpolicy.review.found import Found
+from evalpolicy.review.git import Repository
+from evalpolicy.review.pairs import Pair
+from evalpolicy.review.repository import policy_pairs
 
 
 @dataclass(frozen=True)
@@ -46,34 +50,53 @@ def _changes(old: Found | None, new: Found | None) -> tuple[Change, ...]:
     if new.policy is None:
         if old and old.policy is None and old.text == new.text:
             return (Change("same", f"the file was not a valid policy and still is not: {new.problems[0].message}"),)
-        return (Change("looser" if old else "changed", f"the policy cannot be read: {new.problems[0].message}"),)
+        return (Change("looser" if old else "new", f"the policy cannot be read: {new.problems[0].message}"),)
     if old is None:
-        return (Change("stricter", "the policy is new"),)
+        return contents(new.policy)
     if old.policy is None:
         return (Change("changed", f"the old policy cannot be read: {old.problems[0].message}"),)
     return compare(old.policy, new.policy)
 
 
-def _review(pairs: list[Pair], strict: bool, trial: Trial | None, against: str | None = None) -> Review:
+def _review(pairs: list[Pair], *, strict: bool, trial: Trial | None, against: str | None = None) -> Review:
     comparisons: list[Comparison] = []
     problems: list[Problem] = []
-    for old, new in pairs:
-        changes, verdicts = _changes(old, new), None
+    for pair in pairs:
+        old = pair.old
+        new = pair.new
+        changes = _changes(old, new)
         if against and old and new and old.path != new.path:
             changes += (Change("same", f"the file moved from {old.path}"),)
         if new and new.problems and changes[0].effect != "same":
             problems += new.problems
-        usable = [found.policy for found in (old, new) if found and found.policy and found.policy.complete]
+        verdicts = None
+        usable = [found.policy for found in pair.sides if found.policy and found.policy.complete]
         if trial and len(usable) == 2 and (changes or len(pairs) == 1):
-            (before, old_reasons, _), (after, new_reasons, errors) = map(trial.judge, usable)
-            verdicts = Verdicts(before, after, old_reasons, new_reasons)
+            before, old_reasons, _ = trial.judge(usable[0])
+            after, new_reasons, errors = trial.judge(usable[1])
+            verdicts = Verdicts(old=before, new=after, old_reasons=old_reasons, new_reasons=new_reasons)
             problems += errors
         if changes or verdicts or against is None:
-            comparisons.append(Comparison(old.side if old else None, new.side if new else None, changes, verdicts))
-    return Review(tuple(comparisons), strict, against, len(pairs) - len(comparisons), tuple(dict.fromkeys(problems)))
+            comparison = Comparison(
+                old=old.side if old else None,
+                new=new.side if new else None,
+                changes=changes,
+                verdicts=verdicts,
+                namesake=pair.namesake,
+                has_waivers=bool(new and new.policy and new.policy.waivers),
+            )
+            comparisons.append(comparison)
+    return Review(
+        tuple(comparisons),
+        strict=strict,
+        against=against,
+        unchanged=len(pairs) - len(comparisons),
+        problems=tuple(dict.fromkeys(problems)),
+    )
 
 
 def diff(old: str, new: str, *, strict: bool = False, trial: Trial | None = None) -> Review:
+    """The review of a change from one policy file to another."""
     sides: list[Policy] = []
     problems: list[Problem] = []
     for path in (old, new):
@@ -86,11 +109,15 @@ def diff(old: str, new: str, *, strict: bool = False, trial: Trial | None = None
             problems.append(policy.problem((), "a policy with no positive_class cannot judge data", "Remove --data."))
     if problems:
         raise PolicyError(*dict.fromkeys(problems))
-    return _review([(Found.of(sides[0]), Found.of(sides[1]))], strict, trial)
+    return _review([Pair(Found.of(sides[0]), Found.of(sides[1]))], strict=strict, trial=trial)
 
 
 def diff_against(ref: str, paths: Sequence[str] = (), *, strict: bool = False, trial: Trial | None = None) -> Review:
-    return _review(policy_pairs(ref, paths), strict, trial, ref)
+    """The review of what the work tree changes since the merge base of `ref` and HEAD."""
+    with Repository.around(Path()) as repository:
+        base = repository.merge_base(ref)
+        pairs = policy_pairs(repository, base, paths)
+    return replace(_review(pairs, strict=strict, trial=trial, against=ref), merge_base=base)
 
 
 def lint(paths: Sequence[str], *, as_of: str | date | None = None) -> list[Finding]:

@@ -13,9 +13,14 @@ from evalpolicy.errors import PolicyError, Problem
 def diff(
     paths: Annotated[list[str] | None, Argument(metavar="OLD NEW | PATH...", show_default=False)] = None,
     against: Annotated[
-        str | None, Option(metavar="REF", help="Compare the policies under PATH (default: all) with this git ref.")
+        str | None,
+        Option(
+            metavar="REF", help="Compare the policies under PATH (default: all) with the merge base of REF and HEAD."
+        ),
     ] = None,
-    strict: Annotated[bool, Option("--strict", help="Refuse a looser or changed policy under any version.")] = False,
+    strict: Annotated[
+        bool, Option("--strict", help="Refuse any looser or changed policy, and a new one with waivers.")
+    ] = False,
     format: Annotated[Literal["text", "json", "markdown"], Option(help="The form of standard output.")] = "text",
     data: Annotated[list[str] | None, Option(metavar="FILE", help="Also give both verdicts on this data.")] = None,
     labels: Labels = None,

@@ -32,12 +32,13 @@ def _title(comparison: Comparison) -> str:
 
 def _conclusion(review: Review) -> str:
     outcome = "accepted" if review.accepted else "could not evaluate" if review.problems else "not accepted"
-    if review.against is None:
+    if review.merge_base is None:
         return outcome
     tally = Counter(comparison.effect for comparison in review.comparisons)
     counts = [f"{tally[effect]:,} {effect}" for effect in reversed(EFFECTS) if tally[effect]]
     counts += [f"{review.unchanged:,} untouched"] if review.unchanged else []
-    return f"{outcome}; {_policies(tally.total() + review.unchanged)} against {review.against}: {', '.join(counts)}"
+    against = f"against {review.against} (merge base {review.merge_base[:7]})"
+    return f"{outcome}; {_policies(tally.total() + review.unchanged)} {against}: {', '.join(counts)}"
 
 
 def _on_the_data(verdicts: Verdicts) -> tuple[str, list[str]]:
@@ -95,7 +96,12 @@ def _recorded(comparison: Comparison, strict: bool) -> dict[str, Any]:
 
 def diff_json(review: Review) -> str:
     policies = [_recorded(comparison, review.strict) for comparison in _gravest_first(review)]
-    many = {"against": review.against, "policies": policies, "untouched": review.unchanged}
+    many = {
+        "against": review.against,
+        "merge_base": review.merge_base,
+        "policies": policies,
+        "untouched": review.unchanged,
+    }
     head = {"format_version": FORMAT_VERSION, "effect": review.effect, "accepted": review.accepted}
     errors = [problem.message for problem in review.problems]
     return to_json({**head, **(policies[0] if review.against is None else many), "errors": errors})

@@ -6,13 +6,15 @@ from typing import Literal, TypeAlias
 
 from evalpolicy.errors import Problem
 
-Effect: TypeAlias = Literal["same", "stricter", "changed", "looser"]
-EFFECTS: tuple[Effect, ...] = ("same", "stricter", "changed", "looser")
+Effect: TypeAlias = Literal["same", "stricter", "new", "changed", "looser"]
+EFFECTS: tuple[Effect, ...] = ("same", "stricter", "new", "changed", "looser")
 """From the mildest to the gravest."""
 
 
 @dataclass(frozen=True)
 class Change:
+    """One difference between two policies."""
+
     effect: Effect
     summary: str
 
@@ -29,6 +31,7 @@ class Side:
     name: str | None
     version: str | None
     """None where the file is too broken to tell. A policy that states none has 0.0.0."""
+    states_version: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,10 @@ class Comparison:
     new: Side | None
     changes: tuple[Change, ...]
     verdicts: Verdicts | None = None
+    namesake: str | None = None
+    """The path of another policy whose name this one takes."""
+    has_waivers: bool = False
+    """Whether the new side has waivers, its own or a parent's."""
 
     @property
     def effect(self) -> Effect:
@@ -61,20 +68,37 @@ class Comparison:
 
     def objection(self, strict: bool) -> str | None:
         """Why the change is not accepted as it stands."""
-        effect = self.effect
-        if effect == "same" or self.old is None:
+        if self.namesake:
+            return f"it takes the name of {self.namesake}, and needs one of its own"
+        if self.old is None:
+            if strict and self.has_waivers:
+                return "--strict accepts no new policy that has waivers"
             return None
-        if strict and effect != "stricter":
-            return f"--strict accepts no {effect} policy"
+        if strict and self.effect in ("changed", "looser"):
+            return f"--strict accepts no {self.effect} policy"
         if self.new is None:
             return "a deleted policy has no version to raise, so a reviewer must approve it"
-        if self.old.version is None or self.new.version is None:
-            return "the two sides could not be compared, so a reviewer must approve it"
-        old, new = ([int(part) for part in version.split(".")] for version in (self.old.version, self.new.version))
-        if effect == "stricter":
-            wanted = f"a higher version, such as {old[0]}.{old[1] + 1}.0"
-            return None if new > old else f"a stricter policy needs {wanted}"
-        return None if new[0] > old[0] else f"a {effect} policy needs a higher major version, such as {old[0] + 1}.0.0"
+        return _version_objection(self.effect, self.old, self.new)
+
+
+def _version_objection(effect: Effect, old: Side, new: Side) -> str | None:
+    """Why the new version does not fit a change of this effect."""
+    if old.version is None or new.version is None:
+        if effect == "same":
+            return None
+        return "the two sides could not be compared, so a reviewer must approve it"
+    before = [int(part) for part in old.version.split(".")]
+    after = [int(part) for part in new.version.split(".")]
+    if effect in ("changed", "looser") and after[0] <= before[0]:
+        return f"a {effect} policy needs a higher major version, such as {before[0] + 1}.0.0"
+    if effect == "stricter" and after <= before:
+        return f"a stricter policy needs a higher version, such as {before[0]}.{before[1] + 1}.0"
+    # A lowered version would let a later loosening come out under a number that was already in use.
+    if old.states_version and not new.states_version:
+        return f"a version may not be removed, so keep {old.version} or raise it"
+    if after < before:
+        return f"a version may not fall, so keep {old.version} or raise it"
+    return None
 
 
 @dataclass(frozen=True)
@@ -85,6 +109,8 @@ class Review:
     strict: bool
     against: str | None = None
     """The git ref; None when two files were compared."""
+    merge_base: str | None = None
+    """The commit that the old policies were read from."""
     unchanged: int = 0
     problems: tuple[Problem, ...] = ()
     """What could not be evaluated."""

@@ -6,8 +6,10 @@ from evalpolicy.labels import label_key
 from evalpolicy.policy import Policy
 from evalpolicy.policy.inheritance import SETTINGS, setting
 from evalpolicy.policy.rules import describe
+from evalpolicy.review.advisory_changes import advisory_changes
 from evalpolicy.review.changes import EFFECTS, Change, overall
 from evalpolicy.review.rule_changes import rule_changes
+from evalpolicy.review.wording import kind_of, most_skipped, titled
 from evalpolicy.words import exact, listing, quote
 
 
@@ -83,9 +85,22 @@ def _wording_changes(old: Policy, new: Policy) -> Iterator[Change]:
             yield Change("same", f"test {verb}: {name}")
 
 
+def contents(policy: Policy) -> tuple[Change, ...]:
+    """What a reviewer must see of a policy that has no past: its parents, rules and waivers."""
+    summaries = ["the policy is new"]
+    summaries += [f"parent: {file.path}" for file in policy.origin.files[1:]]
+    for rule in policy.rules:
+        summary = f"{kind_of(rule)}: {titled(rule)}"
+        if rule.skip_at_most is not None:
+            summary += f", with skip_at_most {most_skipped(rule)}"
+        summaries.append(summary)
+    summaries += [f"waiver: {waiver} ({waiver.owner}: {waiver.reason})" for waiver in policy.waivers]
+    return tuple(Change("new", summary) for summary in summaries)
+
+
 def compare(old: Policy, new: Policy) -> tuple[Change, ...]:
     """Every difference, the gravest first."""
-    changes = [*rule_changes(old, new), *_setting_changes(old, new)]
+    changes = [*rule_changes(old, new), *advisory_changes(old, new), *_setting_changes(old, new)]
     # A removed rule takes its columns with it, and saying so again is noise.
     if overall(changes) != "looser":
         changes += _need_changes(old, new)

@@ -1,45 +1,16 @@
-"""How the rules of two policies differ. An old rule is kept only if some one new rule implies it."""
+"""How the error rules of two policies differ. An old rule is kept only if some one new rule implies it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from evalpolicy.policy import Policy, Rule, Waiver
+from evalpolicy.policy import Policy, Rule
 from evalpolicy.policy.rules import describe
 from evalpolicy.review.changes import EFFECTS, Change, overall
 from evalpolicy.review.claims import Claim, claims
+from evalpolicy.review.waiver_changes import owner_changes, reach_changes, reason_changes, rewritten_waivers
+from evalpolicy.review.wording import most_skipped, rationale_changes, titled
 from evalpolicy.words import listing
-
-
-def _titled(rule: Rule) -> str:
-    return f"{rule.id} ({rule.text})" if rule.id else rule.text
-
-
-def _excuses(claim: Claim, waiver: Waiver, other: Claim, other_waiver: Waiver) -> bool:
-    """Whether a waiver excuses all that another does, on any date: `--as-of` can bring back an expired one."""
-    bar, other_bar = claim.bar_of(waiver), other.bar_of(other_waiver)
-    return (
-        waiver.until >= other_waiver.until
-        and waiver.group_keys.items() <= other_waiver.group_keys.items()
-        and (bar is None or (other_bar is not None and other_bar.implies(bar)))
-    )
-
-
-def _beyond(claim: Claim, other: Claim) -> list[Waiver]:
-    """The waivers of a claim that excuse something which the other's do not."""
-    return [w for w in claim.waivers if not any(_excuses(other, theirs, claim, w) for theirs in other.waivers)]
-
-
-def _waiver_changes(old: Claim, new: Claim) -> Iterator[Change]:
-    lost = _beyond(old, new)
-    for waiver in _beyond(new, old):
-        before = [w for w in old.waivers if w.group_keys.items() >= waiver.group_keys.items()]
-        lost = [w for w in lost if w not in before]
-        yield Change("looser", f"waiver extended: {waiver}; it was {before[0]}" if before else f"new waiver: {waiver}")
-    for waiver in lost:
-        after = [w for w in new.waivers if w.group_keys.items() >= waiver.group_keys.items()]
-        summary = f"waiver cut back: {after[0]}; it was {waiver}" if after else f"waiver removed: {waiver}"
-        yield Change("stricter", summary)
 
 
 def _skipping(rule: Rule) -> str:
@@ -64,11 +35,14 @@ def _differences(old: Claim, new: Claim) -> list[Change]:
         more = any(size > old.skips.get(unit, 0) for unit, size in new.skips.items())
         summary = f"{name}skips {_skipping(new.rule)}; it skipped {_skipping(old.rule)}"
         changes.append(Change("looser" if more else "changed", summary))
+    if old.skips and new.skips and new.rule.most_skipped != old.rule.most_skipped:
+        summary = f"{name}skip_at_most {most_skipped(old.rule)} became {most_skipped(new.rule)}"
+        changes.append(Change("looser" if new.rule.most_skipped > old.rule.most_skipped else "stricter", summary))
     if new.rule.waivable and not old.rule.waivable:
         changes.append(Change("looser", f"{name}a child policy may now waive it"))
     if old.rule.waivable and not new.rule.waivable:
         changes.append(Change("stricter", f"{name}a child policy may no longer waive it"))
-    return [*changes, *_waiver_changes(old, new)]
+    return [*changes, *reach_changes(old, new), *owner_changes(old.waivers, new.waivers)]
 
 
 def _implied(claim: Claim, by: list[Claim]) -> bool:
@@ -76,17 +50,15 @@ def _implied(claim: Claim, by: list[Claim]) -> bool:
 
 
 def _reworded(old: Claim, new: Claim) -> Iterator[Change]:
-    if _titled(old.rule) != _titled(new.rule):
-        yield Change("same", f"{_titled(old.rule)} is now written {_titled(new.rule)}")
-    elif old.waivers != new.waivers:
-        yield Change("same", f"{new.rule.name}: its waivers are reworded")
-    if old.rule.rationale != new.rule.rationale:
-        yield Change("same", f"{new.rule.name}: its rationale changed")
+    if titled(old.rule) != titled(new.rule):
+        yield Change("same", f"{titled(old.rule)} is now written {titled(new.rule)}")
+    else:
+        yield from rewritten_waivers(new.rule.name, old.waivers, new.waivers)
 
 
 def _gone(old: Claim, policy: Policy, fresh: list[Claim]) -> Change:
     """The fate of a claim whose subject no new claim has. A claim that took its place leaves `fresh`."""
-    title = _titled(old.rule)
+    title = titled(old.rule)
     for rule in policy.rules:
         if not rule.gates and (rule.name == old.rule.name or rule.text == old.rule.text):
             return Change("looser", f"{title} is now only {'a warning' if rule.require else 'shown'}")
@@ -108,7 +80,7 @@ def _by_subject(found: list[Claim]) -> dict[Any, list[Claim]]:
     return grouped
 
 
-def _gate_changes(old_policy: Policy, new_policy: Policy) -> Iterator[Change]:
+def rule_changes(old_policy: Policy, new_policy: Policy) -> Iterator[Change]:
     old_claims, new_claims = claims(old_policy), claims(new_policy)
     olds, news = _by_subject(old_claims), _by_subject(new_claims)
     untouched = {claim.rule.name: claim for claim in new_claims}
@@ -127,28 +99,14 @@ def _gate_changes(old_policy: Policy, new_policy: Policy) -> Iterator[Change]:
         )
         accounted.add(new.rule.name)
         if overall(changes) == "stricter" and _implied(new, olds[old.subject]):
-            yield Change("same", f"{_titled(old.rule)} is implied by {_titled(new.rule)}, as it was before")
+            yield Change("same", f"{titled(old.rule)} is implied by {titled(new.rule)}, as it was before")
         else:
             yield from changes or _reworded(old, new)
+            yield from rationale_changes(old.rule, new.rule)
+            yield from reason_changes(old.waivers, new.waivers)
     for new in [*fresh, *(claim for claim in new_claims if claim.rule.name not in accounted)]:
         waivers = f", waived by {listing(map(str, new.waivers))}" if new.waivers else ""
         if _implied(new, olds[new.subject]):
-            yield Change("same", f"rule added, which an old one implies: {_titled(new.rule)}{waivers}")
+            yield Change("same", f"rule added, which an old one implies: {titled(new.rule)}{waivers}")
         else:
-            yield Change("stricter", f"rule added: {_titled(new.rule)}{waivers}")
-
-
-def _advisory_changes(old: Policy, new: Policy) -> Iterator[Change]:
-    """Warnings and shown metrics. One that became an error, or was one, is reported among the errors."""
-    old_rules, new_rules = ({rule.name: rule for rule in policy.rules} for policy in (old, new))
-    for name, rule in (old_rules | new_rules).items():
-        before, after = old_rules.get(name), new_rules.get(name)
-        if any(side and side.gates for side in (before, after)):
-            continue
-        if before is None or after is None or (before, old.waivers_of(before)) != (after, new.waivers_of(after)):
-            verb = "added" if before is None else "removed" if after is None else "edited"
-            yield Change("same", f"{'warning' if rule.require else 'shown metric'} {verb}: {_titled(rule)}")
-
-
-def rule_changes(old: Policy, new: Policy) -> list[Change]:
-    return [*_gate_changes(old, new), *_advisory_changes(old, new)]
+            yield Change("stricter", f"rule added: {titled(new.rule)}{waivers}")

@@ -1,0 +1,81 @@
+"""A file that may be a policy, on one side of a change."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from evalpolicy.errors import PolicyError, Problem
+from evalpolicy.policy import Policy, PolicyFile, Reader, read_policy
+from evalpolicy.policy.document import parse_document
+from evalpolicy.policy.loading import SUFFIXES
+from evalpolicy.policy.validation import validate
+from evalpolicy.review.changes import Side
+
+_TELLING_LINE = re.compile(r"""^\{?["']?(positive_class["']? *:|extends: .*\.ya?ml\b)""", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Found:
+    """A file on one side, with its policy or the reasons why it has none."""
+
+    paths: tuple[str, ...]
+    """The file, then each parent that was asked for, whether or not it could be read."""
+    text: str
+    policy: Policy | None
+    problems: tuple[Problem, ...] = ()
+
+    @classmethod
+    def of(cls, policy: Policy) -> Self:
+        files = policy.origin.files
+        return cls(tuple(file.path for file in files), files[0].text, policy)
+
+    @classmethod
+    def load(cls, path: str, text: str, read: Reader) -> Self:
+        paths = []
+
+        def read_and_note(wanted: str) -> bytes:
+            paths.append(wanted)
+            return read(wanted)
+
+        try:
+            return cls.of(read_policy(path, read_and_note, may_be_incomplete=True))
+        except PolicyError as error:
+            return cls(tuple(paths), text, policy=None, problems=error.problems)
+
+    @property
+    def path(self) -> str:
+        return self.paths[0]
+
+    @property
+    def states_name(self) -> bool:
+        """Whether the policy has a `name`, rather than going by its file's."""
+        return self.policy is not None and ("name",) in self.policy.origin.places
+
+    @property
+    def side(self) -> Side:
+        policy = self.policy
+        if policy is None:
+            try:
+                policy, _, broken = validate(PolicyFile(self.path, self.text))
+            except PolicyError:
+                return Side(self.path, name=None, version=None)
+            if "version" in broken:
+                return Side(self.path, name=policy.name, version=None)
+        states_version = policy.version is not None
+        return Side(self.path, name=policy.name, version=policy.version or "0.0.0", states_version=states_version)
+
+
+def looks_like_a_policy(found: Found) -> bool:
+    """Other tools' files have `rules` and `extends` too, and a training config may have `positive_class`."""
+    if found.policy:
+        return bool(found.policy.complete or found.policy.rules or found.policy.extends or found.policy.costs)
+    file = PolicyFile(found.path, found.text)
+    try:
+        keys = parse_document(file).value
+        sound, _, broken = validate(file)
+    except PolicyError:
+        return bool(_TELLING_LINE.search(found.text))
+    mostly_ours = 2 * len(keys.keys() - Policy.model_fields.keys()) <= len(keys)
+    extends = (sound.extends or "").lower().endswith(SUFFIXES) and not isinstance(keys.get("rules"), dict)
+    classifies = "positive_class" in keys and (mostly_ours or "rules" in keys)
+    return bool(sound.rules) or classifies or (extends and (not broken or "waivers" in keys))
