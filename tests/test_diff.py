@@ -155,7 +155,6 @@ def test_waivers_may_be_reordered_but_not_swap_owners():
     [
         ("require: f1 > 0.9", "require: f1 > 0.1", "f1 > 0.9 became f1 > 0.1"),
         ("id: w, require: f1 > 0.9", "id: w, require: mcc > 0.1", "w (f1 > 0.9) became w (mcc > 0.1)"),
-        (f"id: w, {SKIPS}", f"id: w, {SKIPS}, skip_at_most: 0.8", "w: skip_at_most 50% became 80%"),
         (f"id: w, {SITE}", f"id: w, {SITE}, waivable: true", "w: waivable false became true"),
     ],
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from evalpolicy.policy import Policy, Rule
 from evalpolicy.review.changes import Change
 from evalpolicy.review.waiver_changes import owner_changes, reason_changes, rewritten_waivers
-from evalpolicy.review.wording import kind_of, most_skipped, rationale_changes, titled
+from evalpolicy.review.wording import kind_of, rationale_changes, titled
 
 
 def _advisory_rules(policy: Policy, other: Policy) -> dict[str, Rule]:
@@ -17,11 +17,9 @@ def _advisory_rules(policy: Policy, other: Policy) -> dict[str, Rule]:
 def _edits(before: Rule, after: Rule) -> Iterator[Change]:
     if titled(before) != titled(after):
         yield Change("same", f"{kind_of(before)} edited: {titled(before)} became {titled(after)}")
-    edited = f"{kind_of(after)} edited: {after.name}"
-    if before.most_skipped != after.most_skipped:
-        yield Change("same", f"{edited}: skip_at_most {most_skipped(before)} became {most_skipped(after)}")
     if before.waivable != after.waivable:
-        yield Change("same", f"{edited}: " + f"waivable {before.waivable} became {after.waivable}".lower())
+        values = f"{before.waivable} became {after.waivable}".lower()
+        yield Change("same", f"{kind_of(after)} edited: {after.name}: waivable {values}")
     yield from rationale_changes(before, after)
 
 

@@ -9,7 +9,7 @@ from evalpolicy.policy.rules import describe
 from evalpolicy.review.advisory_changes import advisory_changes
 from evalpolicy.review.changes import EFFECTS, Change, overall
 from evalpolicy.review.rule_changes import rule_changes
-from evalpolicy.review.wording import kind_of, most_skipped, titled
+from evalpolicy.review.wording import kind_of, titled
 from evalpolicy.words import exact, listing, quote
 
 
@@ -89,11 +89,7 @@ def contents(policy: Policy) -> tuple[Change, ...]:
     """What a reviewer must see of a policy that has no past: its parents, rules and waivers."""
     summaries = ["the policy is new"]
     summaries += [f"parent: {file.path}" for file in policy.origin.files[1:]]
-    for rule in policy.rules:
-        summary = f"{kind_of(rule)}: {titled(rule)}"
-        if rule.skip_at_most is not None:
-            summary += f", with skip_at_most {most_skipped(rule)}"
-        summaries.append(summary)
+    summaries += [f"{kind_of(rule)}: {titled(rule)}" for rule in policy.rules]
     summaries += [f"waiver: {waiver} ({waiver.owner}: {waiver.reason})" for waiver in policy.waivers]
     return tuple(Change("new", summary) for summary in summaries)
 

@@ -9,13 +9,17 @@ from evalpolicy.policy.rules import describe
 from evalpolicy.review.changes import EFFECTS, Change, overall
 from evalpolicy.review.claims import Claim, claims
 from evalpolicy.review.waiver_changes import owner_changes, reach_changes, reason_changes, rewritten_waivers
-from evalpolicy.review.wording import most_skipped, rationale_changes, titled
+from evalpolicy.review.wording import rationale_changes, titled
 from evalpolicy.words import listing
 
 
 def _skipping(rule: Rule) -> str:
     small = f"groups under {rule.skip_groups_under}" if rule.skip_groups_under else None
     return listing(filter(None, [small, "the missing group" if rule.skip_missing else None])) or "no group"
+
+
+def _most_skipped(rule: Rule) -> str:
+    return f"{rule.most_skipped * 100:.10g}%"
 
 
 def _differences(old: Claim, new: Claim) -> list[Change]:
@@ -36,7 +40,7 @@ def _differences(old: Claim, new: Claim) -> list[Change]:
         summary = f"{name}skips {_skipping(new.rule)}; it skipped {_skipping(old.rule)}"
         changes.append(Change("looser" if more else "changed", summary))
     if old.skips and new.skips and new.rule.most_skipped != old.rule.most_skipped:
-        summary = f"{name}skip_at_most {most_skipped(old.rule)} became {most_skipped(new.rule)}"
+        summary = f"{name}skip_at_most {_most_skipped(old.rule)} became {_most_skipped(new.rule)}"
         changes.append(Change("looser" if new.rule.most_skipped > old.rule.most_skipped else "stricter", summary))
     if new.rule.waivable and not old.rule.waivable:
         changes.append(Change("looser", f"{name}a child policy may now waive it"))

@@ -18,10 +18,6 @@ def kind_of(rule: Rule) -> str:
     return "shown metric"
 
 
-def most_skipped(rule: Rule) -> str:
-    return f"{rule.most_skipped * 100:.10g}%"
-
-
 def became(old: str | None, new: str | None) -> str:
     """Both values of a piece of prose, in full, since the difference may lie anywhere in it."""
     return " became ".join(f"'{text.strip()}'" if text else "none" for text in (old, new))
