@@ -208,8 +208,11 @@ def commands(folder):
     sizes, times = (1000, 1_000_000, LARGE), {}
     policy, record, data = save_policy(folder, POLICY), Path(folder, "record.json"), Path(folder, "c.parquet")
     arrow, zipped, quoted = (Path(folder, name) for name in ("c.arrow", "c.csv.gz", "quoted.csv"))
+    pinnable, with_ids = Path(folder, "pinnable.json"), Path(folder, "ids.parquet")
+    pinnable.write_text(json.dumps(POLICY | {"columns": {"id": "id"}}))
     for size in sizes:
         frame = predictions(size)
+        frame.with_row_index("id").write_parquet(with_ids)
         frame.write_parquet(data)
         frame.write_ipc(arrow)
         zipped.write_bytes(gzip.compress(frame.write_csv().encode(), 1))
@@ -222,7 +225,7 @@ def commands(folder):
             "`check --dask local`": ["check", policy, data, "--dask", "local"],
             "`verify`": ["verify", record, data],
             "`sweep`": ["sweep", policy, data],
-            "`fingerprint`": ["fingerprint", policy, data],
+            "`fingerprint`": ["fingerprint", pinnable, with_ids],
             "`init`": ["init", data, "--positive-class", "1"],
         }
         for name, arguments in jobs.items():

@@ -137,7 +137,7 @@ def test_delong_variances_equal_the_definition():
         return sum(pairs.mean(axis).var(ddof=1) / pairs.shape[1 - axis] for axis in (0, 1))
 
     policy = evalpolicy.load_policy({"positive_class": 1, "columns": {"baseline_score": "old"}, "rules": ["auc > 0"]})
-    bench = Bench(load_rows(policy, Inputs(Source(data, "data", 0, "utf-8")), Runner()), date.today())
+    bench = Bench(load_rows(policy, [Inputs(Source(data, "data", 0, "utf-8"))], Runner())[0], date.today())
     assert delong_variance(bench, WHOLE)[0] == pytest.approx(variance(wins(data["score"])))
     assert paired_delong_variance(bench, WHOLE)[0] == pytest.approx(variance(wins(data["score"]) - wins(data["old"])))
 

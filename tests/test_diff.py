@@ -34,6 +34,7 @@ def effects(old, new):
         ("recall > 0.9", "fnr <= 0.09", "stricter looser"),
         ("recall > 0.9", "recall >= 0.9000000000001", "looser looser"),
         ("recall >= 0.9", "recall <= 0.9", "looser looser"),
+        ("{require: f1 > 0, where: {v: '4.1'}}", "{require: f1 > 0, where: {v: '4.10'}}", "looser looser"),
         ("recall >= 0.9", "recall >= 0.9, f1 >= 0.5", "stricter looser"),
         ("fbeta(2) >= 0.9", "fbeta(3) >= 0.9", "looser looser"),
         ("recall >= baseline - 0.01", "fnr <= baseline + 0.01", "same same"),

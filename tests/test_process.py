@@ -183,6 +183,8 @@ CHECKED = "import evalpolicy; evalpolicy.check('p.yaml', 'd.csv')"
 def test_a_child_process_works_or_names_spawn(write, monkeypatch, before, method, outcome):
     # The fork server finds what it preloads on PYTHONPATH.
     monkeypatch.setenv("PYTHONPATH", os.getcwd(), prepend=os.pathsep if "PYTHONPATH" in os.environ else None)
+    # Its socket lies in the temporary folder, and a socket's path must be short.
+    monkeypatch.delenv("TMPDIR")
     write("before.py", before)
     done = python(FORKING, method)
     assert (done.returncode, done.stdout.split()) == (0, [outcome] * 3), done.stderr
