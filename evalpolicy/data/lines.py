@@ -2,15 +2,25 @@
 
 import codecs
 import io
-from collections.abc import Iterator
+import re
+import zlib
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
 
+from evalpolicy.compare import Bools
 from evalpolicy.data.blocks import Reading
+from evalpolicy.data.header import HEAD_LINES
 
 CHUNK_BYTES = 2**24
+CHUNK_LINES = 2**19
+"""Reading takes memory for each line, however short."""
+CHUNK_MARKS = 2**22
+"""In a table with quotes, it also takes memory for each quote, separator and line end."""
+_MARKS = b'\n",;|\t'
+_VALUE = re.compile(b"[^ " + _MARKS + b"]")
 NEWLINE, QUOTE = b'\n"'
 ENCODING_REMEDY = "Save the file as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."
 
@@ -21,41 +31,92 @@ class Chunk:
     """Ends with a line end."""
     first_line: int
     last: bool
+    """Whether no later line holds a value. Chunks of blank rows may still follow."""
+
+
+def _is_utf8(encoding: str) -> bool:
+    return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+
+
+def utf8_pieces(stream: IO[bytes], encoding: str, size: int) -> Iterator[bytes]:
+    """The text in UTF-8 with no byte-order mark, cut anywhere into pieces of about this size."""
+    if _is_utf8(encoding):
+        if start := stream.read(size + len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8):
+            yield start
+        yield from iter(lambda: stream.read(size), b"")
+        return
+    text = io.TextIOWrapper(stream, encoding, newline="")
+    if start := text.read(size + 1).encode().removeprefix(codecs.BOM_UTF8):
+        yield start
+    yield from iter(lambda: text.read(size).encode(), b"")
 
 
 def _pieces(stream: IO[bytes], encoding: str) -> Iterator[bytes]:
-    if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
+    if _is_utf8(encoding):
         # A piece that ends with its line needs no cutting, which would copy it twice.
-        yield from iter(lambda: stream.read(CHUNK_BYTES) + stream.readline(CHUNK_BYTES), b"")
-        return
-    text = io.TextIOWrapper(stream, encoding, newline="")
-    yield from iter(lambda: text.read(CHUNK_BYTES).encode(), b"")
+        return iter(lambda: stream.read(CHUNK_BYTES) + stream.readline(CHUNK_BYTES), b"")
+    return utf8_pieces(stream, encoding, CHUNK_BYTES)
+
+
+def _count(data: bytes, byte: int, end: int = -1) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8, end) == byte))
+
+
+def _record_ends(data: bytes) -> bytes:
+    """A byte for each of the data's, which is 1 at a line end outside quotes."""
+    view = np.frombuffer(data, np.uint8)
+    is_end: Bools = (view == NEWLINE) & ~np.logical_xor.accumulate(view == QUOTE)
+    return is_end.tobytes()
 
 
 def _end_of_records(data: bytes, quoted: bool) -> int:
-    """Just past the last line end, or the last outside quotes if there is one."""
+    """Just past the last record's line end, or 0 if there is none."""
     end = data.rfind(b"\n") + 1
-    if quoted and b'"' in data:
-        view = np.frombuffer(data, np.uint8, end)
-        if np.count_nonzero(view == QUOTE) % 2:
-            ends = np.flatnonzero(view == NEWLINE)
-            outside = ends[np.searchsorted(np.flatnonzero(view == QUOTE), ends) % 2 == 0]
-            return int(outside[-1]) + 1 if len(outside) else end
+    if quoted and b'"' in data and _count(data, QUOTE, end) % 2:
+        return _record_ends(data).rfind(1) + 1
     return end
 
 
-def chunks(reading: Reading, stream: IO[bytes], encoding: str, *, quoted: bool) -> Iterator[Chunk]:
+def _end_of_first_record(data: bytes, quoted: bool) -> int:
+    if quoted:
+        return _record_ends(data).find(1) + 1
+    return data.find(b"\n") + 1
+
+
+def _halved(reading: Reading, data: bytes, line: int, quoted: bool) -> Generator[tuple[bytes, int], None, int]:
+    """Halve some records until each part is cheap to read. Yields each with its first line, and returns the next."""
+    lines = _count(data, NEWLINE)
+    # Marks are listed one by one where there are quotes, and in the lines that may be the header.
+    lists_marks = quoted and (b'"' in data or (line == 1 and lines <= HEAD_LINES))
+    if lines > CHUNK_LINES or (lists_marks and len(data) > CHUNK_MARKS):
+        middle = _end_of_records(data[: len(data) // 2], quoted) or _end_of_first_record(data, quoted)
+        if 0 < middle < len(data):
+            line = yield from _halved(reading, data[:middle], line, quoted)
+            return (yield from _halved(reading, data[middle:], line, quoted))
+        if len(data) - len(data.translate(None, _MARKS)) > CHUNK_MARKS:
+            message = f"the row on line {line} has over 4 million separators, quotes and line breaks"
+            raise reading.error(message, "Is a quote left open? Write one prediction a line.")
+    yield data, line
+    return line + lines
+
+
+def _whole_lines(reading: Reading, stream: IO[bytes], encoding: str, quoted: bool) -> Iterator[tuple[bytes, int]]:
+    """Runs of whole lines, each with the number of its first."""
     pieces = _pieces(stream, encoding)
-    piece, line, rest = next(pieces, b"").removeprefix(codecs.BOM_UTF8), 1, b""
+    piece = next(pieces, b"").removeprefix(codecs.BOM_UTF8)
+    line = 1
+    rest = b""
     while piece:
-        data, piece = rest + piece, next(pieces, b"")
+        data = rest + piece
+        piece = next(pieces, b"")
         if data.endswith(b"\r") and piece.startswith(b"\n"):
             data = data[:-1]
         if b"\r" in data:
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if piece:
-            end = _end_of_records(data, quoted)
-            data, rest = data[:end], data[end:]
+            end = _end_of_records(data, quoted) or data.rfind(b"\n") + 1
+            rest = data[end:]
+            data = data[:end]
             if len(rest) > 4 * CHUNK_BYTES:
                 raise reading.error(f"line {line} is longer than 64 MB", "Write one prediction a line.")
         elif not data.endswith(b"\n"):
@@ -66,5 +127,28 @@ def chunks(reading: Reading, stream: IO[bytes], encoding: str, *, quoted: bool) 
             line += data.count(b"\n", 0, error.start)
             raise reading.error(f"line {line} is not UTF-8 text", ENCODING_REMEDY) from None
         if data:
-            yield Chunk(data, line, not piece)
-            line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == NEWLINE))
+            line = yield from _halved(reading, data, line, quoted)
+
+
+def _with_blanks(data: bytes, line: int, blanks: list[tuple[bytes, int]], *, last: bool) -> Iterator[Chunk]:
+    yield Chunk(data, line, last)
+    for packed, first_line in blanks:
+        yield Chunk(zlib.decompress(packed), first_line, last)
+
+
+def chunks(reading: Reading, stream: IO[bytes], encoding: str, *, quoted: bool) -> Iterator[Chunk]:
+    """A file's chunks. With `quoted` it is a table, in which a line end inside quotes ends no record."""
+    runs = _whole_lines(reading, stream, encoding, quoted)
+    held = next(runs, None)
+    if held is None:
+        return
+    # Whether a chunk has the last row is known only past the blank rows after it, which wait here compressed.
+    blanks: list[tuple[bytes, int]] = []
+    for data, line in runs:
+        if _VALUE.search(data):
+            yield from _with_blanks(*held, blanks, last=False)
+            held = (data, line)
+            blanks = []
+        elif data.strip(b"\n"):
+            blanks.append((zlib.compress(data, 1), line))
+    yield from _with_blanks(*held, blanks, last=True)
