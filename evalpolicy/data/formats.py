@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import hashlib
-import io
 import os
 import sys
 import zlib
@@ -16,12 +15,14 @@ from typing import IO, cast
 
 import polars as pl
 
-from evalpolicy.data.arrow_files import scan_loads
+from evalpolicy.data.arrow_files import arrow_file_loads, parquet_loads
+from evalpolicy.data.arrow_stream import arrow_stream_loads
 from evalpolicy.data.blocks import Block, Load, Reading, Wants
 from evalpolicy.data.delimited import delimited_loads
 from evalpolicy.data.json_array import json_array_loads
 from evalpolicy.data.json_rows import json_lines_loads
 from evalpolicy.data.lines import ENCODING_REMEDY
+from evalpolicy.data.spool import Spool, pieces_of
 from evalpolicy.data.workbook import workbook_loads
 from evalpolicy.errors import DataError, Problem
 
@@ -32,13 +33,22 @@ else:
 
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _MAGIC = {b"PAR1": "parquet", b"ARROW1": "arrow", b"\xff\xff\xff\xff": "arrow stream", b"PK\x03\x04": "xlsx"}
-_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
+_TEXT_READERS = {"delimited": delimited_loads, "json lines": json_lines_loads, "json array": json_array_loads}
+_ARROW_READERS = {"parquet": parquet_loads, "arrow": arrow_file_loads, "arrow stream": arrow_stream_loads}
+INFLATED_BYTES = 2**32
+"""A compressed file that is not text may inflate on disk to this size, or to `_INFLATED_RATIO` times its own."""
+_INFLATED_RATIO = 1000
 _UNREADABLE = (OSError, EOFError, zlib.error, zstd.ZstdError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 def stamp_of(path: str) -> tuple[int, ...]:
     status = os.stat(path)
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _load_from(spool: Spool, load: Load) -> Block:
+    """Holds a temporary file for as long as a load may read it."""
+    return load()
 
 
 @dataclass(frozen=True)
@@ -110,28 +120,41 @@ class File:
             return "json lines" if text and suffixes & {".jsonl", ".ndjson"} else "delimited"
         return "json lines" if text.startswith("{") else "json array"
 
+    def _inflates_past(self, size: int) -> bool:
+        with self._open() as (stream, _):
+            return any(stream.tell() > size for _ in pieces_of(stream))
+
+    def _inflated(self, reading: Reading, stream: IO[bytes]) -> Iterator[bytes]:
+        for piece in pieces_of(stream):
+            yield piece
+            if stream.tell() > _INFLATED_RATIO * self.size:
+                break
+        else:
+            return
+        # Measuring the rest is far quicker than writing it, and fills no disk.
+        if self._inflates_past(INFLATED_BYTES):
+            message = f"it inflates to over 4 GB, and over {_INFLATED_RATIO:,} times its size"
+            raise reading.error(message, "If it really holds that much, decompress it first.")
+        yield from pieces_of(stream)
+
+    def _binary_loads(self, reading: Reading, kind: str, path: str) -> Iterator[Load]:
+        if kind == "xlsx":
+            return workbook_loads(reading, path, self.size)
+        return _ARROW_READERS[kind](reading, path)
+
     def _loads(self, reading: Reading) -> Iterator[Load]:
         with self._open() as (stream, compressed):
             kind = self._format(stream.read(4096))
             stream.seek(0)
-            if kind in ("parquet", "arrow"):
-                scan = pl.scan_parquet if kind == "parquet" else pl.scan_ipc
-                source = stream.read() if compressed else self.path
-                yield from scan_loads(reading, scan(source, glob=False, hive_partitioning=False))
-            elif kind == "arrow stream":
-                if not (data := stream.read()).endswith(_END_OF_STREAM):
-                    # Cut between two batches, a stream reads as a shorter table.
-                    raise EOFError("the Arrow stream has no end marker")
-                yield from scan_loads(reading, pl.read_ipc_stream(data).lazy())
-            elif kind == "xlsx":
-                yield from workbook_loads(reading, io.BytesIO(stream.read()))
+            if kind in _TEXT_READERS:
+                yield from _TEXT_READERS[kind](reading, stream, self.encoding)
+            elif compressed:
+                # These formats are not read from start to end, which is all that a compressed stream allows.
+                spool = Spool(self.name, self._inflated(reading, stream))
+                for load in self._binary_loads(reading, kind, spool.path):
+                    yield partial(_load_from, spool, load)
             else:
-                text_loads = {
-                    "delimited": delimited_loads,
-                    "json lines": json_lines_loads,
-                    "json array": json_array_loads,
-                }
-                yield from text_loads[kind](reading, stream, self.encoding)
+                yield from self._binary_loads(reading, kind, self.path)
 
     def loads(self, wants: Wants) -> Iterator[Load]:
         with self._guard():
