@@ -149,8 +149,8 @@ def test_a_totals_row_is_seen_however_many_blank_rows_follow(write, monkeypatch,
 
 @pytest.mark.parametrize("start", [CSV + b'""', b""])
 def test_a_row_of_millions_of_separators(write, start):
-    with pytest.raises(DataError, match="over 4 million separators"):
-        counts(write("t.csv", start + b"," * 5_000_000 + b"\n"))
+    with pytest.raises(DataError, match="over 8 million separators"):
+        counts(write("t.csv", start + b"," * 9_000_000 + b"\n"))
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -23,7 +23,6 @@ from evalpolicy.data.json_array import json_array_loads
 from evalpolicy.data.json_rows import json_lines_loads
 from evalpolicy.data.lines import ENCODING_REMEDY
 from evalpolicy.data.spool import Spool, pieces_of
-from evalpolicy.data.workbook import workbook_loads
 from evalpolicy.errors import DataError, Problem
 
 if sys.version_info >= (3, 14):
@@ -38,6 +37,7 @@ _ARROW_READERS = {"parquet": parquet_loads, "arrow": arrow_file_loads, "arrow st
 INFLATED_BYTES = 2**32
 """A compressed file that is not text may inflate on disk to this size, or to `_INFLATED_RATIO` times its own."""
 _INFLATED_RATIO = 1000
+_USUAL_RATIO = 50
 _UNREADABLE = (OSError, EOFError, zlib.error, zstd.ZstdError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
@@ -127,18 +127,20 @@ class File:
     def _inflated(self, reading: Reading, stream: IO[bytes]) -> Iterator[bytes]:
         for piece in pieces_of(stream):
             yield piece
-            if stream.tell() > _INFLATED_RATIO * self.size:
+            if stream.tell() > _USUAL_RATIO * self.size:
                 break
         else:
             return
         # Measuring the rest is far quicker than writing it, and fills no disk.
-        if self._inflates_past(INFLATED_BYTES):
+        if self._inflates_past(max(INFLATED_BYTES, _INFLATED_RATIO * self.size)):
             message = f"it inflates to over 4 GB, and over {_INFLATED_RATIO:,} times its size"
             raise reading.error(message, "If it really holds that much, decompress it first.")
         yield from pieces_of(stream)
 
     def _binary_loads(self, reading: Reading, kind: str, path: str) -> Iterator[Load]:
         if kind == "xlsx":
+            from evalpolicy.data.workbook import workbook_loads
+
             return workbook_loads(reading, path, self.size)
         return _ARROW_READERS[kind](reading, path)
 

@@ -17,7 +17,7 @@ from evalpolicy.data.header import HEAD_LINES
 CHUNK_BYTES = 2**24
 CHUNK_LINES = 2**19
 """Reading takes memory for each line, however short."""
-CHUNK_MARKS = 2**22
+CHUNK_MARKS = 8 * 10**6
 """In a table with quotes, it also takes memory for each quote, separator and line end."""
 _MARKS = b'\n",;|\t'
 _VALUE = re.compile(b"[^ " + _MARKS + b"]")
@@ -88,13 +88,14 @@ def _halved(reading: Reading, data: bytes, line: int, quoted: bool) -> Generator
     lines = _count(data, NEWLINE)
     # Marks are listed one by one where there are quotes, and in the lines that may be the header.
     lists_marks = quoted and (b'"' in data or (line == 1 and lines <= HEAD_LINES))
-    if lines > CHUNK_LINES or (lists_marks and len(data) > CHUNK_MARKS):
+    too_many_marks = lists_marks and sum(_count(data, mark) for mark in _MARKS if mark in data) > CHUNK_MARKS
+    if lines > CHUNK_LINES or too_many_marks:
         middle = _end_of_records(data[: len(data) // 2], quoted) or _end_of_first_record(data, quoted)
         if 0 < middle < len(data):
             line = yield from _halved(reading, data[:middle], line, quoted)
             return (yield from _halved(reading, data[middle:], line, quoted))
-        if len(data) - len(data.translate(None, _MARKS)) > CHUNK_MARKS:
-            message = f"the row on line {line} has over 4 million separators, quotes and line breaks"
+        if too_many_marks:
+            message = f"the row on line {line} has over 8 million separators, quotes and line breaks"
             raise reading.error(message, "Is a quote left open? Write one prediction a line.")
     yield data, line
     return line + lines

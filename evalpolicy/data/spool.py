@@ -10,7 +10,7 @@ from typing import IO
 
 from evalpolicy.errors import DataError, Problem
 
-_PIECE_BYTES = 2**20
+_PIECE_BYTES = 2**16
 
 
 def pieces_of(stream: IO[bytes]) -> Iterator[bytes]:

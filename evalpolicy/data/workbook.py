@@ -126,8 +126,8 @@ def _judged_table(reading: Reading, tables: Iterator[_Table]) -> _Table | None:
     return judged
 
 
-def _has_values(row: list[Any]) -> bool:
-    return any(type(cell) is not str or cell.strip() for cell in row)
+def _is_value(cell: Any) -> bool:
+    return type(cell) is not str or bool(cell.strip())
 
 
 def workbook_loads(reading: Reading, path: str, stored_bytes: int) -> Iterator[Load]:
@@ -141,7 +141,7 @@ def workbook_loads(reading: Reading, path: str, stored_bytes: int) -> Iterator[L
     positions = reading.match(table.header)
     refuse_rows_above(reading, positions, table.head[: table.start], table.head[table.start + 1 :], "row")
     indices = table.sheet.layout.rows[table.start + 1 :]
-    rows = {index + 1: row for index, row in zip(indices, body, strict=False) if _has_values(row)}
+    rows = {index + 1: row for index, row in zip(indices, body, strict=False) if any(map(_is_value, row))}
     if rows:
         last = max(rows)
         reading.refuse_totals(
