@@ -202,7 +202,7 @@ def test_closed_standard_input(write, run, monkeypatch):
 def test_a_missing_temporary_folder_is_blamed(write, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", "gone")
     message = refusal(write("t.parquet.gz", FILES["t.parquet.gz"](table())))
-    assert "cannot copy it to the temporary folder gone" in message
+    assert "to the temporary folder gone" in message
     assert "TMPDIR" in message
 
 
@@ -218,7 +218,7 @@ def test_temporary_files_are_gone_at_exit_also_when_there_is_no_room(write, room
         capture_output=True,
     )
     assert done.returncode == code
-    assert (b"cannot copy it to the temporary folder" in done.stderr) == bool(code)
+    assert (b"to the temporary folder" in done.stderr) == bool(code)
     assert os.listdir("spools") == []
 
 

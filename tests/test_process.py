@@ -226,6 +226,21 @@ def test_closed_standard_input_does_not_matter_to_files():
     assert redirected("<&-", *COMMAND, "check", "p.yaml", "d.csv").returncode == 0
 
 
+def test_closed_standard_input_is_named_where_it_is_the_data(monkeypatch):
+    done = redirected("<&-", *COMMAND, "check", "p.yaml", "-")
+    assert (done.returncode, done.stderr.splitlines()[0]) == (2, "error: standard input is closed")
+    monkeypatch.setattr(sys, "stdin", None)
+    with pytest.raises(evalpolicy.DataError, match="standard input is closed"):
+        evalpolicy.check("p.yaml", "-")
+
+
+def test_a_temporary_folder_too_full_for_standard_input_is_named(write):
+    write("large.csv", ROWS * 1000)
+    done = redirected("< large.csv", "sh", "-c", 'ulimit -f 1; exec "$@"', "sh", *COMMAND, "check", "p.yaml", "-")
+    assert (done.returncode, left_on_disk()) == (2, [])
+    assert done.stderr.startswith("error: cannot write a copy of the piped rows to the temporary folder")
+
+
 def test_no_file_takes_a_closed_descriptor():
     program = """
 import atexit, os

@@ -15,7 +15,7 @@ from evalpolicy.report.record_format import Record
 from evalpolicy.words import listing, shorten
 
 _PROSE = re.compile(r"rules\[\d+\]\.reason|threshold\.how|advice|notes")
-_GROUP_VALUE = re.compile(r"rules\[\d+\]\.groups\[\d+\]\.group\..*", re.DOTALL)
+_SPELT_BY_DATA = re.compile(r"data\.negative|rules\[\d+\]\.groups\[\d+\]\.group\..*", re.DOTALL)
 _ROUNDING = 1e-9
 """Sums of weights may differ this much between machines. Counts and thresholds may not differ at all."""
 _ABSENT = object()
@@ -25,7 +25,7 @@ def _shown(value: Any) -> str:
     return "absent" if value is _ABSENT else shorten(json.dumps(value))
 
 
-def _same_group(stored: Any, fresh: Any) -> bool:
+def _same_value(stored: Any, fresh: Any) -> bool:
     if not (isinstance(stored, str) and isinstance(fresh, str)):
         return False
     return len({value_key(text) for text in standard_text(pl.Series([stored, fresh]))}) == 1
@@ -83,4 +83,4 @@ class RecordComparison:
             return bool(abs(stored - fresh) <= allowed)
         if stored == fresh:
             return isinstance(stored, bool) == isinstance(fresh, bool)
-        return self.other_release and bool(_GROUP_VALUE.fullmatch(path)) and _same_group(stored, fresh)
+        return self.other_release and bool(_SPELT_BY_DATA.fullmatch(path)) and _same_value(stored, fresh)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from evalpolicy.cli import options
+from evalpolicy.cli import options, process
 from evalpolicy.cli.console import complain, emit, progress_bar, use_colour
 from evalpolicy.errors import EvalPolicyError
 from evalpolicy.report.layout import paint, wrap
@@ -22,6 +22,7 @@ def init(
     """Print a commented starter policy for a file."""
     from evalpolicy.api.starter import starter
 
+    process.let_ctrl_c_end_waits()
     emit(starter(data, positive_class, label, score, encoding), as_utf8=True)
 
 
@@ -68,6 +69,7 @@ def fingerprint(
     from evalpolicy.api.authoring import fingerprint as run
     from evalpolicy.api.starter import yaml_scalar
 
+    process.let_ctrl_c_end_waits()
     with progress_bar() as progress:
         dataset = run(policy, data, labels=labels, encoding=encoding, progress=progress)
     columns = ", ".join(map(yaml_scalar, dataset.columns))

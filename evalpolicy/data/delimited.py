@@ -78,7 +78,7 @@ def _layout(reading: Reading, head: bytes) -> tuple[_Layout, int]:
     layout = _Layout(separator, len(header), positions, uses_decimal_comma(cells))
     if after > start + 1:
         # A name may hold a line break, but a quote left open in the header would take rows with it.
-        _records(reading, layout, Chunk("".join(lines[start:after]).encode(), start + 1, last=False))
+        _records(reading, layout, Chunk("".join(lines[start:after]).encode(), start + 1))
         if any(_is_row(reading, layout, line, {}) for line in lines[start + 1 : after] if numeric):
             raise _stray_quote(reading, start + 1)
     return layout, after
@@ -176,7 +176,7 @@ def delimited_loads(reading: Reading, stream: IO[bytes], encoding: str) -> Itera
     if (first := next(following, None)) is None:
         raise reading.error("the file is empty: it has no header and no rows", "Check the step that wrote it.")
     layout, skipped = _layout(reading, first.data)
-    first = Chunk(first.data.split(b"\n", skipped)[-1] or b"\n", skipped + 1, first.last)
+    first = Chunk(first.data.split(b"\n", skipped)[-1] or b"\n", skipped + 1)
     first_mark = Mark.COMMA if layout.decimal_comma else Mark.UNKNOWN
     reading = replace(reading, separator=layout.separator, first_mark=first_mark)
     final = first

@@ -90,6 +90,6 @@ class Source:
 
     def _spool(self, name: str, pipe: IO[bytes]) -> None:
         """A pipe can be read once, and the engine reads its rows several times."""
-        spool = Spool(name, pieces_of(pipe))
+        spool = Spool("the piped rows", pieces_of(pipe))
         self._spools.append(spool)
         self._file(name, spool.path)

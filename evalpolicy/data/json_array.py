@@ -101,7 +101,7 @@ def _load(reading: Reading, items: _Items) -> Block:
         raise reading.error(f"not valid JSON: {error}", remedy) from None
     if not records and not items.alone:
         raise reading.error(f"not valid JSON at item {items.first}: Expecting value", remedy)
-    return read_records(reading, enumerate(records, items.first), "item", items.alone)
+    return read_records(reading, enumerate(records, items.first), "item")
 
 
 def json_array_loads(reading: Reading, stream: IO[bytes], encoding: str) -> Iterator[Load]:

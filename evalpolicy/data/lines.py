@@ -2,8 +2,6 @@
 
 import codecs
 import io
-import re
-import zlib
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import IO
@@ -20,7 +18,6 @@ CHUNK_LINES = 2**19
 CHUNK_MARKS = 8 * 10**6
 """In a table with quotes, it also takes memory for each quote, separator and line end."""
 _MARKS = b'\n",;|\t'
-_VALUE = re.compile(b"[^ " + _MARKS + b"]")
 NEWLINE, QUOTE = b'\n"'
 ENCODING_REMEDY = "Save the file as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."
 
@@ -30,8 +27,6 @@ class Chunk:
     data: bytes
     """Ends with a line end."""
     first_line: int
-    last: bool
-    """Whether no later line holds a value. Chunks of blank rows may still follow."""
 
 
 def _is_utf8(encoding: str) -> bool:
@@ -83,8 +78,8 @@ def _end_of_first_record(data: bytes, quoted: bool) -> int:
     return data.find(b"\n") + 1
 
 
-def _halved(reading: Reading, data: bytes, line: int, quoted: bool) -> Generator[tuple[bytes, int], None, int]:
-    """Halve some records until each part is cheap to read. Yields each with its first line, and returns the next."""
+def _halved(reading: Reading, data: bytes, line: int, quoted: bool) -> Generator[Chunk, None, int]:
+    """Halve some records until each part is cheap to read. Returns the number of the line after them."""
     lines = _count(data, NEWLINE)
     # Marks are listed one by one where there are quotes, and in the lines that may be the header.
     lists_marks = quoted and (b'"' in data or (line == 1 and lines <= HEAD_LINES))
@@ -97,12 +92,12 @@ def _halved(reading: Reading, data: bytes, line: int, quoted: bool) -> Generator
         if too_many_marks:
             message = f"the row on line {line} has over 8 million separators, quotes and line breaks"
             raise reading.error(message, "Is a quote left open? Write one prediction a line.")
-    yield data, line
+    yield Chunk(data, line)
     return line + lines
 
 
-def _whole_lines(reading: Reading, stream: IO[bytes], encoding: str, quoted: bool) -> Iterator[tuple[bytes, int]]:
-    """Runs of whole lines, each with the number of its first."""
+def chunks(reading: Reading, stream: IO[bytes], encoding: str, *, quoted: bool) -> Iterator[Chunk]:
+    """A file's chunks. With `quoted` it is a table, in which a line end inside quotes ends no record."""
     pieces = _pieces(stream, encoding)
     piece = next(pieces, b"").removeprefix(codecs.BOM_UTF8)
     line = 1
@@ -127,29 +122,7 @@ def _whole_lines(reading: Reading, stream: IO[bytes], encoding: str, quoted: boo
         except UnicodeDecodeError as error:
             line += data.count(b"\n", 0, error.start)
             raise reading.error(f"line {line} is not UTF-8 text", ENCODING_REMEDY) from None
-        if data:
+        if line > 1 and not data.lstrip(b"\n"):
+            line += len(data)
+        elif data:
             line = yield from _halved(reading, data, line, quoted)
-
-
-def _with_blanks(data: bytes, line: int, blanks: list[tuple[bytes, int]], *, last: bool) -> Iterator[Chunk]:
-    yield Chunk(data, line, last)
-    for packed, first_line in blanks:
-        yield Chunk(zlib.decompress(packed), first_line, last)
-
-
-def chunks(reading: Reading, stream: IO[bytes], encoding: str, *, quoted: bool) -> Iterator[Chunk]:
-    """A file's chunks. With `quoted` it is a table, in which a line end inside quotes ends no record."""
-    runs = _whole_lines(reading, stream, encoding, quoted)
-    held = next(runs, None)
-    if held is None:
-        return
-    # Whether a chunk has the last row is known only past the blank rows after it, which wait here compressed.
-    blanks: list[tuple[bytes, int]] = []
-    for data, line in runs:
-        if _VALUE.search(data):
-            yield from _with_blanks(*held, blanks, last=False)
-            held = (data, line)
-            blanks = []
-        elif data.strip(b"\n"):
-            blanks.append((zlib.compress(data, 1), line))
-    yield from _with_blanks(*held, blanks, last=True)

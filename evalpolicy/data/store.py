@@ -28,6 +28,4 @@ class Store:
                 return None
             if self._folder is None:
                 self._folder = TemporaryFolder("the rows that do not fit in memory")
-        with self._folder.new_file() as file:
-            batch.frame.write_ipc(file)
-        return [(file.name, batch.groups)]
+        return [(self._folder.write([batch.frame.write_ipc(None).getvalue()]), batch.groups)]

@@ -4,9 +4,8 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import IO
 
 from evalpolicy.errors import DataError, Problem
 
@@ -37,8 +36,14 @@ class TemporaryFolder:
             self.path = tempfile.mkdtemp(prefix="evalpolicy-")
         self.remove = weakref.finalize(self, _remove, self.path, os.getpid())
 
-    @contextmanager
-    def new_file(self) -> Iterator[IO[bytes]]:
-        """A file to write, whose `name` is its path. An OSError inside the block is taken for the folder's."""
-        with _naming_the_folder(self._contents), tempfile.NamedTemporaryFile(dir=self.path, delete=False) as file:
-            yield file
+    def write(self, pieces: Iterable[bytes]) -> str:
+        """Make a new file, and give its path. An error in reading the pieces is not blamed on the folder."""
+        with _naming_the_folder(self._contents):
+            descriptor, path = tempfile.mkstemp(dir=self.path)
+        with open(descriptor, "wb", buffering=0) as file:
+            for piece in pieces:
+                unwritten = memoryview(piece)
+                with _naming_the_folder(self._contents):
+                    while unwritten:
+                        unwritten = unwritten[file.write(unwritten) :]
+        return path

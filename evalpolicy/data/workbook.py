@@ -7,27 +7,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import polars as pl
-
 from evalpolicy.data.blocks import Load, Reading
 from evalpolicy.data.header import HEAD_LINES, find_header, refuse_rows_above
+from evalpolicy.data.mixed_cells import cell_text, mixed_block
 from evalpolicy.data.sheet_layout import Layout
 from evalpolicy.data.workbook_archive import DAMAGED, open_archive
 from evalpolicy.errors import import_extra
 from evalpolicy.labels import label_key
-from evalpolicy.words import exact, listing, quote
-
-
-def _text(cell: Any) -> str:
-    return exact(cell) if isinstance(cell, float) else str(cell)
-
-
-def _column(cells: list[Any], numbers_only: bool) -> pl.Series:
-    if numbers_only and all(type(cell) in (int, float) for cell in cells):
-        return pl.Series(cells, dtype=pl.Float64, strict=False)
-    # An exponent keeps a true number such as 1.234 from being taken for 1,234 beside text with decimal commas.
-    texts = [f"{cell:.17e}" if numbers_only and type(cell) is float else _text(cell) for cell in cells]
-    return pl.Series(texts, dtype=pl.String)
+from evalpolicy.words import listing, quote
 
 
 def _index(ordered: Sequence[int], value: int) -> int | None:
@@ -105,7 +92,7 @@ def _tables(reading: Reading, calamine: Any, path: str, stored_bytes: int) -> It
             continue
         bottom, right = cells.end
         sheet = _Sheet(about.name, cells, layouts.get(about.name, Layout(range(bottom + 1), range(right + 1))))
-        head = [[*map(_text, row)] for row in sheet.rows(HEAD_LINES)]
+        head = [[*map(cell_text, row)] for row in sheet.rows(HEAD_LINES)]
         yield _Table(sheet, head, find_header(reading, iter(head)))
 
 
@@ -145,7 +132,7 @@ def workbook_loads(reading: Reading, path: str, stored_bytes: int) -> Iterator[L
     if rows:
         last = max(rows)
         reading.refuse_totals(
-            [*map(_text, rows[last])], f"row {last}", lambda w: sum(w in r for r in rows.values()) < 2
+            [*map(cell_text, rows[last])], f"row {last}", lambda w: sum(w in r for r in rows.values()) < 2
         )
-    columns = {k: _column([row[i] for row in rows.values()], not reading.wants[k].text) for k, i in positions.items()}
-    yield partial(reading.block, columns, pl.Series(list(rows), dtype=pl.Int64), "row")
+    columns = {key: [row[position] for row in rows.values()] for key, position in positions.items()}
+    yield partial(mixed_block, reading, columns, list(rows), "row")
