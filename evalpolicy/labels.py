@@ -1,4 +1,13 @@
-"""The one way to tell whether two labels, group values or column names are the same."""
+"""Whether two labels, column names or group values are the same. Each is compared by a key:
+
+text        label_key   value_key   spelling_key
+" Fraud"    fraud       fraud       fraud
+"TRUE"      1           1           1
+"4.10"      4.1         4.1         4.10
+"0,5"       0,5         0.5         0.5
+"1e-05"     1e-05       0.00001     0.00001
+"30 days"   30 days     pt2592000s  pt2592000s
+"""
 
 import math
 import re
@@ -15,8 +24,11 @@ _SYNONYMS = {"true": "1", "false": "0", "-0": "0"}
 # As programs print a float. Without a point or a signed exponent, as in 1E5, it may be a product's code.
 _PRINTED_FLOAT = re.compile(r"-?[0-9](?:\.[0-9]+e[+-]?|e[+-])[0-9]{1,3}", re.IGNORECASE)
 _FRACTION = re.compile(r"(-?)([0-9]*)[.,]([0-9]+)")
-_MAY_BE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
+TWO_NUMBERS = re.compile(r"(-?[1-9][0-9]{0,2})([.,])([0-9]{3})")
+"""Text such as 1,500, whose mark may be a decimal one or may set off thousands."""
 _TRAILING_ZEROS = re.compile(r"[+-]?[0-9]+\.[0-9]*[1-9]0+")
+_ISO_DURATION = re.compile(r"p(?=t?\d)(?:(\d{1,9})d)?(?:t(?:(\d{1,9})h)?(?:(\d{1,9})m)?(?:(\d{1,15}(?:\.\d+)?)s)?)?")
+_PANDAS_DURATION = re.compile(r"(\d{1,9}) days?(?:,? (\d\d?):(\d\d):(\d\d(?:\.\d+)?))?")
 _WHOLE_MINUTE = re.compile(r"[0-9]{2}:[0-9]{2}:00")
 
 
@@ -47,12 +59,15 @@ def plain_spelling(text: str) -> str:
 def spelling_key(text: str) -> str:
     """The form in which group values are compared where zeros matter: version 4.10 is not version 4.1."""
     key = _folded(text)
+    if duration := _ISO_DURATION.fullmatch(key) or _PANDAS_DURATION.fullmatch(key):
+        days, hours, minutes, seconds = (Decimal(part or 0) for part in duration.groups())
+        return f"pt{(((days * 24 + hours) * 60 + minutes) * 60 + seconds).normalize():f}s"
     if not key[-1:].isdigit():
         return label_key(key)
     key = plain_spelling(key)
     if _WHOLE_MINUTE.fullmatch(key):
         key = key.removesuffix(":00")
-    elif (fraction := _FRACTION.fullmatch(key)) and not _MAY_BE_THOUSANDS.fullmatch(key):
+    elif (fraction := _FRACTION.fullmatch(key)) and not TWO_NUMBERS.fullmatch(key):
         sign, whole, decimals = fraction.groups()
         key = f"{sign}{whole or 0}.{decimals}"
     if _TRAILING_ZEROS.fullmatch(key):

@@ -205,6 +205,19 @@ def test_a_key_that_no_record_has_is_an_error_at_any_size(write, small_blocks):
     assert [(group.name, group.rows) for group in late.rules[0].groups] == [("FR", 1), ("(missing)", 100)]
 
 
+@pytest.mark.parametrize("end", ["\n", "\n\n"], ids=["read by Polars", "read by record"])
+def test_both_ways_to_read_json_lines_agree(write, end):
+    policy = FIXED | {"columns": {"score": "o.p"}, "rules": ["recall >= 1"]}
+    first = '{"label": 0, "o": {"p": 0.1}}\n'
+    literal = write("a.jsonl", first + '{"label": 1, "o": {"p": 0.9}, "o.p": 0.1}' + end)
+    assert evalpolicy.check(policy, literal).counts.fn == 1
+    with pytest.raises(DataError, match="two columns"):
+        evalpolicy.check(policy, write("b.jsonl", first + '{"label": 1, "o": {"p": 0.9}, "LABEL": 0}' + end))
+    row = '{"id": 1e16, "label": 1, "score": 0.9}'
+    with pytest.raises(DataError, match="repeated id"):
+        evalpolicy.check(RECALL | {"columns": {"id": "id"}}, [write("c.jsonl", row), write("d.jsonl", row + end)])
+
+
 # Group values
 
 
@@ -227,6 +240,7 @@ def csv_of(*values):
         (["2026-01-01", "2026-01-01 00:00", "2025-12-31T19:00:00-05:00", "2026-01-01 00:00:00.000 UTC"], [4]),
         (["2026-01-01", "2026-01-01 00:00:00.000000001", "2026-13-01 00:00"], [1, 1, 1]),
         (["10:30", "10:30:00", "10:30:00.000"], [3]),
+        (["P30D", "30 days", "30 days 00:00:00", "PT2592000S", "P30DT1S"], [4, 1]),
     ],
 )
 def test_which_values_are_one_group(write, values, sizes):
@@ -276,6 +290,34 @@ def test_a_workbook_s_number_4_1_is_not_its_text_4_10(write):
     assert groups_of(write("d.xlsx", buffer.getvalue())) == {"4.1": 1, "4.10": 1}
 
 
+def test_a_stored_4_1_is_not_the_version_4_10(write):
+    pl.DataFrame({"label": [1], "score": [1], "g": [4.1]}).write_parquet("a.parquet")
+    assert groups_of(["a.parquet", write("b.csv", csv_of("4.9", "4.10"))]) == {"4.1": 1, "4.10": 1, "4.9": 1}
+
+
+@pytest.mark.parametrize("rule", [{"per": "g"}, {"where": {"g": [1.125, 1125]}}])
+@pytest.mark.parametrize("rival", ["1.125", "1125"])
+def test_a_value_that_could_be_either_of_two_others_is_refused(write, rule, rival):
+    files = [write("a.csv", csv_of(rival)), write("b.csv", csv_of("1,125"))]
+    with pytest.raises(DataError, match="'1,125' may or may not be the number"):
+        evalpolicy.check(FIXED | {"rules": [{"require": "rows >= 1"} | rule]}, files)
+
+
+def test_a_new_pin_sees_a_row_move_from_4_1_to_4_10():
+    policy = FIXED | {"columns": {"id": "id"}, "rules": [{"require": "recall >= 0.7", "where": {"g": "4.1"}}]}
+    data = {"id": [1, 2, 3], "label": [1, 1, 0], "score": [0.9, 0.1, 0.1], "g": ["4.1"] * 3}
+    policy["dataset"] = fingerprint(policy, data).model_dump()
+    assert evalpolicy.check(policy, data).verdict == "fail"
+    with pytest.raises(DataError, match="not the dataset"):
+        evalpolicy.check(policy, data | {"g": ["4.1", "4.10", "4.1"]})
+
+
+def test_a_type_that_only_pandas_reads_is_named(write):
+    pd.DataFrame({"label": [1], "score": [1], "g": pd.PeriodIndex(["2026-01"], freq="M")}).to_parquet("a.parquet")
+    with pytest.raises(DataError, match=r"pandas\.period"):
+        groups_of("a.parquet")
+
+
 def test_typed_times_meet_their_text(write):
     pl.DataFrame({"label": [1], "score": [1], "g": [time(10, 30, 0, 500000)]}).write_parquet("a.parquet")
     assert groups_of(["a.parquet", write("b.csv", csv_of("10:30:00.500"))]) == {"10:30:00.5": 2}
@@ -314,6 +356,11 @@ def test_a_16_bit_score_is_its_shortest_decimal():
     assert float(scores[0]) < 0.1
     policy = {"positive_class": 1, "threshold": 0.1, "rules": ["recall >= 1"]}
     assert evalpolicy.check(policy, {"label": [1, 0], "score": scores}).passed
+
+
+def test_so_is_a_32_bit_score_in_a_pandas_category():
+    frame = pd.DataFrame({"label": [1, 0], "score": np.float32([0.7, 0.1])}).astype({"score": "category"})
+    assert evalpolicy.check({"positive_class": 1, "threshold": 0.7, "rules": ["recall >= 1"]}, frame).passed
 
 
 def ways_to_compare(scores, threshold, sign):
@@ -380,8 +427,11 @@ def test_parts_that_are_sorted_dealt_in_turns_or_short_may_have_the_same_labels(
 def test_tuning_rows_that_recur_are_refused_where_scores_tell_rows_apart():
     policy = RECALL | {"threshold": {"maximize": "f1"}}
     rows = pl.read_csv(export(1, SHUFFLED).encode())
-    for tuning in (rows.head(199), rows.head(20), rows.tail(150).cast({"score": pl.Float32})):
+    for tuning in (rows.head(199), rows.head(20), rows.with_columns(pl.col("score").round(6))):
         with pytest.raises(DataError, match=f"share {tuning.height} rows"):
+            evalpolicy.check(policy, rows, tune_on=tuning)
+    for tuning in (rows.tail(150).cast({"score": pl.Float32}), rows.tail(150).with_columns(pl.col("score").round(10))):
+        with pytest.raises(DataError, match=r"share 1\d\d rows"):
             evalpolicy.check(policy, rows, tune_on=tuning)
     rounded = rows.with_columns(pl.col("score").round(1))
     unchecked = evalpolicy.check(policy, rounded.head(100), tune_on=rounded.tail(100))
@@ -403,6 +453,8 @@ def test_pandas_indexes_in_different_orders_are_refused():
         evalpolicy.check(RECALL, {"label": frame["label"][::-1], "score": frame["score"]})
     with pytest.raises(DataError, match="indexes of the data and the baseline"):
         evalpolicy.check(RECALL, frame, baseline=frame[::-1])
+    with pytest.raises(DataError, match="indexes of the data and the baseline"):
+        evalpolicy.check(RECALL, dict(frame), baseline={"score": frame["score"].sort_values()})
     held_out = frame["label"].set_axis([7, 3, 5])
     assert evalpolicy.check(RECALL, {"label": held_out, "score": frame["score"]}).passed
 

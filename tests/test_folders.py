@@ -16,6 +16,7 @@ from test_formats import FILES, FIXED, counts, table
 
 import evalpolicy
 from evalpolicy import DataError
+from evalpolicy.data import columnar
 
 ROWS = "label,score\n1,0.9\n0,0.1\n"
 ONE_PART = (1, 0, 0, 1)
@@ -225,9 +226,13 @@ def test_temporary_files_are_gone_at_exit_also_when_there_is_no_room(write, room
 def test_an_inflated_copy_is_private_and_goes_once_it_is_read(write, monkeypatch):
     os.mkdir("spools")
     monkeypatch.setattr(tempfile, "tempdir", os.path.abspath("spools"))
-    unlink = os.unlink
     modes = []
-    monkeypatch.setattr(os, "unlink", lambda path: modes.append(stat.S_IMODE(os.stat(path).st_mode)) or unlink(path))
-    evalpolicy.check(FIXED | {"positive_class": "fraud"}, write("t.parquet.gz", FILES["t.parquet.gz"](table())))
-    assert set(modes) == {0o600}
+
+    def note_modes(done, total):
+        modes.extend(stat.S_IMODE(path.stat().st_mode) for path in Path("spools").rglob("*"))
+
+    monkeypatch.setattr(columnar, "BLOCK_ROWS", 7)
+    data = write("t.parquet.gz", FILES["t.parquet.gz"](table()))
+    evalpolicy.check(FIXED | {"positive_class": "fraud"}, data, progress=note_modes)
+    assert set(modes) == {0o700, 0o600}
     assert os.listdir("spools") == []

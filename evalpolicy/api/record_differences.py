@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
@@ -16,9 +18,15 @@ from evalpolicy.words import listing, shorten
 
 _PROSE = re.compile(r"rules\[\d+\]\.reason|threshold\.how|advice|notes")
 _SPELT_BY_DATA = re.compile(r"data\.negative|rules\[\d+\]\.groups\[\d+\]\.group\..*", re.DOTALL)
-_ROUNDING = 1e-9
-"""Sums of weights may differ this much between machines. Counts and thresholds may not differ at all."""
 _ABSENT = object()
+
+
+def _rounding_error(figure: float) -> float:
+    """How far a sum of weights may differ between machines. Counts and thresholds may not differ at all."""
+    # A part in a billion, and a hundredth of that for large sums, where it could otherwise hide a whole error's cost.
+    scale = min(abs(figure), max(1.0, abs(figure) / 100))
+    noise_around_zero = 1e-14
+    return 1e-9 * scale + noise_around_zero
 
 
 def _shown(value: Any) -> str:
@@ -28,6 +36,10 @@ def _shown(value: Any) -> str:
 def _same_value(stored: Any, fresh: Any) -> bool:
     if not (isinstance(stored, str) and isinstance(fresh, str)):
         return False
+    with suppress(ValueError), np.errstate(over="ignore"):
+        # A 16-bit float was once spelt with all the digits of its 64-bit form.
+        if float(np.float16(fresh)) == float(stored) and str(np.float16(stored)) == fresh:
+            return True
     return len({value_key(text) for text in standard_text(pl.Series([stored, fresh]))}) == 1
 
 
@@ -47,6 +59,8 @@ class RecordComparison:
 
     other_release: bool
     differences: list[str] = field(default_factory=list)
+    unrecorded: list[str] = field(default_factory=list)
+    """The metrics that another release did not record."""
     now_undefined: list[str] = field(default_factory=list)
     """The metrics to which another release gave a value that this one withholds."""
 
@@ -57,11 +71,17 @@ class RecordComparison:
 
     @property
     def remarks(self) -> list[str]:
-        if not self.now_undefined:
-            return []
-        return [f"This release leaves {listing(self.now_undefined)} undefined on these rows."]
+        """What was not compared."""
+        remarks = []
+        if self.unrecorded:
+            remarks.append(f"The record holds no {listing(self.unrecorded, last='or')}.")
+        if self.now_undefined:
+            remarks.append(f"This release leaves {listing(self.now_undefined)} undefined on these rows.")
+        return remarks
 
     def _compare(self, stored: Any, fresh: Any, path: str) -> None:
+        if self.other_release and stored is _ABSENT and path.startswith("metrics."):
+            self.unrecorded.append(path.removeprefix("metrics."))
         if self.other_release and (stored is _ABSENT or _PROSE.fullmatch(path)):
             return
         if isinstance(stored, dict) and isinstance(fresh, dict):
@@ -79,8 +99,8 @@ class RecordComparison:
 
     def _equal(self, stored: Any, fresh: Any, path: str) -> bool:
         if type(fresh) is float and type(stored) in (int, float) and "threshold" not in path:
-            allowed = _ROUNDING * min(abs(fresh), max(1.0, abs(fresh) / 100)) + 1e-14
-            return bool(abs(stored - fresh) <= allowed)
+            allowed = _rounding_error(fresh)
+            return bool(fresh - allowed <= stored <= fresh + allowed)
         if stored == fresh:
             return isinstance(stored, bool) == isinstance(fresh, bool)
         return self.other_release and bool(_SPELT_BY_DATA.fullmatch(path)) and _same_value(stored, fresh)

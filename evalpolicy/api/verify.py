@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
@@ -21,7 +21,7 @@ from evalpolicy.report.record_format import FORMAT_VERSION
 from evalpolicy.result import Input, Options, Role
 from evalpolicy.version import __version__
 
-_ROLES: tuple[Role, ...] = ("data", "labels", "baseline", "tune_on")
+_ROLES: tuple[Role, ...] = get_args(Role)
 
 
 class _StoredPolicy(BaseModel):
@@ -104,8 +104,8 @@ def _locate(record: str, role: Role, paths: Sequence[str], inputs: list[Input]) 
         raise DataError(
             Problem(f"the record's {role} came from memory or standard input", f"Give the file as {option}.")
         )
-    bases = [*Path(record).absolute().parents, Path()]
-    for base in sorted(bases, key=lambda base: base != bases[0] and base != bases[-1]):
+    beside_the_record, *above = Path(record).absolute().parents
+    for base in [beside_the_record, Path(), *above]:
         if all((base / path).exists() for path in paths):
             return [os.path.relpath(base / path) for path in paths]
     raise DataError(Problem(f"cannot find the record's {role}, {', '.join(paths)}", f"Give its place as {option}."))

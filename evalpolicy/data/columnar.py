@@ -24,6 +24,9 @@ def _cell_column(reading: Reading, want: Want, column: pl.Series, steps: list[st
         if (inner := _step_into(column, step)) is None:
             raise reading.error(f"no {quote(want.name)} inside a column of type {column.dtype}", "Check the path.")
         column = inner
+    if isinstance(column.dtype, pl.BaseExtension):
+        message = f"column {quote(want.name)} has the type {column.dtype.ext_name()}, which only its own library reads"
+        raise reading.error(message, "Save it as text or plain numbers, as with .astype(str).")
     if column.dtype.is_nested():
         inside = f"{want.name}.{column.struct.fields[0]}" if column.dtype == pl.Struct else f"{want.name}[1]"
         remedy = (

@@ -5,7 +5,7 @@ one that looks closely at the doubtful columns, and one that reads the rows as s
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import reduce
 from operator import or_
@@ -13,7 +13,7 @@ from operator import or_
 from evalpolicy.data.blocks import Wants
 from evalpolicy.data.evidence import ColumnText, Evidence, FileColumn
 from evalpolicy.data.numbers import Mark, NumberFormat, Signs
-from evalpolicy.labels import spelt_several_ways
+from evalpolicy.labels import TWO_NUMBERS, spelt_several_ways, value_key
 
 _MARKS = {Signs.POINT: Mark.POINT, Signs.COMMA: Mark.COMMA, Signs.POINT | Signs.COMMA: Mark.DISPUTED}
 
@@ -25,6 +25,7 @@ def doubtful_columns(wants: Wants, evidence: Evidence) -> set[str]:
         if spelt_several_ways(spelling for column, spelling in evidence.fractions if column == key):
             doubtful.add(key)
     if doubtful or Mark.DISPUTED in evidence.marks or len(evidence.marks) > 1 or len(evidence.separators) > 1:
+        # A column takes its decimal mark from the others, so either all numbers are examined or none.
         doubtful |= {key for key, want in wants.items() if want.number}
     return doubtful
 
@@ -59,17 +60,44 @@ def _number_formats(
     return formats
 
 
+def _zeros_matter(spellings: set[str]) -> bool:
+    """Whether text has both 4.9 and 4.10, as versions do. A number format would give all the same number of places."""
+    places = {len(spelling.partition(".")[2]) for spelling in spellings if spelling.replace(".", "", 1).isdigit()}
+    return len(places - {0}) > 1
+
+
+def _told_apart(columns: list[ColumnText]) -> frozenset[str]:
+    """A stored number has no spelling of its own, so 0.5 is one with the text 0.50, unless the text's zeros matter."""
+    written = {spelling for column in columns if column.has_text for spelling in column.fractions}
+    if _zeros_matter(written):
+        return spelt_several_ways(spelling for column in columns for spelling in column.fractions)
+    return spelt_several_ways(written)
+
+
 def settle(wants: Wants, examined: Mapping[FileColumn, ColumnText], baseline_files: Collection[int]) -> Wants:
     """The same columns, each with how it is to be read."""
     numeric = {column: text for column, text in examined.items() if column.key in wants and wants[column.key].number}
     formats = _number_formats(numeric, baseline_files)
     settled = {}
     for key, want in wants.items():
-        written = [text.fractions for column, text in examined.items() if column.key == key and text.has_text]
+        texts = [text for column, text in examined.items() if column.key == key]
         settled[key] = replace(
             want,
             formats={column.file: found for column, found in formats.items() if column.key == key},
-            told_apart=want.told_apart
-            | spelt_several_ways(spelling for fractions in written for spelling in fractions),
+            told_apart=want.told_apart | _told_apart(texts),
         )
     return settled
+
+
+def rival_readings(values: set[str], *, decimal_commas: bool) -> Iterator[tuple[str, str]]:
+    """Each group value such as 1,500 with another, 1.5 or 1500, that may or may not be the same number."""
+    for value in sorted(values):
+        if not (number := TWO_NUMBERS.fullmatch(value)):
+            continue
+        whole, mark, rest = number.groups()
+        rivals = []
+        if mark == ",":
+            rivals.append(value_key(f"{whole}.{rest}"))
+        if mark == "," or decimal_commas:
+            rivals.append(whole + rest)
+        yield from ((value, rival) for rival in rivals if rival in values)

@@ -53,6 +53,7 @@ class Evidence:
     """Filled only in the pass that looks closely."""
 
     def __add__(self, other: "Evidence") -> "Evidence":
+        # On the right of |, the earlier block's problem wins.
         total = Evidence(**{f.name: getattr(other, f.name) | getattr(self, f.name) for f in fields(self)})
         for column in self.examined.keys() & other.examined.keys():
             total.examined[column] = self.examined[column] | other.examined[column]

@@ -2,6 +2,7 @@
 
 import hashlib
 import operator
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from evalpolicy.labels import label_key
 from evalpolicy.words import listing, quote
 
 _LINES_AT_ONCE = 2**18
+_FRACTION = re.compile(r"[+-]?[0-9]+\.[0-9]+")
 _Spelling = Callable[[Batch, str], pl.Series]
 """A batch's cells of one column, as the text that is hashed."""
 
@@ -38,6 +40,9 @@ def _cells(batch: Batch, key: str) -> pl.Series:
         texts = ["" if label in plan.missing else label for label in levels.keys]
     else:
         texts = [want.key_of(text) for text in levels.texts]
+    if want.grouping and key != plan.keys.get("label"):
+        # The mark keeps format 1, which takes 4.10 for 4.1, from ever matching a newer pin of such values.
+        texts = [f"={text}" if _FRACTION.fullmatch(text) else text for text in texts]
     return pl.Series(texts, dtype=pl.String).gather(levels.codes)
 
 

@@ -22,6 +22,10 @@ from evalpolicy.words import counted, listing, quote
 HASHES_AT_ONCE = 2**24
 _Hashes = Callable[[pl.DataFrame], pl.Series]
 _NEARLY_ALL = 0.9
+_ENOUGH_TO_COMPARE = 100_000
+_IN_32_BITS = pl.col("score").cast(pl.Float32)
+_IN_64_BITS = pl.col("score").cast(pl.Float64)
+_PRECISIONS = (_IN_64_BITS.round(6), _IN_32_BITS, _IN_64_BITS)
 _TUNING_REMEDY = "Tune on rows that are held apart from the judged ones."
 
 
@@ -67,11 +71,15 @@ def repeated_ids(rows: Rows) -> Faults:
     return faults
 
 
+def _row_hashes(score: pl.Expr, frame: pl.DataFrame) -> pl.Series:
+    return frame.select(score, "positive").hash_rows()
+
+
 def _content(rows: Rows) -> int:
     """The same for the same labels and scores, in any order, format, precision or grouping into counts."""
 
     def tally(frame: pl.DataFrame) -> int:
-        hashes = frame.select(pl.col("score").cast(pl.Float32), "positive").hash_rows().to_numpy()
+        hashes = _row_hashes(_IN_32_BITS, frame).to_numpy()
         return int((hashes * frame["count"].to_numpy().astype(np.uint64) if "count" in frame else hashes).sum())
 
     return int(rows.fold(tally, operator.add)) % 2**64
@@ -87,24 +95,33 @@ def _refuse_shared(judged: Rows, tuning: Rows, role: str) -> None:
                 raise DataError(Problem(f"{message}, such as {names}", _TUNING_REMEDY))
 
 
-def _row_hashes(precision: type[pl.DataType], frame: pl.DataFrame) -> pl.Series:
-    return frame.select(pl.col("score").cast(precision), "positive").hash_rows()
+def _sampled_hashes(score: pl.Expr, one_in: int, frame: pl.DataFrame) -> pl.Series:
+    hashes = _row_hashes(score, frame)
+    return hashes.filter(hashes // 2**32 % one_in == 0)
 
 
 def _refuse_recurring(judged: Rows, tuning: Rows) -> None:
-    """Where scores seldom repeat, a label and a score are nearly as good as an id."""
-    narrow = judged.narrow_types() or tuning.narrow_types()
-    hashes_of = partial(_row_hashes, pl.Float32 if narrow else pl.Float64)
-    distinct = np.zeros(2)
-    recurring = 0
-    for sides in _side_by_side(judged, tuning, hashes_of):
-        ours, theirs = map(np.unique, sides)
-        distinct += len(ours), len(theirs)
-        recurring += len(_shared(ours, theirs))
-    sizes = np.array([judged.survey.judged, tuning.survey.judged])
-    if (distinct >= _NEARLY_ALL * sizes).all() and 2 * recurring > sizes.min():
-        message = f"{tuning.name} and {judged.name} share {counted(recurring, 'row')}, by their labels and scores"
-        raise DataError(Problem(message, f"{_TUNING_REMEDY} If they are, name columns.id to show it."))
+    """Where scores seldom repeat, a label and a score are nearly as good as an id.
+
+    A copy may have been rounded, so scores are compared at the coarsest precision that still tells rows apart.
+    """
+    one_in = min(judged.survey.judged, tuning.survey.judged) // _ENOUGH_TO_COMPARE + 1
+    for score in _PRECISIONS:
+        sizes = np.zeros(2)
+        distinct = np.zeros(2)
+        recurring = 0
+        for sides in _side_by_side(judged, tuning, partial(_sampled_hashes, score, one_in)):
+            ours, theirs = map(np.unique, sides)
+            sizes += [len(side) for side in sides]
+            distinct += [len(ours), len(theirs)]
+            recurring += len(_shared(ours, theirs))
+        if (distinct < _NEARLY_ALL * sizes).any():
+            continue
+        if 2 * recurring > sizes.min():
+            shared = f"about {recurring * one_in:,} rows" if one_in > 1 else counted(recurring, "row")
+            message = f"{tuning.name} and {judged.name} share {shared}, by their labels and scores"
+            raise DataError(Problem(message, f"{_TUNING_REMEDY} If they are, name columns.id to show it."))
+        return
 
 
 def check_disjoint(judged: Rows, tuning: Rows) -> None:

@@ -20,6 +20,8 @@ def _series(values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
     if hasattr(values, "iloc"):
+        if hasattr(values, "cat") and values.cat.categories.dtype.kind == "f":
+            values = values.astype(values.cat.categories.dtype)
         # Without pyarrow, Polars converts only pandas columns that NumPy backs.
         plain = values.ndim > 1 or (isinstance(values.dtype, np.dtype) and values.dtype.kind != "O")
         if plain or values.dtype.kind == "f":
@@ -96,3 +98,10 @@ class InMemory:
             max(heights, default=0),
             lambda positions, start, length: [columns[i].slice(start, length) for i in positions],
         )
+
+
+def pandas_columns(part: object, wants: Wants) -> list[Any]:
+    """The wanted columns of a part that are pandas objects, and so have an index."""
+    if not isinstance(part, InMemory) or not hasattr(part.table, "items"):
+        return []
+    return [values for name, values in part.table.items() if label_key(str(name)) in wants and hasattr(values, "iloc")]

@@ -104,14 +104,19 @@ def _nest(schema: Any, path: _Path, leaf: Any) -> Any:
     return pl.Struct(fields | {path[0]: _nest(fields.get(path[0]), path[1:], leaf)})
 
 
-def _repeats_its_first_line(data: bytes, rows: int, names: list[str]) -> bool:
-    """A key that occurs more often than the first line suggests may be repeated, and Polars would keep one silently."""
-    first, view = data[: data.index(b"\n")], np.frombuffer(data, np.uint8)
+def _has_the_keys_of_its_first_line(data: bytes, rows: int, keys: set[str], rivals: set[str]) -> bool:
+    """Whether no line can hold one of `keys` twice, in any case, or one of their `rivals`. Polars would not say."""
+    first = data[: data.index(b"\n")]
+    view = np.frombuffer(data, np.uint8)
     if np.count_nonzero(view == NEWLINE) != rows:
         return False
-    if first.count(b":") == len(set(names)) and np.count_nonzero(view == ord(":")) == rows * len(set(names)):
+    if first.count(b":") == len(keys) and np.count_nonzero(view == ord(":")) == rows * len(keys):
         return True
-    return all(data.count(key) == rows * first.count(key) for key in {json.dumps(name).encode() for name in names})
+    spelt = {
+        json.dumps(key, ensure_ascii=escaped).encode().lower() for key in keys | rivals for escaped in (True, False)
+    }
+    lowered = data.lower()
+    return all(lowered.count(key) == rows * first.lower().count(key) for key in spelt)
 
 
 def _read_columns(data: bytes, paths: dict[str, _Path], as_text: Container[str]) -> dict[str, pl.Series] | None:
@@ -152,8 +157,9 @@ def _uniform(reading: Reading, chunk: Chunk) -> Block | None:
     if columns is None or any(column.has_nulls() for column in columns.values()):
         return None
     rows = len(next(iter(columns.values())))
-    names = [name for path in paths.values() for name in path if isinstance(name, str)]
-    if not _repeats_its_first_line(chunk.data, rows, names):
+    keys = {name for path in paths.values() for name in path if isinstance(name, str)}
+    # A key that is the whole name, such as "output.fraud", wins over a path into nested values.
+    if not _has_the_keys_of_its_first_line(chunk.data, rows, keys, rivals={reading.wants[key].name for key in paths}):
         return None
     # Asked for text, Polars turns a list or an object into text too.
     texts = [column for column in columns.values() if column.dtype == pl.String]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import product
 from operator import add, attrgetter
 
 import polars as pl
@@ -11,23 +12,25 @@ import polars as pl
 from evalpolicy.data.batch import Batch
 from evalpolicy.data.blocks import Block, Part
 from evalpolicy.data.classes import class_problems
-from evalpolicy.data.conventions import doubtful_columns, settle
+from evalpolicy.data.conventions import doubtful_columns, rival_readings, settle
 from evalpolicy.data.evidence import Evidence
 from evalpolicy.data.exports import pooled_exports
 from evalpolicy.data.faults import LINE_BITS
 from evalpolicy.data.files import Source
 from evalpolicy.data.identity import repeated_ids
-from evalpolicy.data.in_memory import BY_POSITION, in_different_orders
+from evalpolicy.data.in_memory import BY_POSITION, in_different_orders, pandas_columns
 from evalpolicy.data.join import Joined
+from evalpolicy.data.numbers import Mark
 from evalpolicy.data.plan import Plan
 from evalpolicy.data.rows import Rows
 from evalpolicy.data.runner import Runner
 from evalpolicy.data.store import KEPT_BYTES, Kept, Store
 from evalpolicy.data.survey import Survey
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.labels import label_key
 from evalpolicy.policy import Policy
 from evalpolicy.result import Role
-from evalpolicy.words import listing
+from evalpolicy.words import listing, quote
 
 JOIN_BYTES = 2**30
 """Files larger than this together are joined one share of the ids at a time."""
@@ -58,8 +61,8 @@ def _parts(plan: Plan, inputs: Inputs) -> Sequence[Part]:
     if not (inputs.labels or inputs.baseline):
         return inputs.data.parts
     if inputs.baseline and "id" not in plan.keys:
-        tables = [getattr(source.parts[0], "table", None) for source in (inputs.data, inputs.baseline)]
-        if in_different_orders(*tables):
+        ours, theirs = (pandas_columns(source.parts[0], plan.wants) for source in (inputs.data, inputs.baseline))
+        if any(in_different_orders(first, second) for first, second in product(ours, theirs)):
             message = "the indexes of the data and the baseline hold the same values in different orders"
             raise DataError(Problem(message, BY_POSITION))
     sides = [source.parts if source else [] for source in (inputs.labels, inputs.baseline, inputs.elsewhere)]
@@ -86,6 +89,25 @@ def _add(a: _FirstPass, b: _FirstPass) -> _FirstPass:
     return a[0] + b[0], None if a[1] is None or b[1] is None else a[1] + b[1]
 
 
+def _ambiguous_values(rows: Rows) -> Iterator[Problem]:
+    """Taken for two, one group could be skipped as small, or slip out of a filter."""
+    plan = rows.plan
+    evidence = rows.survey.evidence
+    settled_marks = {found.mark for want in plan.wants.values() for found in want.formats.values()}
+    for key in {key for key, _ in evidence.fractions}:
+        values = {spelling for column, spelling in evidence.fractions if column == key}
+        for condition, listed in plan.listed.items():
+            if label_key(condition.column) == key:
+                values |= listed
+        for where, groups in rows.groups.items():
+            for position in (n for n, name in enumerate(where.per) if label_key(name) == key):
+                values |= {group[position] for group in groups.keys}
+        for value, rival in rival_readings(values, decimal_commas=Mark.COMMA in evidence.marks | settled_marks):
+            message = f"column {quote(plan.wants[key].name)}: {quote(value)} may or may not be the number {rival}"
+            remedy = "Write its values with a decimal point and no thousands separator in every file."
+            yield Problem(f"{rows.name}: {message}", remedy)
+
+
 def _problems(rows: Rows) -> Iterator[Problem]:
     survey, policy, names = rows.survey, rows.plan.policy, rows.file_names
 
@@ -99,6 +121,7 @@ def _problems(rows: Rows) -> Iterator[Problem]:
     if survey.judged and "id" in rows.plan.keys:
         faults += repeated_ids(rows)
     yield from faults.problems(names, survey.units)
+    yield from _ambiguous_values(rows)
     if unmatched := rows.unmatched(policy.where):
         yield Problem(f"{rows.name}: no rows match the filter {listing(unmatched)}", "Check the spelling under where.")
     elif not survey.judged and not faults:

@@ -7,6 +7,7 @@ import polars as pl
 
 from evalpolicy.data.blocks import Block, Reading
 from evalpolicy.data.numbers import without_a_mark
+from evalpolicy.labels import plain_spelling
 from evalpolicy.words import exact
 
 
@@ -42,5 +43,8 @@ def mixed_block(reading: Reading, cells: dict[str, list[Any]], lines: list[int],
         want = reading.wants[key]
         if want.number or want.examine:
             stored[key] = _as_stored(column)
+        if want.role in ("id", "cluster"):
+            # Polars' JSON reader gives a float no exponent, and both readers must spell an id alike.
+            column = [plain_spelling(exact(cell)) if type(cell) is float and cell == cell else cell for cell in column]
         columns[key] = _as_text(column) if want.text else stored[key]
     return reading.block(columns, pl.Series(lines, dtype=pl.Int64), unit, stored)

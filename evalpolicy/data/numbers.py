@@ -109,7 +109,7 @@ class _Cells:
             .then(with_point)
             .when("comma")
             .then(with_comma)
-            .otherwise(text)
+            .otherwise(text.str.strip_suffix(",") if number_format.mark is Mark.COMMA else text)
         )
         # Moving the decimal point in the text keeps 7% at 0.07, which dividing by 100 does not always.
         number = pl.when("percent").then(plain + "e-2").otherwise(plain).cast(pl.Float64, strict=False)
