@@ -7,8 +7,8 @@ from types import ModuleType
 
 from evalpolicy.words import printable
 
-_MOST_SHOWN = 50
-_EXCERPT = 100
+_MOST_PROBLEMS_SHOWN = 50
+_EXCERPT_WIDTH = 100
 
 OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 """The codes of a full disk, a used-up quota and a limit on the size of files."""
@@ -22,54 +22,72 @@ class Place:
     line: int = 1
     column: int = 1
     source: str = ""
+    """The text of that line."""
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"
 
 
+def _excerpt(place: Place) -> list[str]:
+    """Two lines: the source around a place, and a caret under its column."""
+    position = place.column - 1
+    start = 0
+    if len(place.source) > _EXCERPT_WIDTH:
+        start = max(0, position - _EXCERPT_WIDTH // 2)
+    shown = printable(place.source[start : start + _EXCERPT_WIDTH])
+    before_caret = printable(place.source[start:position])
+    return [f"  | {shown}", f"  | {' ' * len(before_caret)}^"]
+
+
 @dataclass(frozen=True)
 class Problem:
+    """One fault: what is wrong, what to do about it, and where it is if that is in a policy."""
+
     message: str
     remedy: str = ""
     place: Place | None = None
 
     def __str__(self) -> str:
-        lines = [printable(f"{self.place}: {self.message}" if self.place else self.message)]
+        heading = self.message
+        if self.place:
+            heading = f"{self.place}: {self.message}"
+        lines = [printable(heading)]
         if self.place and self.place.source.strip():
-            start = max(0, self.place.column - 1 - _EXCERPT // 2) if len(self.place.source) > _EXCERPT else 0
-            indent = len(printable(self.place.source[start : self.place.column - 1]))
-            lines += [f"  | {printable(self.place.source[start : start + _EXCERPT])}", f"  | {' ' * indent}^"]
+            lines += _excerpt(self.place)
         if self.remedy:
             lines.append(f"  help: {printable(self.remedy)}")
         return "\n".join(lines)
 
 
 class EvalPolicyError(Exception):
-    """The gate could not evaluate. `problems` holds every fault that was found."""
+    """An error that kept the gate from evaluating. `problems` holds every fault that was found."""
 
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)
         self.problems = problems
 
     def __str__(self) -> str:
-        hidden = len(self.problems) - _MOST_SHOWN
-        more = [f"... and {hidden:,} more"] if hidden > 0 else []
-        return "\n".join([*map(str, self.problems[:_MOST_SHOWN]), *more])
+        lines = [str(problem) for problem in self.problems[:_MOST_PROBLEMS_SHOWN]]
+        hidden = len(self.problems) - len(lines)
+        if hidden:
+            lines.append(f"... and {hidden:,} more")
+        return "\n".join(lines)
 
 
 class PolicyError(EvalPolicyError):
-    """The policy, or an option given with it, cannot be used."""
+    """An error in the policy, or in an option given with it."""
 
 
 class DataError(EvalPolicyError):
-    """The data cannot be judged as it is."""
+    """An error in the data, which cannot be judged as it is."""
 
 
 class GateFailure(AssertionError):
-    """The verdict is not a pass. Test runners show it as a failed assertion."""
+    """A verdict that is not a pass. Test runners show it as a failed assertion."""
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """A module of an optional dependency. If it is missing, a DataError says that `purpose` needs the `extra`."""
     try:
         return importlib.import_module(module)
     except ImportError:
@@ -79,7 +97,9 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
 
 def _shortage(error: BaseException) -> Problem | None:
     """What the machine ran out of, if that is the error."""
-    code = error.errno if isinstance(error, OSError) else None
+    code = None
+    if isinstance(error, OSError):
+        code = error.errno
     if isinstance(error, MemoryError) or code == errno.ENOMEM:
         remedy = "Give the job more memory, or set POLARS_MAX_THREADS=1 to hold fewer rows at once."
         return Problem("out of memory", remedy)

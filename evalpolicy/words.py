@@ -7,36 +7,56 @@ from collections.abc import Iterable, Sequence
 from evalpolicy.compare import TOLERANCE
 
 LOG_COMMAND = re.compile(r"(##(?:vso)?)\[", re.IGNORECASE)
+"""The start of a command that GitHub Actions or Azure Pipelines acts on, anywhere in a line of a log."""
 
 
 def printable(text: str) -> str:
-    """One line that no terminal or CI runner acts on."""
+    """The text as one line that no terminal or CI runner acts on."""
     if not text.isprintable():
-        text = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+        text = "".join(map(_printable_character, text))
     return LOG_COMMAND.sub(r"\1\\[", text)
 
 
+def _printable_character(character: str) -> str:
+    if character.isprintable():
+        return character
+    return character.encode("unicode_escape").decode()
+
+
 def shorten(text: str, most: int = 60) -> str:
-    return text if len(text) <= most else text[: most - 3] + "..."
+    """The text in at most `most` characters, ending in '...' if it was cut."""
+    if len(text) <= most:
+        return text
+    return text[: most - 3] + "..."
 
 
 def quote(text: str) -> str:
+    """A user's text, shortened and in single quotes."""
     return f"'{shorten(text)}'"
 
 
 def listing(items: Iterable[str], most: int = 8, last: str = "and") -> str:
+    """The items as prose: 'a, b and c', or past `most` of them 'a, b and 7 more'. `last` joins the last two."""
     names = list(items)
     if len(names) > most:
         return f"{', '.join(names[:most])} and {len(names) - most:,} more"
-    return f" {last} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    if not names:
+        return ""
+    all_but_last = ", ".join(names[:-1])
+    parts = [part for part in (all_but_last, names[-1]) if part]
+    return f" {last} ".join(parts)
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{figure(count)} {noun}{'' if count == 1 else 's'}"
+    """A count with its noun, such as '1 row' or '1,200 rows'."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{figure(count)} {noun}s"
 
 
 def exact(number: float) -> str:
     """The shortest text that reads back as this number."""
+    # Adding zero turns -0.0 into 0.0.
     return repr(float(number) + 0.0).removesuffix(".0")
 
 
@@ -44,16 +64,24 @@ def figure(number: float | None, digits: int = 4) -> str:
     """A number for reading: `digits` significant digits, and never fewer than the whole part has."""
     if number is None:
         return "undefined"
-    if 1e15 > abs(number) >= 100:
-        return f"{number:,.{max(digits - 2, 1)}f}".rstrip("0").rstrip(".")
+    if 100 <= abs(number) < 1e15:
+        decimals = max(digits - 2, 1)
+        return f"{number:,.{decimals}f}".rstrip("0").rstrip(".")
     return f"{number + 0.0:.{digits}g}"
 
 
+def parse_figure(text: str) -> float:
+    """The number that a reader takes from the text of a `figure`."""
+    return float(text.replace(",", ""))
+
+
 def suggestion(word: str, known: Sequence[str]) -> str:
-    """'Did you mean ...? ', or nothing where no known word is near."""
-    by_case = {name.lower(): name for name in known}
-    near = difflib.get_close_matches(word.lower()[:100], by_case, n=1)
-    return f"Did you mean {quote(by_case[near[0]])}? " if near else ""
+    """The sentence 'Did you mean ...? ', or nothing where no known word is near."""
+    by_lower_case = {name.lower(): name for name in known}
+    matches = difflib.get_close_matches(word.lower()[:100], by_lower_case, n=1)
+    if not matches:
+        return ""
+    return f"Did you mean {quote(by_lower_case[matches[0]])}? "
 
 
 def _differ_by_rounding(number: float, limit: float) -> bool:
@@ -71,6 +99,7 @@ def figure_beside(number: float | None, limit: float | None) -> str:
         return figure(limit, 12)
     for digits in range(4, 18):
         text = figure(number, digits)
-        if (float(text.replace(",", "")) - limit) * (number - limit) > 0:
+        on_the_same_side = (parse_figure(text) - limit) * (number - limit) > 0
+        if on_the_same_side:
             break
     return text

@@ -11,12 +11,12 @@ from evalpolicy.result import Curves, Outcome
 
 
 def _no_curves() -> None:
-    return None
+    """The curves of a result that no longer has its data."""
 
 
 @dataclass(frozen=True, repr=False)
 class Result(Outcome):
-    """What `check` returns."""
+    """The outcome of a check, as `check` returns it. It prints as the report and converts to the audit record."""
 
     curves: Callable[[], Curves | None] = field(default=_no_curves, compare=False)
     """The charts' points. They are worked out on the first call, from the same data."""
@@ -36,22 +36,30 @@ class Result(Outcome):
     __repr__ = __str__
 
     def _repr_html_(self) -> str | None:
-        """None makes a notebook show the text, as it should without the html extra or once the files are gone."""
+        """The HTML report, for a notebook.
+
+        None makes the notebook show the text, as it should without the html extra or once the files are gone.
+        """
         from evalpolicy.report import html
 
         try:
-            return html.embed(html.render(self, self.curves()))
+            page = html.render(self, self.curves())
         except EvalPolicyError:
             return None
+        return html.embed(page)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds the record, not the data behind the charts."""
-        state = {f.name: getattr(self, f.name) for f in fields(self)}
-        return state | {"curves": _no_curves, "inputs": _Constant(self.inputs())}
+        """The state to pickle: all that the record needs, and not the data behind the charts."""
+        state = {member.name: getattr(self, member.name) for member in fields(self)}
+        state["curves"] = _no_curves
+        state["inputs"] = _Constant(self.inputs())
+        return state
 
 
 @dataclass(frozen=True)
 class _Constant:
+    """A function that returns one value. Unlike a lambda, it can be pickled."""
+
     value: Any
 
     def __call__(self) -> Any:
