@@ -1,21 +1,33 @@
 """What a check found. `report/record.py` says which parts of it are stored."""
 
+import heapq
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal, TypeAlias
 
+from evalpolicy.compare import Operator, is_floor
 from evalpolicy.errors import Place
-from evalpolicy.policy import Policy
+from evalpolicy.policy import Measure, Policy
 
 Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
 Status: TypeAlias = Literal["pass", "fail", "inconclusive", "waived", "shown", "skipped"]
+Severity: TypeAlias = Literal["error", "warning"]
 Role: TypeAlias = Literal["data", "labels", "baseline", "tune_on"]
+
+STATUSES_WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "waived", "pass", "shown", "skipped")
+UNMET: tuple[Status, ...] = ("fail", "inconclusive")
+"""The statuses of a rule or a group that is neither known to meet its limit nor excused by a waiver."""
+
+
+def blocks_release(status: Status, severity: Severity) -> bool:
+    """Whether a rule with this status and severity keeps the verdict from being a pass."""
+    return severity == "error" and status in UNMET
 
 
 @dataclass(frozen=True)
 class Counts:
-    """Rows, never weighted."""
+    """The confusion matrix, in rows and never weighted."""
 
     tp: int
     fp: int
@@ -25,6 +37,8 @@ class Counts:
 
 @dataclass(frozen=True)
 class Threshold:
+    """The threshold at which the rules were judged, and where it came from."""
+
     value: float | None = None
     """None when nothing is flagged, or when there is no threshold at all."""
     operator: Literal[">=", "<="] | None = None
@@ -36,6 +50,8 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Alternative:
+    """Another threshold, at which the rules hold, and the total cost there."""
+
     threshold: float | None
     cost: float | None
 
@@ -47,29 +63,86 @@ def group_name(values: Iterable[str | None]) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Group:
+    """The result of a `per` rule on one group of rows."""
+
     group: dict[str, str | None]
+    """The group's value in each `per` column. None stands for a missing value."""
     rows: int
     value: float | None
+    """None where the metric is undefined."""
     bound: float | None
+    """The confidence bound on the side of the limit."""
     status: Status
     """Under `gap` and `ratio` a group has no limit of its own: it is shown, skipped, or inconclusive if undefined."""
     limit: float | None = None
     interval: tuple[float, float] | None = None
+    """Both ends, under two-sided confidence."""
     numerator: int | None = None
+    """With `denominator`, the unweighted rows behind a metric that is a proportion."""
     denominator: int | None = None
     ratio: float | None = None
+    """Under `ratio`, the value divided by that of the highest group."""
     sample_needed: int | None = None
+    """The denominator that would settle an inconclusive bound, with no further error."""
 
     @property
     def name(self) -> str:
+        """The group as reports call it."""
         return group_name(self.group.values())
+
+
+def compared_values(groups: Iterable[Group]) -> list[float]:
+    """The values that a gap or a ratio compares: those that are defined, of groups that are not skipped."""
+    return [group.value for group in groups if group.value is not None and group.status != "skipped"]
+
+
+def worst_first(groups: Iterable[Group], measure: Measure, operator: Operator | None, most: int) -> list[Group]:
+    """The `most` worst groups of a rule, from the worst on. `operator` is None for a `show` rule.
+
+    Status comes first, so skipped groups are last. Groups that tie keep their order.
+    """
+    if measure.spread:
+        return _most_extreme_first(list(groups), most)
+
+    has_limit = operator is not None
+    sign = 1 if _higher_is_better(measure, operator) else -1
+
+    def merit(group: Group) -> tuple[int, bool, float, float]:
+        # An undefined value is the worst way to miss a limit, and the least telling value to show.
+        goes_last = (group.value is not None) == has_limit
+        margin = sign * ((group.value or 0) - (group.limit or 0))
+        bound = sign * (group.bound or 0)
+        return STATUSES_WORST_FIRST.index(group.status), goes_last, margin, bound
+
+    return heapq.nsmallest(most, groups, key=merit)
+
+
+def _higher_is_better(measure: Measure, operator: Operator | None) -> bool:
+    """The direction that the rule's operator gives, or else the metric's own."""
+    if operator is None:
+        return measure.better != "lower"
+    return is_floor(operator)
+
+
+def _most_extreme_first(groups: list[Group], most: int) -> list[Group]:
+    """The order under a gap or a ratio. Both ends decide those, so the groups in the middle matter least."""
+    values = compared_values(groups)
+    middle = (min(values, default=0) + max(values, default=0)) / 2
+
+    def merit(group: Group) -> tuple[int, bool, float]:
+        distance = abs((group.value or 0) - middle)
+        return STATUSES_WORST_FIRST.index(group.status), group.value is None, -distance
+
+    return heapq.nsmallest(most, groups, key=merit)
 
 
 @dataclass(frozen=True)
 class RuleResult:
+    """The result of one rule. Under `per`, its figures are the worst group's, or those of the gap or ratio."""
+
     id: str
     status: Status
-    severity: Literal["error", "warning"]
+    severity: Severity
     value: float | None
     limit: float | None
     bound: float | None
@@ -79,15 +152,23 @@ class RuleResult:
     text: str = ""
     """The rule as written, with its options."""
     measure: str = ""
-    operator: Literal[">=", ">", "<=", "<"] | None = None
+    operator: Operator | None = None
     interval: tuple[float, float] | None = None
     """Both ends, under two-sided confidence."""
     rationale: str | None = None
     place: Place | None = field(default=None, compare=False, repr=False)
+    """Where the policy states the rule."""
+
+    @property
+    def blocks_release(self) -> bool:
+        """Whether this rule keeps the verdict from being a pass: it is of severity error, unmet and not waived."""
+        return blocks_release(self.status, self.severity)
 
 
 @dataclass(frozen=True)
 class WaiverUse:
+    """One of the policy's waivers, and whether the check made use of it."""
+
     rule: str
     group: dict[str, str | None]
     limit: float | None
@@ -99,6 +180,8 @@ class WaiverUse:
 
 @dataclass(frozen=True)
 class DataSummary:
+    """The names of the classes, and how many rows were judged."""
+
     positive: str
     """The positive class's name; `negative` is the other side's."""
     negative: str
@@ -111,13 +194,15 @@ class DataSummary:
 
 @dataclass(frozen=True)
 class ConstantCosts:
+    """The total costs of the two decisions that need no model."""
+
     flag_all: float
     flag_none: float
 
 
 @dataclass(frozen=True)
 class Options:
-    """What was given beside the policy. Paths are relative to the folder that the check ran in."""
+    """The options given beside the policy. Paths are relative to the folder that the check ran in."""
 
     as_of: date
     threshold: float | None = None
@@ -132,6 +217,8 @@ class Options:
 
 @dataclass(frozen=True)
 class Input:
+    """One file or frame that the check read."""
+
     role: Role
     path: str | None
     """None for data in memory, and '-' for standard input."""
@@ -155,6 +242,8 @@ class Point:
 
 @dataclass(frozen=True)
 class ScoreBin:
+    """One bar of the histogram of scores."""
+
     low: float
     high: float
     positives: int
@@ -164,15 +253,18 @@ class ScoreBin:
 
 @dataclass(frozen=True)
 class CalibrationBin:
+    """One point of the calibration curve: rows of similar predicted probability."""
+
     probability: float
     """The mean predicted probability of the positive class."""
     observed: float
+    """The share of the rows that are positive."""
     rows: int
 
 
 @dataclass(frozen=True)
 class Curves:
-    """What the charts draw, thinned to a few hundred points."""
+    """The data that the charts draw, thinned to a few hundred points."""
 
     points: tuple[Point, ...]
     """From flagging nothing to flagging all."""
@@ -209,6 +301,7 @@ class Outcome:
 
     @property
     def passed(self) -> bool:
+        """Whether the verdict is a pass."""
         return self.verdict == "pass"
 
     def __bool__(self) -> bool:

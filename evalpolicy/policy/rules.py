@@ -1,5 +1,6 @@
 """Rules, the filters and groups that they apply to, and waivers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -211,13 +212,24 @@ class Rule(Model):
     @cached_property
     def text(self) -> str:
         """The rule as written, with the options that bear on its status."""
+        skipping = [
+            self.skip_groups_under and f"skipping groups under {self.skip_groups_under}",
+            self.skip_missing and "skipping missing",
+            self.skip_at_most is not None and f"skipping at most {self.skip_at_most * 100:.10g}%",
+        ]
+        return self._text_with(skipping)
+
+    @property
+    def text_without_skipping(self) -> str:
+        """`text` without the options that say which groups are skipped."""
+        return self._text_with([])
+
+    def _text_with(self, skipping: Sequence[object]) -> str:
         parts = [
             self.require.text if self.require else f"show {self.show}",
             self.per and f"per {', '.join(self.per)}",
             self.where and f"where {describe(self.where)}",
-            self.skip_groups_under and f"skipping groups under {self.skip_groups_under}",
-            self.skip_missing and "skipping missing",
-            self.skip_at_most is not None and f"skipping at most {self.skip_at_most * 100:.10g}%",
+            *skipping,
             self.confidence and f"at {self.confidence} confidence",
         ]
         return " ".join(str(part) for part in parts if part)
