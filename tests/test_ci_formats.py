@@ -15,6 +15,7 @@ from markdown_it import MarkdownIt
 import evalpolicy
 from evalpolicy.errors import Place, Problem
 from evalpolicy.report import github, junit, markdown
+from evalpolicy.report.markdown_syntax import escape
 from evalpolicy.words import printable
 
 HOSTILE = [
@@ -140,13 +141,13 @@ def test_markdown_puts_the_verdict_and_its_options_first_and_the_worst_rules_nex
     ]
     assert rows[8:10] == [["ill", "99", "1"], ["well", "1", "1"]]
     assert rows[11:] == [["FAIL", "Lyon", "99", "0.9899: 98 of 99"], ["pass", "Oslo", "3", "1: 1 of 1"]]
-    assert "Cost 11, against 2 for flagging all and 1,000 for flagging none." in done.out
-    assert "- Waiver, used: excused, until 2030-01-01 (ml-platform). A new scanner is on order." in done.out
+    assert "Cost: 11; flagging all costs 2, flagging none 1,000." in done.out
+    assert "- Waiver: excused, until 2030-01-01, is used (ml-platform: A new scanner is on order.)" in done.out
 
 
 def test_ordinary_text_stays_readable_as_markdown_source():
     for text in ("roc_auc >= baseline - 0.005", "fpr <= 0.5%", "caught 41 of 42: 0.99 needs 42.", "-0.5", "0.5"):
-        assert markdown.escape(text) == text
+        assert escape(text) == text
 
 
 def test_any_escaped_text_shows_as_itself_in_a_paragraph_and_in_a_cell():
@@ -154,7 +155,7 @@ def test_any_escaped_text_shows_as_itself_in_a_paragraph_and_in_a_cell():
     pieces = [*"\\`*_{}[]()<>#+-=.!|~&;:/@$%\"' \n1aé", "&lt;", "  ", "www.", "---"]
     for text in HOSTILE + ["".join(rng.choices(pieces, k=rng.randint(1, 8))) for _ in range(3_000)]:
         if expected := printable(text).strip():
-            escaped = markdown.escape(text)
+            escaped = escape(text)
             assert structure(escaped) == [("paragraph_open", ""), ("paragraph_close", "")], text
             assert shown(PARSER.parse(escaped)[1]) == expected
             assert table_rows(f"| {escaped} | b |\n| - | - |") == [[expected, "b"]]

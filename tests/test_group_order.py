@@ -56,3 +56,11 @@ def test_a_gap_lists_both_of_its_ends(listed, form):
 
 def test_the_terminal_lists_no_skipped_group_in_place_of_judged_ones(listed):
     assert listed("require: fpr <= 0.93", "text") == ["g39", "g38"]
+
+
+def test_the_terminal_stops_a_long_list_at_the_first_group_that_passes(run, write):
+    policy = "{positive_class: 1, threshold: 0.5, rules: [{require: fp <= 0, per: g, skip_groups_under: 5}]}"
+    lines = ["label,score,g", *["0,1,g00"] * 20, *["1,1,g01", "0,0,g01"] * 10]
+    lines += [f"0,0,s{number:02}" for number in range(20)]
+    text = run("check", write("p.yaml", policy), write("d.csv", "\n".join(lines))).out
+    assert re.findall(r"^ +([gs]\d\d)  ", text, re.MULTILINE) == ["g00"]

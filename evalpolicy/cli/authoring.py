@@ -1,6 +1,6 @@
 """The commands that help to write a policy."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -8,8 +8,11 @@ from typer import Argument, Option
 from evalpolicy.cli import options, process
 from evalpolicy.cli.console import complain, emit, progress_bar, use_colour
 from evalpolicy.errors import EvalPolicyError
-from evalpolicy.report.layout import paint, wrap
+from evalpolicy.report.layout import wrap, wrap_after_status
 from evalpolicy.words import listing
+
+if TYPE_CHECKING:
+    from evalpolicy.api.authoring import Case
 
 
 def init(
@@ -23,7 +26,8 @@ def init(
     from evalpolicy.api.starter import starter
 
     process.let_ctrl_c_end_waits()
-    emit(starter(data, positive_class, label, score, encoding), as_utf8=True)
+    policy_text = starter(data, positive_class, label=label, score=score, encoding=encoding)
+    emit(policy_text, as_utf8=True)
 
 
 def test(
@@ -33,30 +37,53 @@ def test(
     from evalpolicy.api.authoring import run_tests
     from evalpolicy.policy import read_policy
 
-    results, broken = [], False
+    all_cases: list[Case] = []
+    could_not_run = False
     for path in policies:
+        cases: list[Case] = []
         try:
-            policy = read_policy(path, may_be_incomplete=True)
-            cases = run_tests(read_policy(path), as_of) if policy.tests else []
+            # A policy that only serves as a parent may be incomplete, as long as it has no tests to run.
+            if read_policy(path, may_be_incomplete=True).tests:
+                cases = run_tests(read_policy(path), as_of)
         except EvalPolicyError as error:
             complain(error)
-            broken = True
+            could_not_run = True
             continue
-        lines = wrap(path if cases else f"{path}: no tests")
-        for case in cases:
-            status = "pass" if case.passed else "fail"
-            first, *rest = wrap(case.test.name, " " * 8)
-            lines += [f"  {paint(status, status, use_colour())}{first[6:]}", *rest]
-            if not case.passed:
-                got = "no failure" if case.undecided and case.outcome.passed else case.outcome.verdict
-                details = [f"expected {case.test.expect}, got {got}"]
-                details += [f"{rule.id}: {rule.status}, {rule.reason}" for rule in case.outcome.rules]
-                details += [f"four counts do not decide {listing(case.undecided)}"] * bool(case.undecided)
-                lines += [line for detail in details for line in wrap(detail, " " * 8, indent=10)]
-        results += [case.passed for case in cases]
-        emit("\n".join(lines))
-    emit(f"{results.count(True)} passed, {results.count(False)} failed")
-    raise typer.Exit(2 if broken else 0 if all(results) else 1)
+        emit("\n".join(_policy_lines(path, cases)))
+        all_cases += cases
+
+    passed = sum(case.passed for case in all_cases)
+    failed = len(all_cases) - passed
+    emit(f"{passed} passed, {failed} failed")
+    if could_not_run:
+        raise typer.Exit(2)
+    raise typer.Exit(1 if failed else 0)
+
+
+def _policy_lines(path: str, cases: list["Case"]) -> list[str]:
+    """The report on one policy's tests: a line for each, and details under those that failed."""
+    if not cases:
+        return wrap(f"{path}: no tests")
+    lines = wrap(path)
+    for case in cases:
+        status = "pass" if case.passed else "fail"
+        lines += wrap_after_status(status, case.test.name, margin=2, colour=use_colour())
+        if not case.passed:
+            for detail in _failure_details(case):
+                lines += wrap(detail, " " * 8, indent=10)
+    return lines
+
+
+def _failure_details(case: "Case") -> list[str]:
+    """What a failed test expected, and what each rule gave."""
+    got: str = case.outcome.verdict
+    if case.undecided and case.outcome.passed:
+        got = "no failure"
+    details = [f"expected {case.test.expect}, got {got}"]
+    details += [f"{rule.id}: {rule.status}, {rule.reason}" for rule in case.outcome.rules]
+    if case.undecided:
+        details.append(f"four counts do not decide {listing(case.undecided)}")
+    return details
 
 
 def fingerprint(
@@ -66,12 +93,12 @@ def fingerprint(
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Print the dataset block that pins a policy to these rows."""
-    from evalpolicy.api.authoring import fingerprint as run
+    from evalpolicy.api.authoring import fingerprint as fingerprint_dataset
     from evalpolicy.api.starter import yaml_scalar
 
     process.let_ctrl_c_end_waits()
     with progress_bar() as progress:
-        dataset = run(policy, data, labels=labels, encoding=encoding, progress=progress)
+        dataset = fingerprint_dataset(policy, data, labels=labels, encoding=encoding, progress=progress)
     columns = ", ".join(map(yaml_scalar, dataset.columns))
     emit(f"dataset:\n  columns: [{columns}]\n  sha256: {dataset.sha256}", as_utf8=True)
 
@@ -80,4 +107,7 @@ def metrics(format: Annotated[Literal["text", "markdown"], Option(help="For stan
     """List every metric, with its formula and when to use it."""
     from evalpolicy.report.listings import metrics_markdown, metrics_text
 
-    emit(metrics_text() if format == "text" else metrics_markdown())
+    if format == "markdown":
+        emit(metrics_markdown())
+    else:
+        emit(metrics_text())

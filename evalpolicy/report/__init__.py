@@ -1,4 +1,10 @@
-"""Results as text. A format is a module with `render` and `render_error`, and a line here."""
+"""Reports of an outcome.
+
+`view.py` and `rule_view.py` hold the words and the order that the formats for people share, and each format's module
+lays them out. The JSON record, in `record.py`, is for programs and does not use the view.
+
+A format is a module with `render` and `render_error`, and a line here.
+"""
 
 import importlib
 from types import ModuleType
@@ -8,4 +14,5 @@ BY_EXTENSION = {".json": "json", ".md": "markdown", ".xml": "junit", ".html": "h
 
 
 def renderer(name: str) -> ModuleType:
+    """The module that writes a format. It is imported only when asked for."""
     return importlib.import_module(f"evalpolicy.report.{BY_FORMAT[name]}")

@@ -1,69 +1,87 @@
-"""A result as GitHub Actions takes it: annotations on the policy's lines, and a step's outputs."""
+"""An outcome as GitHub Actions takes it: annotations on the policy's lines, and a step's outputs."""
 
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
 
 from evalpolicy.errors import EvalPolicyError, Place, Problem
-from evalpolicy.report.wording import options_line, threshold_line
-from evalpolicy.result import Outcome, RuleResult
+from evalpolicy.report.rule_view import RuleView
+from evalpolicy.report.view import OutcomeView
+from evalpolicy.result import Outcome
 from evalpolicy.words import counted, exact, printable, shorten
 
 # A step keeps ten annotations of a level and drops the rest unsaid. The runner adds one for a non-zero exit.
 _MOST_OF_A_LEVEL = 9
 # A message holds 4,096 UTF-16 units, so three such lines fit even where every character takes two.
-_LINE = 650
-_TITLE = 120
-_VERDICTS = ("pass", "inconclusive", "fail", "error")
-"""From the best to the worst."""
+_LONGEST_LINE = 650
+_LONGEST_TITLE = 120
+_VERDICTS_BEST_FIRST = ("pass", "inconclusive", "fail", "error")
 
 
-def _data(text: str) -> str:
+def _escape_message(text: str) -> str:
     return text.replace("%", "%25").replace("\n", "%0A")
 
 
-def _property(text: str) -> str:
-    return _data(printable(text)).replace(":", "%3A").replace(",", "%2C")
+def _escape_property(text: str) -> str:
+    escaped = _escape_message(printable(text))
+    return escaped.replace(":", "%3A").replace(",", "%2C")
 
 
-def _command(level: str, title: str, lines: Iterable[str], place: Place | None = None) -> str:
-    properties = {"title": shorten(printable(title), _TITLE)}
+def _annotation(level: str, title: str, lines: Iterable[str], *, place: Place | None = None) -> str:
+    """The workflow command for one annotation. Empty lines are left out of its message."""
+    properties = {}
     if place:
-        file = PurePath(os.path.normpath(place.file)).as_posix()
-        properties = {"file": file, "line": str(place.line), "col": str(place.column), **properties}
-    listed = ",".join(f"{name}={_property(value)}" for name, value in properties.items())
-    message = "\n".join(shorten(printable(line), _LINE) for line in lines if line)
-    return f"::{level} {listed}::{_data(message)}\n"
-
-
-def _level(rule: RuleResult) -> str | None:
-    if rule.status in ("fail", "inconclusive"):
-        return rule.severity
-    return "warning" if rule.status == "waived" else None
+        properties["file"] = PurePath(os.path.normpath(place.file)).as_posix()
+        properties["line"] = str(place.line)
+        properties["col"] = str(place.column)
+    properties["title"] = shorten(printable(title), _LONGEST_TITLE)
+    listed = ",".join(f"{name}={_escape_property(value)}" for name, value in properties.items())
+    message = "\n".join(shorten(printable(line), _LONGEST_LINE) for line in lines if line)
+    return f"::{level} {listed}::{_escape_message(message)}\n"
 
 
 def annotations(outcome: Outcome) -> str:
-    commands, hidden = [], 0
-    for level in ("error", "warning"):
-        rules = [rule for rule in outcome.rules if _level(rule) == level]
-        hidden += len(rules[_MOST_OF_A_LEVEL:])
-        for rule in rules[:_MOST_OF_A_LEVEL]:
-            lines = [rule.reason, f"Rationale: {rule.rationale}" if rule.rationale else ""]
-            # The built-in rule has no line of its own.
-            place = rule.place or outcome.policy.origin.place(("threshold",))
-            commands.append(_command(level, f"{rule.status.upper()}: {rule.id}", lines, place))
-    verdict = f"{outcome.verdict.upper()}: {outcome.policy.name}"
-    more = f"Not annotated: {counted(hidden, 'more unmet rule')}. See the report." if hidden else ""
-    lines = [f"{verdict} {options_line(outcome)}".rstrip(), f"Threshold: {threshold_line(outcome)}", more]
-    return "".join([*commands, _command("notice", "evalpolicy", lines)])
+    """Workflow commands: an error for each rule that blocks, a warning for any other that is missed, and a notice."""
+    view = OutcomeView(outcome)
+    missed = [rule for rule in view.rules_worst_first if rule.misses_limit]
+    by_level = {
+        "error": [rule for rule in missed if rule.blocks_release],
+        "warning": [rule for rule in missed if not rule.blocks_release],
+    }
+    commands = []
+    for level, rules in by_level.items():
+        commands += [_rule_annotation(level, rule, outcome) for rule in rules[:_MOST_OF_A_LEVEL]]
+    hidden = len(missed) - len(commands)
+    commands.append(_verdict_notice(view, hidden))
+    return "".join(commands)
+
+
+def _rule_annotation(level: str, rule: RuleView, outcome: Outcome) -> str:
+    # The built-in rule has no line of its own.
+    place = rule.result.place or outcome.policy.origin.place(("threshold",))
+    title = f"{rule.status.upper()}: {rule.id}"
+    return _annotation(level, title, [rule.reason, rule.rationale], place=place)
+
+
+def _verdict_notice(view: OutcomeView, hidden: int) -> str:
+    """The verdict and the threshold, and how many rules had no room for an annotation."""
+    headline = f"{view.verdict}: {view.outcome.policy.name} {view.options}".rstrip()
+    lines = [headline, f"Threshold: {view.threshold}"]
+    if hidden:
+        lines.append(f"Not annotated: {counted(hidden, 'more unmet rule')}. See the report.")
+    return _annotation("notice", "evalpolicy", lines)
 
 
 def error_annotations(problems: Sequence[Problem]) -> str:
-    shown = problems[:_MOST_OF_A_LEVEL]
-    commands = [_command("error", "evalpolicy could not evaluate", [p.message, p.remedy], p.place) for p in shown]
-    if hidden := len(problems) - len(shown):
+    """Workflow commands for a gate that could not evaluate: an error for each problem."""
+    commands = []
+    for problem in problems[:_MOST_OF_A_LEVEL]:
+        lines = [problem.message, problem.remedy]
+        commands.append(_annotation("error", "evalpolicy could not evaluate", lines, place=problem.place))
+    hidden = len(problems) - len(commands)
+    if hidden:
         more = f"Not annotated: {counted(hidden, 'more error')}. See the log."
-        commands.append(_command("notice", "evalpolicy", [more]))
+        commands.append(_annotation("notice", "evalpolicy", [more]))
     return "".join(commands)
 
 
@@ -79,15 +97,15 @@ def _earlier_outputs() -> list[str]:
 
 
 def outputs(outcome: Outcome | None) -> str:
-    """Lines to append to GITHUB_OUTPUT, where the last of repeated outputs wins.
+    """Lines to append to GITHUB_OUTPUT, where the last of repeated outputs wins. None stands for an error.
 
     A step may run several checks. Its verdict is the worst of theirs, and it has a threshold only while all have
     passed, so that no later step deploys after a failure.
     """
     earlier = _earlier_outputs()
-    verdicts = [verdict for verdict in _VERDICTS if f"verdict={verdict}" in earlier]
+    verdicts = [verdict for verdict in _VERDICTS_BEST_FIRST if f"verdict={verdict}" in earlier]
     verdicts.append("error" if outcome is None else outcome.verdict)
-    worst = max(verdicts, key=_VERDICTS.index)
+    worst = max(verdicts, key=_VERDICTS_BEST_FIRST.index)
     text = f"verdict={worst}\n"
     if outcome is not None and worst == "pass" and outcome.threshold.value is not None:
         text += f"threshold={exact(outcome.threshold.value)}\n"

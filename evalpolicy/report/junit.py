@@ -1,98 +1,134 @@
-"""A result as JUnit XML, with a case for each rule."""
+"""The report as JUnit XML, with a test case for each rule."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from evalpolicy.report.groups import worst_groups
-from evalpolicy.report.wording import options_line, threshold_line
-from evalpolicy.result import Outcome, RuleResult
-from evalpolicy.words import counted, figure_beside, printable, shorten
+from evalpolicy.report.rule_view import RuleView
+from evalpolicy.report.view import OutcomeView, and_more
+from evalpolicy.result import Outcome
+from evalpolicy.words import counted, printable, shorten
 
 _MOST_GROUPS = 25
-_MOST_CHARACTERS = 1_000
+_LONGEST_LINE = 1_000
 # A CI log acts on a line that starts with '::', and GitLab and Jenkins attach the file named after '[[ATTACHMENT|'.
 _COMMAND = re.compile(r"^\s*:(?=:)|\[(?=\[ATTACHMENT)")
+_TOTALS = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
+"""Each total of a suite, with the path of the elements that it counts."""
 
 
-def _line(text: str) -> str:
-    """`printable` also escapes every character that XML forbids."""
-    return _COMMAND.sub(r"\g<0>\\", shorten(printable(text), _MOST_CHARACTERS))
+def render(outcome: Outcome) -> str:
+    """The report as one test suite, in which only the rules that block the release are failures."""
+    view = OutcomeView(outcome)
+    suite_name = _escape(outcome.policy.name or "evalpolicy")
+    suite = _suite(
+        suite_name,
+        verdict=outcome.verdict,
+        options=view.options,
+        threshold=view.threshold,
+        version=outcome.policy.version,
+    )
+    for rule, name in zip(view.rules, _unique_names(view.rules), strict=True):
+        case = SubElement(suite, "testcase", classname=suite_name, name=name)
+        _add_result(case, rule, view)
+    return _document(suite)
 
 
-def _lines(lines: Iterable[str]) -> str:
-    return "\n".join(_line(line) for line in lines if line)
+def render_error(message: str) -> str:
+    """The report of a gate that could not evaluate: one test case, with an error."""
+    suite = _suite("evalpolicy", verdict="error")
+    case = SubElement(suite, "testcase", classname="evalpolicy", name="the gate could evaluate")
+    lines = message.split("\n")
+    error = SubElement(case, "error", message=_escape(f"error: {lines[0]}"), type="error")
+    error.text = _escape_lines(lines)
+    return _document(suite)
 
 
-def _details(rule: RuleResult) -> Iterator[str]:
-    yield f"Rule: {rule.text or rule.id}{f' ({rule.place})' if rule.place else ''}"
-    unmet = [group for group in rule.groups if group.status in ("fail", "inconclusive", "waived")]
-    for group in worst_groups(rule, min(len(unmet), _MOST_GROUPS)):
-        value = figure_beside(group.value, group.limit)
-        yield f"  {group.status}: {shorten(group.name)}: {value} on {counted(group.rows, 'row')}"
-    if len(unmet) > _MOST_GROUPS:
-        yield f"  ... and {counted(len(unmet) - _MOST_GROUPS, 'more group')}"
-    if rule.rationale:
-        yield f"Rationale: {rule.rationale}"
+def _escape(text: str) -> str:
+    """One short line that no CI service acts on. `printable` also escapes every character that XML forbids."""
+    line = shorten(printable(text), _LONGEST_LINE)
+    return _COMMAND.sub(r"\g<0>\\", line)
 
 
-def _unique_names(rules: Iterable[RuleResult]) -> list[str]:
-    """Ids that differ can look alike once escaped and cut, and GitLab drops a repeated name, failure or not."""
-    names: dict[str, None] = {}
+def _escape_lines(lines: Iterable[str]) -> str:
+    return "\n".join(_escape(line) for line in lines if line)
+
+
+def _add_result(case: Element, rule: RuleView, view: OutcomeView) -> None:
+    """Mark a rule's test case as failed, skipped or passed, and attach the details."""
+    message = f"{rule.label}: {rule.reason}"
+    lines = [
+        message,
+        _definition(rule),
+        *_missed_groups(rule),
+        rule.rationale,
+        f"Threshold: {view.threshold}",
+        view.options,
+    ]
+    if rule.blocks_release:
+        # GitLab shows the text and Jenkins the attribute.
+        failure = SubElement(case, "failure", message=_escape(message), type=rule.status)
+        failure.text = _escape_lines([*lines, view.outcome.advice or ""])
+        return
+    if rule.misses_limit:
+        # It does not fail the gate, but a green tick would say that the rule was met.
+        SubElement(case, "skipped", message=_escape(message))
+    output = SubElement(case, "system-out")
+    output.text = _escape_lines(lines)
+
+
+def _definition(rule: RuleView) -> str:
+    """The rule as written, and where."""
+    line = f"Rule: {rule.text or rule.id}"
+    if rule.result.place:
+        line += f" ({rule.result.place})"
+    return line
+
+
+def _missed_groups(rule: RuleView) -> list[str]:
+    missed = rule.groups_missing_limit
+    lines = []
+    for group in rule.worst_groups(min(missed, _MOST_GROUPS)):
+        rows = counted(group.result.rows, "row")
+        lines.append(f"  {group.status}: {shorten(group.name)}: {group.value} on {rows}")
+    if missed > _MOST_GROUPS:
+        lines.append(f"  {and_more(missed - _MOST_GROUPS, 'group')}")
+    return lines
+
+
+def _unique_names(rules: Iterable[RuleView]) -> list[str]:
+    """A name for each test case.
+
+    Ids that differ can look alike once escaped and cut, and GitLab drops a repeated name, failure or not.
+    """
+    names: list[str] = []
+    taken = set()
     for rule in rules:
-        name = _line(rule.id)
-        while name in names:
+        name = _escape(rule.id)
+        while name in taken:
             name += f" ({len(names) + 1})"
-        names[name] = None
-    return list(names)
+        names.append(name)
+        taken.add(name)
+    return names
+
+
+def _suite(name: str, **properties: str | None) -> Element:
+    """A test suite with no cases yet. Empty properties are left out."""
+    suite = Element("testsuite", name=name)
+    listed = SubElement(suite, "properties")
+    for key, value in properties.items():
+        if value:
+            SubElement(listed, "property", name=key, value=_escape(value))
+    return suite
 
 
 def _document(suite: Element) -> str:
-    kinds = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
-    totals = {name: str(len(suite.findall(path))) for name, path in kinds.items()}
+    """The XML file that holds this suite, with its totals."""
+    totals = {name: str(len(suite.findall(path))) for name, path in _TOTALS.items()}
     suite.attrib |= totals
     root = Element("testsuites", {"name": "evalpolicy", **totals})
     root.append(suite)
     indent(root)
     # Character references keep the declaration true whatever encoding standard output has.
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="us-ascii").decode()}\n'
-
-
-def _suite(name: str, **properties: str | None) -> Element:
-    suite = Element("testsuite", name=name)
-    listed = SubElement(suite, "properties")
-    for key, value in properties.items():
-        if value:
-            SubElement(listed, "property", name=key, value=_line(value))
-    return suite
-
-
-def render(outcome: Outcome) -> str:
-    policy = _line(outcome.policy.name or "evalpolicy")
-    options, threshold = options_line(outcome), threshold_line(outcome)
-    suite = _suite(
-        policy, verdict=outcome.verdict, options=options, threshold=threshold, version=outcome.policy.version
-    )
-    for rule, name in zip(outcome.rules, _unique_names(outcome.rules), strict=True):
-        case = SubElement(suite, "testcase", classname=policy, name=name)
-        unmet = rule.status in ("fail", "inconclusive")
-        message = f"{'warning, ' if unmet and rule.severity == 'warning' else ''}{rule.status}: {rule.reason}"
-        lines = [message, *_details(rule), f"Threshold: {threshold}", options]
-        if unmet and rule.severity == "error":
-            # GitLab shows the text and Jenkins the attribute.
-            failure = SubElement(case, "failure", message=_line(message), type=rule.status)
-            failure.text = _lines([*lines, outcome.advice or ""])
-            continue
-        if unmet or rule.status == "waived":
-            # It does not fail the gate, but a green tick would say that the rule was met.
-            SubElement(case, "skipped", message=_line(message))
-        SubElement(case, "system-out").text = _lines(lines)
-    return _document(suite)
-
-
-def render_error(message: str) -> str:
-    suite = _suite("evalpolicy", verdict="error")
-    case = SubElement(suite, "testcase", classname="evalpolicy", name="the gate could evaluate")
-    lines = message.split("\n")
-    SubElement(case, "error", message=_line(f"error: {lines[0]}"), type="error").text = _lines(lines)
-    return _document(suite)
+    body = tostring(root, encoding="us-ascii").decode()
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{body}\n'

@@ -7,46 +7,83 @@ from collections.abc import Sequence
 from evalpolicy.words import printable
 
 WIDTH = 80
-_COLOURS = {"pass": 32, "fail": 31, "inconclusive": 33, "waived": 36, "warning": 33}
+_ANSI_COLOURS = {"pass": 32, "fail": 31, "inconclusive": 33, "waived": 36, "warning": 33}
 
 
 def paint(text: str, status: str, colour: bool) -> str:
-    return f"\x1b[1;{_COLOURS[status]}m{text}\x1b[0m" if colour and status in _COLOURS else text
+    """The text in the colour of a status, if `colour` is on and the status has one."""
+    if not colour or status not in _ANSI_COLOURS:
+        return text
+    return f"\x1b[1;{_ANSI_COLOURS[status]}m{text}\x1b[0m"
 
 
 def cells_in(text: str) -> int:
-    """The width on a terminal."""
+    """The width of the text on a terminal, in character cells."""
     if text.isascii():
         return len(text)
-    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+    return sum(map(_character_width, text))
 
 
-def cut(text: str, most: int) -> str:
-    if cells_in(text) <= most:
+def _character_width(character: str) -> int:
+    if unicodedata.combining(character):
+        return 0
+    if unicodedata.east_asian_width(character) in ("W", "F"):
+        return 2
+    return 1
+
+
+def padding(text: str, width: int) -> str:
+    """The spaces that bring the text to this width."""
+    return " " * (width - cells_in(text))
+
+
+def truncate(text: str, width: int) -> str:
+    """The text within this width, ending in '...' if it was cut."""
+    if cells_in(text) <= width:
         return text
-    text = text[:most]
-    while cells_in(text) > most - 3:
-        text = text[:-1]
-    return text + "..."
+    kept = text[:width]
+    while cells_in(kept) > width - 3:
+        kept = kept[:-1]
+    return kept + "..."
 
 
-def wrap(text: str, first: str = "", indent: int | None = None, width: int = WIDTH) -> list[str]:
-    rest = " " * (len(first) if indent is None else indent)
-    # textwrap counts characters, and East Asian ones take two cells.
+def wrap(text: str, prefix: str = "", *, indent: int | None = None, width: int = WIDTH) -> list[str]:
+    """The text as printable lines. The first starts with `prefix`; the others are indented as far, or by `indent`."""
+    if indent is None:
+        indent = len(prefix)
+    # textwrap counts characters, and East Asian ones take two cells, so allow fewer until every line fits.
     for characters in range(width, width // 2 - 1, -1):
-        lines = textwrap.TextWrapper(characters, first, rest, break_on_hyphens=False).wrap(printable(text))
+        lines = textwrap.wrap(
+            printable(text), characters, initial_indent=prefix, subsequent_indent=" " * indent, break_on_hyphens=False
+        )
         if all(cells_in(line) <= width for line in lines):
             break
     return lines
 
 
-def table(rows: Sequence[Sequence[str]], left: int = 1, indent: int = 0) -> list[str]:
-    """The first `left` columns are aligned left, and the others right."""
-    safe = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(cells_in, column)) for column in zip(*safe, strict=True)]
+def wrap_after_status(status: str, text: str, *, margin: int = 0, colour: bool) -> list[str]:
+    """A status in its colour, with the text wrapped to the right of it."""
+    status_ends = margin + len(status)
+    lines = wrap(text, " " * (status_ends + 2)) or [""]
+    # A colour's codes take no room, so the status goes in after the wrapping.
+    lines[0] = " " * margin + paint(status, status.lower(), colour) + lines[0][status_ends:]
+    return lines
 
-    def pad(index: int, cell: str) -> str:
-        space = " " * (widths[index] - cells_in(cell))
-        return cell + space if index < left else space + cell
 
-    return [(" " * indent + "  ".join(pad(*cell) for cell in enumerate(row))).rstrip() for row in safe]
+def table(rows: Sequence[Sequence[str]], *, left_aligned: int = 1, indent: int = 0) -> list[str]:
+    """The rows as printable lines in columns. The first `left_aligned` columns are aligned left, the others right."""
+    printable_rows = [[printable(entry) for entry in row] for row in rows]
+    widths = [max(map(cells_in, column)) for column in zip(*printable_rows, strict=True)]
+
+    def aligned(column: int, entry: str) -> str:
+        spaces = padding(entry, widths[column])
+        if column < left_aligned:
+            return entry + spaces
+        return spaces + entry
+
+    lines = []
+    for row in printable_rows:
+        entries = [aligned(column, entry) for column, entry in enumerate(row)]
+        line = " " * indent + "  ".join(entries)
+        lines.append(line.rstrip())
+    return lines

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from evalpolicy.metrics import METRICS, Metric
 from evalpolicy.policy import Policy
 from evalpolicy.report.layout import table, wrap
+from evalpolicy.report.markdown_syntax import table_header, table_row
 from evalpolicy.result import Point
 from evalpolicy.words import exact, figure_beside
 
@@ -21,54 +22,74 @@ _KINDS = {
 
 
 def _threshold(point: Point) -> str:
-    return "none" if point.threshold is None else exact(point.threshold)
+    if point.threshold is None:
+        return "none"
+    return exact(point.threshold)
 
 
 def _beside_nearest(value: float | None, limits: list[float]) -> str:
-    return figure_beside(value, min(limits, key=lambda limit: abs(limit - (value or 0)), default=None))
+    """A value with enough digits to be told from the nearest of the limits."""
+    nearest = min(limits, key=lambda limit: abs(limit - (value or 0)), default=None)
+    return figure_beside(value, nearest)
+
+
+def _limits_by_measure(policy: Policy) -> dict[str, list[float]]:
+    """The numbers that the rules set as limits, for the measures that a sweep can list."""
+    limits: dict[str, list[float]] = {}
+    for rule in policy.rules:
+        is_listed = rule.needs_threshold and not rule.measure.spread
+        if rule.require and is_listed and not rule.uses_baseline:
+            limits.setdefault(str(rule.measure), []).append(rule.require.limit.number)
+    return limits
 
 
 def sweep_text(policy: Policy, points: Sequence[Point]) -> str:
-    rules = [rule for rule in policy.rules if rule.require and rule.needs_threshold and not rule.measure.spread]
-    limits: dict[str, list[float]] = {}
-    for rule in rules:
-        if rule.require and not rule.uses_baseline:
-            limits.setdefault(str(rule.measure), []).append(rule.require.limit.number)
+    """A sweep as a table for a terminal: the counts, the metrics that have limits, and whether the rules hold."""
+    limits = _limits_by_measure(policy)
     wanted = dict.fromkeys(["tp", "fp", "fn", "tn", *limits, "recall", "precision", "cost"])
     names = [name for name in wanted if name in points[0].metrics] or ["flag_rate"]
-    rows = [
-        [
-            _threshold(p),
-            *(_beside_nearest(p.metrics[n], limits.get(n, [])) for n in names),
-            "hold" if p.passed else "no",
-        ]
-        for p in points
-    ]
-    return "\n".join(table([["threshold", *names, "rules"], *rows])) + "\n"
+    rows = [["threshold", *names, "rules"]]
+    for point in points:
+        values = [_beside_nearest(point.metrics[name], limits.get(name, [])) for name in names]
+        rules = "hold" if point.passed else "no"
+        rows.append([_threshold(point), *values, rules])
+    return "\n".join(table(rows)) + "\n"
 
 
 def sweep_csv(points: Sequence[Point]) -> str:
+    """A sweep as CSV, with every metric at full precision."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["threshold", *points[0].metrics, "passed"])
-    writer.writerows([point.threshold, *point.metrics.values(), str(point.passed).lower()] for point in points)
+    for point in points:
+        writer.writerow([point.threshold, *point.metrics.values(), str(point.passed).lower()])
     return text.getvalue()
 
 
 def _aliases(metric: Metric) -> str:
-    return f" (also {', '.join(metric.aliases)})" if metric.aliases else ""
+    if not metric.aliases:
+        return ""
+    return f" (also {', '.join(metric.aliases)})"
 
 
 def metrics_text() -> str:
-    lines = []
+    """Every metric with its formula and its use, by kind, for a terminal."""
+    sections = []
     for kind, title in _KINDS.items():
-        lines += ["", title]
-        for metric in (metric for metric in METRICS if metric.kind == kind):
-            lines += wrap(f"{metric.signature}{_aliases(metric)} = {metric.formula}", "  ", indent=6)
-            lines += wrap(metric.use, " " * 6)
-    return "\n".join(lines[1:]) + "\n"
+        lines = [title]
+        for metric in METRICS:
+            if metric.kind == kind:
+                lines += wrap(f"{metric.signature}{_aliases(metric)} = {metric.formula}", "  ", indent=6)
+                lines += wrap(metric.use, " " * 6)
+        sections.append("\n".join(lines))
+    return "\n\n".join(sections) + "\n"
 
 
 def metrics_markdown() -> str:
-    rows = [f"| `{m.signature}`{_aliases(m)} | {_KINDS[m.kind].lower()} | {m.formula} | {m.use} |" for m in METRICS]
-    return "\n".join(["| metric | kind | formula | use it for |", "| --- | --- | --- | --- |", *rows]) + "\n"
+    """Every metric with its formula and its use, as a Markdown table."""
+    lines = [table_header(["metric", "kind", "formula", "use it for"])]
+    for metric in METRICS:
+        name = f"`{metric.signature}`{_aliases(metric)}"
+        kind = _KINDS[metric.kind].lower()
+        lines.append(table_row([name, kind, metric.formula, metric.use]))
+    return "\n".join(lines) + "\n"

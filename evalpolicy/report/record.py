@@ -28,6 +28,30 @@ def _threshold(threshold: result.Threshold) -> stored.Threshold:
     return {"value": threshold.value, "operator": threshold.operator, "source": threshold.source, "how": threshold.how}
 
 
+def _alternative(alternative: result.Alternative | None) -> stored.Alternative | None:
+    if alternative is None:
+        return None
+    return {"threshold": alternative.threshold, "cost": alternative.cost}
+
+
+def _counts(counts: result.Counts | None) -> stored.Counts | None:
+    if counts is None:
+        return None
+    return {"tp": counts.tp, "fp": counts.fp, "fn": counts.fn, "tn": counts.tn}
+
+
+def _constant_costs(costs: result.ConstantCosts | None) -> stored.ConstantCosts | None:
+    if costs is None:
+        return None
+    return {"flag_all": costs.flag_all, "flag_none": costs.flag_none}
+
+
+def _interval(interval: tuple[float, float] | None) -> list[float] | None:
+    if interval is None:
+        return None
+    return list(interval)
+
+
 def _group(group: result.Group) -> stored.Group:
     return {
         "group": dict(group.group),
@@ -36,7 +60,7 @@ def _group(group: result.Group) -> stored.Group:
         "bound": group.bound,
         "status": group.status,
         "limit": group.limit,
-        "interval": list(group.interval) if group.interval else None,
+        "interval": _interval(group.interval),
         "numerator": group.numerator,
         "denominator": group.denominator,
         "ratio": group.ratio,
@@ -58,7 +82,7 @@ def _rule(rule: result.RuleResult) -> stored.Rule:
         "text": rule.text,
         "measure": rule.measure,
         "operator": rule.operator,
-        "interval": list(rule.interval) if rule.interval else None,
+        "interval": _interval(rule.interval),
         "rationale": rule.rationale,
     }
 
@@ -105,20 +129,17 @@ def _input(item: result.Input) -> stored.Input:
 
 def to_record(outcome: result.Outcome) -> stored.Record:
     """The audit record, as dicts, lists, text and numbers."""
-    other = outcome.alternative
-    counts = outcome.counts
-    constant = outcome.constant_costs
     return {
         "format_version": FORMAT_VERSION,
         "verdict": outcome.verdict,
         "policy": _policy(outcome.policy),
         "threshold": _threshold(outcome.threshold),
-        "alternative": {"threshold": other.threshold, "cost": other.cost} if other else None,
-        "counts": {"tp": counts.tp, "fp": counts.fp, "fn": counts.fn, "tn": counts.tn} if counts else None,
+        "alternative": _alternative(outcome.alternative),
+        "counts": _counts(outcome.counts),
         "metrics": dict(outcome.metrics),
         "rules": [_rule(rule) for rule in outcome.rules],
         "data": _data(outcome.data),
-        "constant_costs": {"flag_all": constant.flag_all, "flag_none": constant.flag_none} if constant else None,
+        "constant_costs": _constant_costs(outcome.constant_costs),
         "advice": outcome.advice,
         "notes": list(outcome.notes),
         "waivers": [_waiver(waiver) for waiver in outcome.waivers],
@@ -130,14 +151,17 @@ def to_record(outcome: result.Outcome) -> stored.Record:
 
 def to_json(value: Any) -> str:
     """Strict JSON in ASCII. The escape keeps a CI runner from reading a name as a command."""
-    return LOG_COMMAND.sub(r"\1\\u005b", json.dumps(value, indent=2, allow_nan=False, default=vars)) + "\n"
+    text = json.dumps(value, indent=2, allow_nan=False, default=vars)
+    return LOG_COMMAND.sub(r"\1\\u005b", text) + "\n"
 
 
 def render(outcome: result.Outcome) -> str:
+    """The audit record as JSON."""
     return to_json(to_record(outcome))
 
 
 def render_error(message: str) -> str:
+    """The JSON that stands in for a record when the gate could not evaluate."""
     return to_json({"format_version": FORMAT_VERSION, "verdict": "error", "error": message})
 
 

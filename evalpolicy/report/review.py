@@ -1,23 +1,26 @@
 """What `diff` and `lint` found, as text, Markdown or JSON."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from evalpolicy.report.markdown import escape
+from evalpolicy.report.markdown_syntax import escape, table_header, table_row
 from evalpolicy.report.record import to_json
 from evalpolicy.report.record_format import FORMAT_VERSION
 from evalpolicy.review import Comparison, Finding, Review, Verdicts
 from evalpolicy.review.changes import EFFECTS
 from evalpolicy.words import counted, printable, shorten
 
-_MOST_MARKDOWN = 60_000
+_LONGEST_MARKDOWN = 60_000
 """A pull-request comment holds 65,536 characters."""
+_LONGEST_MARKDOWN_LINE = 1_000
 
 
 def _policies(count: int) -> str:
-    return f"{count:,} {'policy' if count == 1 else 'policies'}"
+    if count == 1:
+        return "1 policy"
+    return f"{count:,} policies"
 
 
 def _gravest_first(review: Review) -> list[Comparison]:
@@ -25,69 +28,97 @@ def _gravest_first(review: Review) -> list[Comparison]:
 
 
 def _title(comparison: Comparison) -> str:
+    """A policy's path and version, each as 'old to new' if it changed."""
     sides = [side for side in (comparison.old, comparison.new) if side]
-    paths, versions = dict.fromkeys(s.path for s in sides), dict.fromkeys(s.version or "unknown" for s in sides)
+    paths = dict.fromkeys(side.path for side in sides)
+    versions = dict.fromkeys(side.version or "unknown" for side in sides)
     return f"{' to '.join(paths)} (version {' to '.join(versions)})"
 
 
+def _acceptance(review: Review) -> str:
+    if review.accepted:
+        return "accepted"
+    if review.problems:
+        return "could not evaluate"
+    return "not accepted"
+
+
 def _conclusion(review: Review) -> str:
-    outcome = "accepted" if review.accepted else "could not evaluate" if review.problems else "not accepted"
+    """Whether the change is accepted and, against a git revision, how many policies have each effect."""
     if review.merge_base is None:
-        return outcome
+        return _acceptance(review)
     tally = Counter(comparison.effect for comparison in review.comparisons)
     counts = [f"{tally[effect]:,} {effect}" for effect in reversed(EFFECTS) if tally[effect]]
-    counts += [f"{review.unchanged:,} untouched"] if review.unchanged else []
+    if review.unchanged:
+        counts.append(f"{review.unchanged:,} untouched")
+    policies = _policies(tally.total() + review.unchanged)
     against = f"against {review.against} (merge base {review.merge_base[:7]})"
-    return f"{outcome}; {_policies(tally.total() + review.unchanged)} {against}: {', '.join(counts)}"
+    return f"{_acceptance(review)}; {policies} {against}: {', '.join(counts)}"
 
 
-def _on_the_data(verdicts: Verdicts) -> tuple[str, list[str]]:
-    """A sentence, and the reasons behind it."""
+def _verdicts_sentence(verdicts: Verdicts) -> str:
     sentence = f"On this data the old policy gives {verdicts.old.upper()} and the new one {verdicts.new.upper()}."
     if verdicts.passes_only_by_change:
         sentence += " The model passes only because the policy changed."
-    return sentence, [*(f"old: {r}" for r in verdicts.old_reasons), *(f"new: {r}" for r in verdicts.new_reasons)]
+    return sentence
+
+
+def _verdicts_reasons(verdicts: Verdicts) -> list[str]:
+    old = [f"old: {reason}" for reason in verdicts.old_reasons]
+    new = [f"new: {reason}" for reason in verdicts.new_reasons]
+    return old + new
 
 
 def diff_text(review: Review) -> str:
+    """The changes to policies, for a terminal."""
     lines = []
     for comparison in _gravest_first(review):
         lines.append(f"{comparison.effect.upper()}  {_title(comparison)}")
         lines += [f"  {change.effect:<8}  {change.summary}" for change in comparison.changes]
         if comparison.verdicts:
-            sentence, reasons = _on_the_data(comparison.verdicts)
-            lines += [f"  {sentence}", *(f"    {reason}" for reason in reasons)]
+            lines.append(f"  {_verdicts_sentence(comparison.verdicts)}")
+            lines += [f"    {reason}" for reason in _verdicts_reasons(comparison.verdicts)]
         if objection := comparison.objection(review.strict):
             lines.append(f"  Not accepted: {objection}.")
         lines.append("")
-    return "\n".join(map(printable, [*lines, f"{review.effect.upper()}: {_conclusion(review)}"]))
+    lines.append(f"{review.effect.upper()}: {_conclusion(review)}")
+    return "\n".join(map(printable, lines))
 
 
-def _section(comparison: Comparison, strict: bool) -> Iterator[str]:
-    yield from ("", f"### {comparison.effect.capitalize()}: {escape(_title(comparison))}")
+def _markdown_section(comparison: Comparison, strict: bool) -> list[str]:
+    """The lines on one policy."""
+    lines = ["", f"### {comparison.effect.capitalize()}: {escape(_title(comparison))}"]
     if objection := comparison.objection(strict):
-        yield from ("", f"**Not accepted:** {escape(objection)}.")
+        lines += ["", f"**Not accepted:** {escape(objection)}."]
     if comparison.verdicts:
-        sentence, reasons = _on_the_data(comparison.verdicts)
-        yield from ("", f"**{sentence}**" if comparison.verdicts.passes_only_by_change else sentence, "")
-        yield from (f"- {escape(shorten(reason, 1000))}" for reason in reasons)
+        sentence = _verdicts_sentence(comparison.verdicts)
+        if comparison.verdicts.passes_only_by_change:
+            sentence = f"**{sentence}**"
+        lines += ["", sentence, ""]
+        for reason in _verdicts_reasons(comparison.verdicts):
+            lines.append(f"- {escape(shorten(reason, _LONGEST_MARKDOWN_LINE))}")
     if comparison.changes:
-        yield from ("", "| Effect | Change |", "| --- | --- |")
+        lines += ["", table_header(["Effect", "Change"])]
     for change in comparison.changes:
         effect = f"**{change.effect}**" if change.effect == "looser" else change.effect
-        yield f"| {effect} | {escape(shorten(change.summary, 1000))} |"
+        summary = escape(shorten(change.summary, _LONGEST_MARKDOWN_LINE))
+        lines.append(table_row([effect, summary]))
+    return lines
 
 
 def diff_markdown(review: Review) -> str:
+    """The changes to policies as Markdown, cut to fit a pull-request comment."""
     lines = [f"## Policy change: {review.effect.upper()}", "", f"Result: {escape(_conclusion(review))}."]
-    lines += [line for comparison in _gravest_first(review) for line in _section(comparison, review.strict)]
+    for comparison in _gravest_first(review):
+        lines += _markdown_section(comparison, review.strict)
     text = "\n".join(lines)
-    if len(text) > _MOST_MARKDOWN:
-        text = text[:_MOST_MARKDOWN].rpartition("\n")[0] + "\n\nThe rest is cut off; `--format text` gives it all."
-    return text
+    if len(text) <= _LONGEST_MARKDOWN:
+        return text
+    whole_lines = text[:_LONGEST_MARKDOWN].rpartition("\n")[0]
+    return whole_lines + "\n\nThe rest is cut off; `--format text` gives it all."
 
 
-def _recorded(comparison: Comparison, strict: bool) -> dict[str, Any]:
+def _comparison_json(comparison: Comparison, strict: bool) -> dict[str, Any]:
     record = {"effect": comparison.effect, **asdict(comparison), "objection": comparison.objection(strict)}
     if comparison.verdicts:
         record["verdicts"]["passes_only_by_change"] = comparison.verdicts.passes_only_by_change
@@ -95,23 +126,31 @@ def _recorded(comparison: Comparison, strict: bool) -> dict[str, Any]:
 
 
 def diff_json(review: Review) -> str:
-    policies = [_recorded(comparison, review.strict) for comparison in _gravest_first(review)]
-    many = {
-        "against": review.against,
-        "merge_base": review.merge_base,
-        "policies": policies,
-        "untouched": review.unchanged,
-    }
-    head = {"format_version": FORMAT_VERSION, "effect": review.effect, "accepted": review.accepted}
-    errors = [problem.message for problem in review.problems]
-    return to_json({**head, **(policies[0] if review.against is None else many), "errors": errors})
+    """The changes to policies as JSON: one comparison of two files, or a list of them against a git revision."""
+    policies = [_comparison_json(comparison, review.strict) for comparison in _gravest_first(review)]
+    document: dict[str, Any] = {"format_version": FORMAT_VERSION, "effect": review.effect, "accepted": review.accepted}
+    if review.against is None:
+        document |= policies[0]
+    else:
+        document["against"] = review.against
+        document["merge_base"] = review.merge_base
+        document["policies"] = policies
+        document["untouched"] = review.unchanged
+    document["errors"] = [problem.message for problem in review.problems]
+    return to_json(document)
 
 
 DIFF_FORMATS = {"text": diff_text, "json": diff_json, "markdown": diff_markdown}
 
 
 def lint_text(findings: Sequence[Finding], files: int) -> str:
-    """All but the errors, which belong on standard error, and a tally of everything."""
-    shown = [replace(f.problem, message=f"{f.level}: {f.problem.message}") for f in findings if f.level != "error"]
-    tally = [counted(count, level) for level, count in Counter(finding.level for finding in findings).items()]
-    return "\n".join([*map(str, shown), f"{_policies(files)}: {', '.join(tally) or 'no faults found'}"])
+    """The findings of `lint` and a tally of them. Errors are only counted: their text belongs on standard error."""
+    lines = []
+    for finding in findings:
+        if finding.level != "error":
+            labelled = replace(finding.problem, message=f"{finding.level}: {finding.problem.message}")
+            lines.append(str(labelled))
+    levels = Counter(finding.level for finding in findings)
+    tally = ", ".join(counted(count, level) for level, count in levels.items())
+    lines.append(f"{_policies(files)}: {tally or 'no faults found'}")
+    return "\n".join(lines)

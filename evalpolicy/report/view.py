@@ -1,0 +1,152 @@
+"""An outcome in the words and the order that every report format shares.
+
+Text, Markdown, JUnit, GitHub and HTML each take an `OutcomeView`, choose how much of it they have room for, escape it
+and lay it out. Rules and their groups are in `rule_view.py`.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+
+from evalpolicy.report.rule_view import RuleView, figure_beside_all
+from evalpolicy.result import STATUSES_WORST_FIRST, Outcome, WaiverUse
+from evalpolicy.words import counted, exact, figure, listing
+
+_SUMMARY_HEADINGS = {"fail": "failed", "inconclusive": "inconclusive", "waived": "waived"}
+
+
+def and_more(count: int, noun: str) -> str:
+    """The line that ends a list which was cut short, such as '... and 3 more groups'."""
+    return f"... and {counted(count, f'more {noun}')}"
+
+
+class WaiverView:
+    """One waiver, as reports show it."""
+
+    def __init__(self, waiver: WaiverUse) -> None:
+        self._waiver = waiver
+        self.rule = waiver.rule
+        self.state = waiver.state
+        self.until = waiver.until
+        self.owner = waiver.owner
+        self.reason = waiver.reason
+
+    @property
+    def scope(self) -> str:
+        """What narrows the waiver, such as 'for site = Lyon with limit 0.9', or nothing if it covers the whole rule."""
+        waiver = self._waiver
+        parts = []
+        if waiver.group:
+            conditions = [f"{column} = {value or '(missing)'}" for column, value in waiver.group.items()]
+            parts.append(f"for {', '.join(conditions)}")
+        if waiver.limit is not None:
+            parts.append(f"with limit {exact(waiver.limit)}")
+        return " ".join(parts)
+
+    def sentence(self, escape: Callable[[str], str] = str) -> str:
+        """The whole waiver in one line. `escape` is applied to each part that a user wrote."""
+        subject = f"{self.rule} {self.scope}".rstrip()
+        justification = f"{escape(self.owner)}: {escape(self.reason)}"
+        return f"{escape(subject)}, until {self.until}, is {self.state} ({justification})"
+
+
+class OutcomeView:
+    """An outcome, as reports show it. `rules` are in the order of the policy."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        stated = {rule.name: rule for rule in outcome.policy.rules}
+        self.outcome = outcome
+        self.verdict = outcome.verdict.upper()
+        self.rules = [RuleView(result, stated.get(result.id)) for result in outcome.rules]
+        self.waivers = [WaiverView(waiver) for waiver in outcome.waivers]
+
+    @property
+    def rules_worst_first(self) -> list[RuleView]:
+        """The rules that block the release, then the others, each by status.
+
+        A format that may run out of room takes this order, so that a cut never hides a failure behind passes.
+        """
+        return sorted(self.rules, key=_urgency)
+
+    @property
+    def tally(self) -> dict[str, int]:
+        """How many rules have each label, from the worst on."""
+        return Counter(rule.label for rule in self.rules_worst_first)
+
+    @property
+    def has_warnings(self) -> bool:
+        """Whether a rule is unmet without changing the verdict."""
+        return any(rule.is_warning for rule in self.rules)
+
+    @property
+    def conclusion(self) -> str:
+        """The verdict as a sentence."""
+        if self.outcome.verdict == "fail":
+            return "The model does not meet this policy."
+        if self.outcome.verdict == "inconclusive":
+            return "The data does not show that the model meets this policy. This is not a pass."
+        if "waived" in self.tally:
+            return "The model meets this policy on this data, with waivers."
+        return "The model meets this policy on this data."
+
+    @property
+    def summary(self) -> str:
+        """The rules that bear on the verdict, in one line: how many are met, and which are not."""
+        gates = [rule for rule in self.rules if rule.severity == "error" and rule.status != "shown"]
+        met = sum(rule.status == "pass" for rule in gates)
+        parts = [f"{met} of {counted(len(gates), 'rule')} met"]
+        for status, heading in _SUMMARY_HEADINGS.items():
+            ids = [rule.id for rule in gates if rule.status == status]
+            if ids:
+                parts.append(f"{heading}: {listing(ids, most=3)}")
+        return "; ".join(parts)
+
+    @property
+    def threshold(self) -> str:
+        """Which rows are flagged, and how that was chosen."""
+        threshold = self.outcome.threshold
+        if threshold.operator is None:
+            return f"none: {threshold.how}"
+        if threshold.value is None:
+            return f"flag nothing: {threshold.how}"
+        score = self.outcome.policy.columns.score
+        return f"{score} {threshold.operator} {exact(threshold.value)}: {threshold.how}"
+
+    @property
+    def threshold_options(self) -> list[str]:
+        """The options that set a threshold, as they are typed."""
+        options = self.outcome.options
+        values = {"--threshold": options.threshold, "--baseline-threshold": options.baseline_threshold}
+        return [f"{name} {exact(value)}" for name, value in values.items() if value is not None]
+
+    @property
+    def options(self) -> str:
+        """All the options that bear on the verdict, as they are typed."""
+        given = self.threshold_options
+        if self.outcome.options.as_of_given:
+            given.append(f"--as-of {self.outcome.options.as_of}")
+        return " ".join(given)
+
+    @property
+    def constant_costs(self) -> str:
+        """What deciding without the model would cost, or nothing if the policy has no costs."""
+        costs = self.outcome.constant_costs
+        if costs is None:
+            return ""
+        return f"flagging all costs {figure(costs.flag_all)}, flagging none {figure(costs.flag_none)}"
+
+    @property
+    def cost(self) -> str:
+        """The total cost beside the constant costs, or nothing if there is none."""
+        cost = self.outcome.metrics.get("cost")
+        if cost is None or not self.constant_costs:
+            return ""
+        return f"{self.metric_text('cost', cost)}; {self.constant_costs}"
+
+    def metric_text(self, name: str, value: float | None) -> str:
+        """A metric's value, with enough digits to be told from every limit that a rule puts on that metric."""
+        limits = [rule.limit for rule in self.outcome.rules if rule.measure == name]
+        return figure_beside_all(value, limits)
+
+
+def _urgency(rule: RuleView) -> tuple[bool, int]:
+    return not rule.blocks_release, STATUSES_WORST_FIRST.index(rule.status)
