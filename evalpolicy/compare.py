@@ -1,14 +1,12 @@
 """When two numbers count as equal, and the comparisons built on that."""
 
 import sys
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Bools: TypeAlias = NDArray[np.bool_]
+from evalpolicy.arrays import Bools, Floats
+
 Operator: TypeAlias = Literal[">=", ">", "<=", "<"]
 Unit: TypeAlias = Literal["rate", "count", "money"]
 """What a number measures. Every metric that has no unit of its own is a rate."""

@@ -16,7 +16,7 @@ from test_formats import FILES, POLICY, counts, same_as_frame, saved, table
 import evalpolicy
 from evalpolicy import DataError
 from evalpolicy.data import arrow_stream, columnar
-from evalpolicy.data.formats import zstd
+from evalpolicy.io.sources.file import zstd
 
 
 def parquet(**options):

@@ -18,7 +18,7 @@ import xlsxwriter
 import evalpolicy
 from evalpolicy import DataError
 from evalpolicy.data import columnar
-from evalpolicy.data.formats import zstd
+from evalpolicy.io.sources.file import zstd
 
 FIXED = {"positive_class": "1", "threshold": 0.7, "rules": ["recall >= 0.5"]}
 POLICY = {

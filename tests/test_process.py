@@ -193,7 +193,7 @@ def test_a_child_process_works_or_names_spawn(write, monkeypatch, before, method
 def test_a_forked_child_leaves_its_parent_s_rows():
     program = """
 import os, sys
-from evalpolicy.data.temporary import TemporaryFolder
+from evalpolicy.execution.temporary import TemporaryFolder
 folder = TemporaryFolder("rows")
 if not os.fork():
     sys.exit()
@@ -304,7 +304,7 @@ def test_a_shortage_is_not_called_a_bug(run, monkeypatch, error, message):
 
 COUNT_THREADS = """
 import threading, time
-from evalpolicy.data.runner import in_order
+from evalpolicy.execution.executor import in_order
 
 def job():
     time.sleep(0.1)

@@ -131,7 +131,7 @@ def test_dask_local_from_the_command(frame, parts, run, write):
 
 
 def test_an_unreachable_scheduler_is_named(parts, monkeypatch):
-    monkeypatch.setattr("evalpolicy.data.cluster._CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("evalpolicy.execution.dask._CONNECT_SECONDS", 0.5)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"

@@ -16,7 +16,7 @@ from test_formats import FILES, FIXED, POLICY, counts, same_as_frame, table, wor
 import evalpolicy
 from evalpolicy import DataError
 from evalpolicy.data import formats, json_array, lines
-from evalpolicy.data.formats import zstd
+from evalpolicy.io.sources.file import zstd
 
 CSV = b"label,score\n1,0.9\n0,0.1\n"
 ROWS = [["label", "score"], [1, 0.9], [0, 0.1]]

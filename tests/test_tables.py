@@ -10,10 +10,11 @@ import pytest
 import evalpolicy
 from evalpolicy import DataError
 from evalpolicy.data import lines
-from evalpolicy.data.blocks import Reading, Want
-from evalpolicy.data.conventions import settle
-from evalpolicy.data.delimited import delimited_loads
-from evalpolicy.data.evidence import Evidence
+from evalpolicy.io.reading import Reading
+from evalpolicy.io.columns import Want
+from evalpolicy.io.conventions import settle
+from evalpolicy.io.formats.delimited.reader import delimited_loads
+from evalpolicy.io.evidence import Evidence
 
 POLICY = {"positive_class": "a", "threshold": 0.5, "rules": ["recall >= 0.5"]}
 CLEAN = "label,score\na,0.95\nb,0.25\n"

@@ -6,13 +6,16 @@ from datetime import date
 from typing import Any
 
 from evalpolicy.api.check import check
-from evalpolicy.api.inputs import PolicyLike, open_sources, runner_for
+from evalpolicy.api.inputs import PolicyLike, open_sources
 from evalpolicy.api.options import pin_without_id, text_encoding
-from evalpolicy.data import Inputs, Progress, load_rows
-from evalpolicy.data import fingerprint as fingerprint_rows
+from evalpolicy.data.fingerprint import fingerprint as fingerprint_rows
+from evalpolicy.data.inputs import Inputs
+from evalpolicy.data.loading import load_datasets
 from evalpolicy.errors import PolicyError
+from evalpolicy.execution.executor import Executor, Progress
+from evalpolicy.limits import DEFAULT_LIMITS
 from evalpolicy.policy import WHOLE, Policy, PolicyTest, Rule, load_policy
-from evalpolicy.policy.settings import Columns, Dataset
+from evalpolicy.policy.settings import Columns, DatasetPin
 from evalpolicy.result import Outcome
 from evalpolicy.words import listing
 
@@ -81,14 +84,15 @@ def run_tests(policy: Policy, as_of: date | str | None = None) -> list[Case]:
 
 def fingerprint(
     policy: PolicyLike, data: Any, *, labels: Any = None, encoding: str = "utf-8", progress: Progress | None = None
-) -> Dataset:
+) -> DatasetPin:
+    """The `dataset` block that pins some rows."""
     loaded = load_policy(policy)
     if not loaded.columns.id:
         raise PolicyError(pin_without_id(loaded))
     columns = loaded.dataset_columns
-    dataset = Dataset.model_construct(columns=tuple(columns), sha256="")
+    pin = DatasetPin.model_construct(columns=tuple(columns), sha256="")
     sources = open_sources(loaded, {"data": data, "labels": labels}, text_encoding(encoding))
-    with runner_for(None, progress) as runner:
-        inputs = Inputs(sources["data"], sources.get("labels"))
-        (rows,) = load_rows(loaded.model_copy(update={"dataset": dataset}), [inputs], runner)
-        return dataset.model_copy(update={"sha256": fingerprint_rows(rows, columns)})
+    inputs = Inputs(sources["data"], sources.get("labels"))
+    pinned = loaded.model_copy(update={"dataset": pin})
+    (dataset,) = load_datasets(pinned, [inputs], Executor(progress), DEFAULT_LIMITS)
+    return pin.model_copy(update={"sha256": fingerprint_rows(dataset, columns)})

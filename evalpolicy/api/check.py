@@ -6,23 +6,28 @@ from datetime import date
 from functools import cache
 from typing import Any
 
+from evalpolicy.analysis.curves import curves
 from evalpolicy.api.inputs import (
     PolicyLike,
+    evaluator_of,
+    executor_for,
     hasher,
     inventory,
     make_options,
-    open_benches,
+    open_datasets,
     open_sources,
-    runner_for,
+    tuning_plan,
     with_paths,
 )
 from evalpolicy.api.options import check_options, pin_without_id, with_relative_files
 from evalpolicy.api.result import Result
-from evalpolicy.data import Progress
-from evalpolicy.engine import curves, judge
+from evalpolicy.engine.plan import Plan
 from evalpolicy.errors import PolicyError
+from evalpolicy.execution.executor import Progress
+from evalpolicy.limits import DEFAULT_LIMITS, Limits
 from evalpolicy.policy import Policy, load_policy
 from evalpolicy.result import Curves, Options, Role
+from evalpolicy.verdict.judge import judge
 
 
 def check(
@@ -40,6 +45,7 @@ def check(
     record: bool = False,
     charts: bool = False,
     progress: Progress | None = None,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> Result:
     """Judge predictions against a policy. Raises PolicyError or DataError where it cannot.
 
@@ -52,7 +58,7 @@ def check(
         raise PolicyError(pin_without_id(loaded))
     given: dict[Role, Any] = {"data": data, "labels": labels, "baseline": baseline, "tune_on": tune_on}
     options = make_options(threshold, baseline_threshold, as_of, encoding)
-    return evaluate(loaded, given, options, dask=dask, record=record, charts=charts, progress=progress)
+    return evaluate(loaded, given, options, dask=dask, record=record, charts=charts, progress=progress, limits=limits)
 
 
 def evaluate(
@@ -64,26 +70,31 @@ def evaluate(
     record: bool = False,
     charts: bool = False,
     progress: Progress | None = None,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> Result:
     """Read the inputs and judge them. `check` and `verify` both do so."""
     loaded = with_relative_files(policy)
     check_options(loaded, options, {role for role, value in given.items() if value is not None})
-    sources = open_sources(loaded, given, options.encoding)
-    with hasher(sources, start_now=record) as sha256, runner_for(dask, progress) as runner:
-        bench, tuning = open_benches(loaded, sources, options, runner)
-        outcome = judge(bench, with_paths(options, sources), tuning)
-        read = [bench.rows, tuning.rows] if tuning else [bench.rows]
-        inputs = inventory(sources, read, sha256)
+    sources = open_sources(loaded, given, options.encoding, limits)
+    with hasher(sources, start_now=record) as sha256, executor_for(dask, progress, limits) as executor:
+        datasets = open_datasets(loaded, sources, executor, limits)
+        judged = datasets[0]
+        evaluator = evaluator_of(judged, Plan(loaded, loaded.rules, reports_ranking=judged.is_labelled), options)
+        tuning = None
+        if "tune_on" in sources:
+            tuning = evaluator_of(datasets[1], tuning_plan(loaded, datasets[1]), options)
+        outcome = judge(evaluator, with_paths(options, sources), tuning)
+        inputs = inventory(sources, datasets, sha256)
 
         @cache
         def drawn() -> Curves | None:
-            return curves(bench, outcome)
+            return curves(evaluator, outcome)
 
         if charts:
             drawn()
         if record:
             inputs()
-        for rows in read:
-            rows.check_unchanged()
-    bench.release()
+        for dataset in datasets:
+            dataset.check_unchanged()
+    evaluator.release()
     return Result(**vars(replace(outcome, inputs=inputs)), curves=drawn)

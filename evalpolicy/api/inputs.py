@@ -1,4 +1,4 @@
-"""Arguments to checked rows, and the list of what was read."""
+"""Arguments to datasets that are ready to judge, and the list of what was read."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -10,12 +10,20 @@ from functools import cache
 from typing import Any, TypeAlias
 
 from evalpolicy.api.options import baseline_threshold, finite, relative, text_encoding, today
-from evalpolicy.data import Inputs, Progress, Rows, Runner, Source, check_disjoint, check_fingerprint, load_rows
-from evalpolicy.data.files import STDIN
-from evalpolicy.data.formats import File
-from evalpolicy.engine import Bench
+from evalpolicy.data.dataset import Dataset
+from evalpolicy.data.fingerprint import check_fingerprint
+from evalpolicy.data.inputs import Inputs
+from evalpolicy.data.loading import load_datasets
+from evalpolicy.data.overlap import check_disjoint
+from evalpolicy.engine.evaluator import Evaluator
+from evalpolicy.engine.plan import Plan
 from evalpolicy.errors import DataError, PolicyError, Problem
+from evalpolicy.execution.executor import Executor, Progress
+from evalpolicy.io.sources.file import File
+from evalpolicy.io.sources.source import STDIN, Source
+from evalpolicy.limits import DEFAULT_LIMITS, Limits
 from evalpolicy.policy import Policy
+from evalpolicy.policy.task import Model
 from evalpolicy.result import Input, Options, Role
 
 PolicyLike: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | Policy"
@@ -23,6 +31,7 @@ Sources: TypeAlias = dict[Role, Source]
 
 
 def make_options(threshold: Any, baseline: Any, as_of: str | date | None, encoding: str) -> Options:
+    """The options as a caller gave them, parsed and checked."""
     return Options(
         as_of=today(as_of),
         threshold=None if threshold is None else finite(threshold, "--threshold"),
@@ -32,52 +41,65 @@ def make_options(threshold: Any, baseline: Any, as_of: str | date | None, encodi
     )
 
 
-def open_sources(policy: Policy, given: Mapping[Role, Any], encoding: str) -> Sources:
+def open_sources(policy: Policy, given: Mapping[Role, Any], encoding: str, limits: Limits = DEFAULT_LIMITS) -> Sources:
+    """The files or the table that each argument stands for. Their parts are numbered in one sequence."""
     if given.get("labels") is not None and not policy.columns.id:
         raise PolicyError(policy.problem(("columns",), "--labels joins on an id", "Name its column under columns.id."))
     sources: Sources = {}
     for role, value in given.items():
         if value is not None or role == "data":
-            sources[role] = Source(value, role, sum(len(source.parts) for source in sources.values()), encoding)
+            parts_before = sum(len(source.parts) for source in sources.values())
+            sources[role] = Source(value, role, encoding=encoding, first=parts_before, limits=limits)
     if sum(source.paths.count(STDIN) for source in sources.values()) > 1:
         raise DataError(Problem("standard input can be read once", "Save the other input to a file."))
     return sources
 
 
 def with_paths(options: Options, sources: Sources) -> Options:
+    """The options with the path of each input, as a record holds them."""
     paths: dict[str, Any] = {role: tuple(map(relative, source.paths)) for role, source in sources.items()}
     return replace(options, **paths)
 
 
 @contextmanager
-def runner_for(dask: str | None, progress: Progress | None) -> Iterator[Runner]:
+def executor_for(dask: str | None, progress: Progress | None, limits: Limits = DEFAULT_LIMITS) -> Iterator[Executor]:
+    """This machine's threads, or the Dask scheduler that --dask names."""
     if dask is None:
-        yield Runner(progress)
+        yield Executor(progress)
     else:
-        from evalpolicy.data.cluster import dask_runner
+        from evalpolicy.execution.dask import dask_executor
 
-        with dask_runner(dask, progress) as runner:
-            yield runner
+        with dask_executor(dask, progress, limits) as executor:
+            yield executor
 
 
-def open_benches(policy: Policy, sources: Sources, options: Options, runner: Runner) -> tuple[Bench, Bench | None]:
-    """The judged rows, and the tuning rows if there are any."""
-    data, labels = sources["data"], sources.get("labels")
-    baseline, tune_on = sources.get("baseline"), sources.get("tune_on")
-    threshold = baseline_threshold(policy, options, baseline is not None)
-    inputs = [Inputs(data, labels, baseline, tune_on)]
-    if tune_on is not None:
+def open_datasets(policy: Policy, sources: Sources, executor: Executor, limits: Limits) -> list[Dataset]:
+    """The judged rows, then the tuning rows if there are any."""
+    labels = sources.get("labels")
+    inputs = [Inputs(sources["data"], labels, sources.get("baseline"), other_data=sources.get("tune_on"))]
+    if "tune_on" in sources:
         # A baseline file must cover the tuning rows only where its rules steer the search.
+        baseline = None
         among_passing = policy.search and policy.search.among_passing
-        steers = among_passing and any(rule.gates and rule.uses_baseline for rule in policy.rules)
-        inputs.append(Inputs(tune_on, labels, baseline if steers else None, data))
-    rows, *tuning = load_rows(policy, inputs, runner)
-    check_fingerprint(rows)
-    bench = Bench(rows, options.as_of, threshold)
-    if not tuning:
-        return bench, None
-    check_disjoint(rows, tuning[0])
-    return bench, Bench(tuning[0], options.as_of, threshold)
+        if among_passing and any(rule.gates and rule.uses_baseline for rule in policy.rules):
+            baseline = sources.get("baseline")
+        inputs.append(Inputs(sources["tune_on"], labels, baseline, other_data=sources["data"]))
+    judged, *tuning = load_datasets(policy, inputs, executor, limits)
+    check_fingerprint(judged)
+    for dataset in tuning:
+        check_disjoint(judged, dataset)
+    return [judged, *tuning]
+
+
+def evaluator_of(dataset: Dataset, plan: Plan, options: Options) -> Evaluator:
+    """A dataset's evaluator under a plan and some options."""
+    return Evaluator(dataset, plan, as_of=options.as_of, baseline_threshold=baseline_threshold(plan.policy, options))
+
+
+def tuning_plan(policy: Policy, tuning: Dataset) -> Plan:
+    """Only error rules steer a search, and those against the baseline only if the tuning rows have one."""
+    has_baseline = Model.BASELINE in tuning.schema.outputs
+    return Plan(policy, [rule for rule in policy.rules if rule.gates and (has_baseline or not rule.uses_baseline)])
 
 
 @contextmanager
@@ -95,9 +117,10 @@ def hasher(sources: Sources, *, start_now: bool) -> Iterator[Callable[[File], st
 
 
 def inventory(
-    sources: Sources, read: list[Rows], sha256: Callable[[File], str | None]
+    sources: Sources, datasets: list[Dataset], sha256: Callable[[File], str | None]
 ) -> Callable[[], tuple[Input, ...]]:
-    counts = {number: count for rows in read for number, count in rows.survey.rows_read.items()}
+    """A function that lists what was read. It hashes the files when it is first called."""
+    counts = {number: count for dataset in datasets for number, count in dataset.profile.log.rows_read.items()}
 
     @cache
     def inputs() -> tuple[Input, ...]:

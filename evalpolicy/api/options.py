@@ -53,9 +53,8 @@ def with_relative_files(policy: Policy) -> Policy:
     return policy.located(replace(policy.origin, files=files))
 
 
-def baseline_threshold(policy: Policy, options: Options, from_file: bool) -> float | None:
-    if from_file and policy.columns.prediction:
-        return 0.5
+def baseline_threshold(policy: Policy, options: Options) -> float | None:
+    """The threshold that the baseline runs with: its own if one is stated, or else the policy's fixed one."""
     stated = (policy.baseline_threshold, options.baseline_threshold, policy.fixed_threshold)
     return next((value for value in stated if value is not None), None)
 
@@ -86,6 +85,7 @@ def _baseline_problems(policy: Policy, options: Options, from_file: bool) -> Ite
     if options.baseline_threshold is not None and policy.baseline_threshold is not None:
         message = "the baseline's threshold is given twice"
         yield policy.problem(("baseline_threshold",), message, "Remove --baseline-threshold.")
+    baseline_has_scores = not (from_file and policy.columns.prediction)
     for index, rule in enumerate(policy.rules):
         path = ("rules", index)
         if not rule.uses_baseline:
@@ -93,7 +93,7 @@ def _baseline_problems(policy: Policy, options: Options, from_file: bool) -> Ite
         if not (from_file or policy.columns.baseline_score):
             remedy = "Name its column under columns.baseline_score, or pass --baseline FILE."
             yield policy.problem(path, "the rule needs a baseline", remedy)
-        elif rule.needs_threshold and baseline_threshold(policy, options, from_file) is None:
+        elif rule.needs_threshold and baseline_has_scores and baseline_threshold(policy, options) is None:
             remedy = "Write baseline_threshold: X, or pass --baseline-threshold X."
             yield policy.problem(path, "the rule needs the threshold that the baseline runs with", remedy)
         elif rule.confidence and from_file and not policy.columns.id:

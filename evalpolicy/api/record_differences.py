@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
-from evalpolicy.data.times import standard_text
+from evalpolicy.io.times import standard_text
 from evalpolicy.labels import value_key
 from evalpolicy.report.record_format import Record
 from evalpolicy.words import listing, shorten

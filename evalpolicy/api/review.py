@@ -40,7 +40,7 @@ class Trial:
             outcome = check(policy, list(self.data), **self.options)
         except EvalPolicyError as error:
             return "error", tuple(problem.message for problem in error.problems), error.problems
-        missed = [r for r in outcome.rules if r.severity == "error" and r.status in ("fail", "inconclusive")]
+        missed = [rule for rule in outcome.rules if rule.blocks_release]
         return outcome.verdict, tuple(f"{rule.id}: {rule.reason}" for rule in missed), ()
 
 

@@ -8,9 +8,9 @@ import polars as pl
 
 from evalpolicy.api.check import check
 from evalpolicy.api.options import text_encoding
-from evalpolicy.data import Source
-from evalpolicy.data.preview import Column, preview
 from evalpolicy.errors import DataError, PolicyError, Problem
+from evalpolicy.io.preview import Column, preview
+from evalpolicy.io.sources.source import Source
 from evalpolicy.labels import label_key
 from evalpolicy.policy import read_policy
 from evalpolicy.words import listing, printable, quote
@@ -120,7 +120,7 @@ def _named(columns: list[Column], name: str) -> Column:
 
 def starter(data: str, positive: str, label: str | None, score: str | None, encoding: str) -> str:
     """The text of a policy that `check` accepts for this file."""
-    source = Source(data, "data", 0, text_encoding(encoding))
+    source = Source(data, "data", encoding=text_encoding(encoding))
     if not label_key(positive) or source.spooled:
         raise PolicyError(Problem("init needs a file, and the label to catch", "Pass FILE --positive-class LABEL."))
     columns = preview(source.files)

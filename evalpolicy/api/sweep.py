@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from evalpolicy import engine
-from evalpolicy.api.inputs import PolicyLike, make_options, open_benches, open_sources, runner_for
+from evalpolicy.analysis.sweep import points_across, points_at
+from evalpolicy.api.inputs import PolicyLike, evaluator_of, executor_for, make_options, open_datasets, open_sources
 from evalpolicy.api.options import check_options, finite
-from evalpolicy.data import Progress
+from evalpolicy.engine.plan import Plan
 from evalpolicy.errors import PolicyError, Problem
+from evalpolicy.execution.executor import Progress
+from evalpolicy.limits import DEFAULT_LIMITS, Limits
 from evalpolicy.policy import load_policy
 from evalpolicy.result import Point
 
@@ -28,6 +30,7 @@ def sweep(
     encoding: str = "utf-8",
     dask: str | None = None,
     progress: Progress | None = None,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> list[Point]:
     """Counts, metrics and whether the rules hold: `at` these thresholds, or at about `points` across the scores."""
     loaded = load_policy(policy)
@@ -38,9 +41,13 @@ def sweep(
     thresholds = None if at is None else [finite(value, "--at") for value in at]
     options = make_options(None, baseline_threshold, as_of, encoding)
     check_options(loaded, options, set() if baseline is None else {"baseline"}, needs_threshold=False)
-    sources = open_sources(loaded, {"data": data, "labels": labels, "baseline": baseline}, options.encoding)
-    with runner_for(dask, progress) as runner:
-        bench, _ = open_benches(loaded, sources, options, runner)
-        found = engine.sweep(bench, thresholds, points)
-        bench.rows.check_unchanged()
+    sources = open_sources(loaded, {"data": data, "labels": labels, "baseline": baseline}, options.encoding, limits)
+    with executor_for(dask, progress, limits) as executor:
+        (dataset,) = open_datasets(loaded, sources, executor, limits)
+        evaluator = evaluator_of(dataset, Plan(loaded, loaded.rules), options)
+        if thresholds is None:
+            found = points_across(evaluator, points)
+        else:
+            found = points_at(evaluator, thresholds)
+        dataset.check_unchanged()
     return found

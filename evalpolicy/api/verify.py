@@ -10,15 +10,17 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from evalpolicy import engine
+from evalpolicy.analysis.sweep import points_at
 from evalpolicy.api.check import evaluate
-from evalpolicy.api.inputs import make_options, open_benches, open_sources, runner_for
+from evalpolicy.api.inputs import evaluator_of, make_options, open_datasets, open_sources
 from evalpolicy.api.record_differences import RecordComparison
-from evalpolicy.data import Progress
+from evalpolicy.engine.plan import Plan
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.execution.executor import Executor, Progress
+from evalpolicy.limits import DEFAULT_LIMITS
 from evalpolicy.policy import Policy, PolicyFile, read_policy
 from evalpolicy.report.record_format import FORMAT_VERSION
-from evalpolicy.result import Input, Options, Role
+from evalpolicy.result import Input, Options, Role, blocks_release
 from evalpolicy.version import __version__
 
 _ROLES: tuple[Role, ...] = get_args(Role)
@@ -137,9 +139,8 @@ def _comparable(record: dict[str, Any], same_bytes: bool) -> dict[str, Any]:
 
 
 def _flag_the_same_rows(policy: Policy, paths: Mapping[Role, Any], options: Options, thresholds: list[float]) -> bool:
-    with runner_for(None, None) as runner:
-        bench, _ = open_benches(policy, open_sources(policy, paths, options.encoding), options, runner)
-        first, second = engine.sweep(bench, thresholds, len(thresholds))
+    judged, *_ = open_datasets(policy, open_sources(policy, paths, options.encoding), Executor(), DEFAULT_LIMITS)
+    first, second = points_at(evaluator_of(judged, Plan(policy, []), options), thresholds)
     return first.metrics == second.metrics
 
 
@@ -159,7 +160,7 @@ def _causes(record: dict[str, Any], fresh: dict[str, Any]) -> Iterator[str]:
     if record.get("verdict") != fresh["verdict"]:
         yield f"This release's verdict is {fresh['verdict']}."
         for rule in fresh["rules"]:
-            if rule["severity"] == "error" and rule["status"] in ("fail", "inconclusive"):
+            if blocks_release(rule["status"], rule["severity"]):
                 yield f"  {rule['id']}: {rule['reason']}"
     yield from (f"Note: {note}" for note in fresh["notes"] if note not in (record.get("notes") or ()))
     yield "CHANGELOG.md lists what has changed since."

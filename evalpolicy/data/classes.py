@@ -1,55 +1,102 @@
-"""Whether the policy places every label that the data holds."""
+"""The classes that the data holds: whether the policy places them all, and what to call them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 
-from evalpolicy.data.survey import Survey, spellings
+from evalpolicy.data.profile import DataProfile, commonest_spellings
 from evalpolicy.errors import Problem
 from evalpolicy.labels import label_key
 from evalpolicy.policy import Policy
-from evalpolicy.words import listing, quote, suggestion
+from evalpolicy.policy.task import Class
+from evalpolicy.words import listing, quote, shorten, suggestion
+
+_MOST_SUGGESTED = 1000
 
 
-def class_problems(policy: Policy, survey: Survey, name: str, locate: Callable[[int], str]) -> Iterator[Problem]:
-    everything = survey.labels + survey.predictions
-    spelled = spellings(everything)
-    counts = Counter[str]()
-    for text, count in everything.items():
-        counts[label_key(text)] += count
-    positive, negative = (set(map(label_key, side)) for side in (policy.positive_class, policy.negative_class))
-    labels = set(map(label_key, survey.labels))
-    others = counts.keys() - positive - negative
-    labelled = True in survey.labelled
+class ClassCheck:
+    """The labels and predictions of a profile, held against the policy's classes. Labels here are their keys."""
 
-    def found(keys: set[str]) -> str:
-        def one(key: str) -> str:
-            first = (
-                f", first at {locate(survey.first_seen[key])}" if key in others and survey.first_seen.get(key) else ""
-            )
-            return f"{quote(spelled[key])} ({counts[key]:,}{first})"
+    def __init__(self, policy: Policy, profile: DataProfile, locate: Callable[[int], str]) -> None:
+        self._policy = policy
+        self._profile = profile
+        self._locate = locate
+        self._is_labelled = True in profile.has_label_column
+        by_spelling = profile.labels + profile.predictions
+        self._spellings = commonest_spellings(by_spelling)
+        self._counts = Counter[str]()
+        for text, count in by_spelling.items():
+            self._counts[label_key(text)] += count
+        self._true_labels = {label_key(text) for text in profile.labels}
+        named = {label_key(label) for label in (*policy.positive_class, *policy.negative_class)}
+        self._unnamed = self._counts.keys() - named
 
-        return listing(map(one, sorted(keys, key=lambda key: (-counts[key], key))), most=30) or "none"
+    def _describe(self, label: str) -> str:
+        facts = f"{self._counts[label]:,}"
+        if label in self._unnamed and label in self._profile.first_seen:
+            facts += f", first at {self._locate(self._profile.first_seen[label])}"
+        return f"{quote(self._spellings[label])} ({facts})"
 
-    roles = [role for role in ("label", "prediction") if role in policy.roles and (labelled or role != "label")]
-    at = f"{name}: column {listing(quote(policy.roles[role]) for role in roles)}"
-    if policy.other_labels == "negative":
-        if labelled and (strange := others - labels):
-            message = f"{at}: the model predicts {found(strange)}, found in neither the labels nor the policy"
-            yield Problem(message, "Use the labels' words, or list these under positive_class or negative_class.")
-    elif len(others) > (0 if negative or policy.unlabelled == "negative" else 1):
-        remedy = "Mend misspelt labels, list them under negative_class, or write other_labels: negative."
-        yield Problem(f"{at}: the policy does not place every class; found {found(set(counts))}", remedy)
-    occurring = labels if labelled and policy.other_labels == "negative" else set(counts)
-    if roles and (others or not negative):
-        for label in (label for label in policy.positive_class if label_key(label) not in occurring):
-            remedy = suggestion(label, list(spelled.values())[:1000])
-            remedy += "If it is rightly absent, name every other label under negative_class."
-            yield Problem(f"{at}: the positive class {quote(label)} occurs nowhere; found {found(occurring)}", remedy)
+    def _list(self, labels: Collection[str]) -> str:
+        commonest_first = sorted(labels, key=lambda label: (-self._counts[label], label))
+        return listing(map(self._describe, commonest_first), most=30) or "none"
+
+    def _unplaced_labels(self) -> Iterator[Problem]:
+        policy = self._policy
+        if policy.other_labels == "negative":
+            never_true = self._unnamed - self._true_labels
+            if self._is_labelled and never_true:
+                message = f"the model predicts {self._list(never_true)}, found in neither the labels nor the policy"
+                yield Problem(message, "Use the labels' words, or list these under positive_class or negative_class.")
+            return
+        # A policy that says nothing of the negative class leaves room for one other label.
+        room = int(not policy.negative_class and policy.unlabelled != "negative")
+        if len(self._unnamed) > room:
+            remedy = "Mend misspelt labels, list them under negative_class, or write other_labels: negative."
+            yield Problem(f"the policy does not place every class; found {self._list(self._counts)}", remedy)
+
+    def _absent_positive_labels(self) -> Iterator[Problem]:
+        policy = self._policy
+        if policy.negative_class and not self._unnamed:
+            return
+        occurring: Collection[str] = self._counts
+        if self._is_labelled and policy.other_labels == "negative":
+            occurring = self._true_labels
+        for label in policy.positive_class:
+            if label_key(label) not in occurring:
+                remedy = suggestion(label, list(self._spellings.values())[:_MOST_SUGGESTED])
+                remedy += "If it is rightly absent, name every other label under negative_class."
+                yield Problem(
+                    f"the positive class {quote(label)} occurs nowhere; found {self._list(occurring)}", remedy
+                )
+
+    def problems(self, dataset_name: str) -> Iterator[Problem]:
+        """A label that the policy does not place, or a positive one that the data lacks, is most likely misspelt."""
+        columns = []
+        if self._is_labelled:
+            columns.append(self._policy.columns.label)
+        if self._policy.columns.prediction:
+            columns.append(self._policy.columns.prediction)
+        if not columns:
+            return
+        for problem in (*self._unplaced_labels(), *self._absent_positive_labels()):
+            yield Problem(f"{dataset_name}: column {listing(map(quote, columns))}: {problem.message}", problem.remedy)
 
 
-def class_names(policy: Policy, survey: Survey) -> tuple[str, str]:
+def class_names(policy: Policy, profile: DataProfile) -> dict[Class, str]:
+    """Each class's label. A negative class of several labels is "not" the positive one."""
     positive = " or ".join(policy.positive_class)
-    spelled = spellings(survey.labels + survey.predictions)
-    others = [text for key, text in spelled.items() if key not in map(label_key, policy.positive_class)]
-    names = others or policy.negative_class
-    return positive, names[0] if len(names) == 1 and not survey.unlabelled else f"not {positive}"
+    positive_labels = {label_key(label) for label in policy.positive_class}
+    spellings = commonest_spellings(profile.labels + profile.predictions)
+    negatives = [text for label, text in spellings.items() if label not in positive_labels] or policy.negative_class
+    if len(negatives) == 1 and not profile.unlabelled:
+        return {Class.POSITIVE: positive, Class.NEGATIVE: negatives[0]}
+    return {Class.POSITIVE: positive, Class.NEGATIVE: f"not {positive}"}
+
+
+def class_nouns(names: Mapping[Class, str]) -> dict[Class, str]:
+    """The names, unless they are such as 1 or yes, which make no sense after a count: "caught 2 of 3 1"."""
+    nouns = {truth: shorten(name) for truth, name in names.items()}
+    positive = label_key(nouns[Class.POSITIVE])
+    if positive in ("yes", "no") or not any(map(str.isalpha, positive.replace(" or ", ""))):
+        return {Class.POSITIVE: "positives", Class.NEGATIVE: "negatives"}
+    return nouns

@@ -1,19 +1,20 @@
 """Two models' predictions for one test set, given as if they were two parts of it."""
 
 import hashlib
-import operator
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from operator import add
 
 import numpy as np
 
-from evalpolicy.compare import Bools
-from evalpolicy.data.batch import Batch
-from evalpolicy.data.blocks import Block
-from evalpolicy.data.plan import Plan
-from evalpolicy.data.rows import Rows
+from evalpolicy.arrays import Bools
+from evalpolicy.data.dataset import Dataset
+from evalpolicy.data.schema import Schema
+from evalpolicy.data.validation.validate import validate
 from evalpolicy.errors import Problem
+from evalpolicy.io.raw import Part, RawBatch
 
 _FEWEST_CHANGES = 20
 _LONGEST_PERIOD = 20
@@ -23,8 +24,17 @@ _REMEDY = (
 )
 
 
-def _labels_of(plan: Plan, block: Block) -> list[Bools]:
-    return [Batch(plan, block).frame["positive"].to_numpy()]
+def _labels_in_batch(schema: Schema, raw: RawBatch) -> list[Bools]:
+    rows = validate(raw, schema).rows
+    if rows is None:
+        return []
+    return [rows.batch.is_positive.to_numpy()]
+
+
+def _labels_in_part(dataset: Dataset, part: Part) -> Bools:
+    """Whether each row of one part is positive. It is read alone, without the baseline."""
+    schema = Schema(dataset.policy, settled_columns=dataset.schema.columns)
+    return np.concatenate(replace(dataset.raw, parts=[part]).map_reduce(partial(_labels_in_batch, schema), add))
 
 
 def _could_be_chance(labels: Bools) -> bool:
@@ -34,19 +44,20 @@ def _could_be_chance(labels: Bools) -> bool:
     return any(np.array_equal(labels[period:], labels[:-period]) for period in range(1, _LONGEST_PERIOD + 1))
 
 
-def pooled_exports(rows: Rows) -> Iterator[Problem]:
+def pooled_exports(dataset: Dataset) -> Iterator[Problem]:
     """A problem for each part that has the labels of an earlier one, in the same order."""
-    parts = {part.number: part for part in rows.sources["data"].parts}
-    alike = defaultdict(list)
-    for number, outline in rows.survey.label_outlines.items():
-        alike[outline].append(parts[number])
-    plan = Plan(rows.plan.policy, settled=rows.plan.wants)
-    for suspects in (suspects for suspects in alike.values() if len(suspects) > 1):
-        earlier: dict[bytes, str] = {}
+    parts = {part.number: part for part in dataset.sources["data"].parts}
+    by_outline = defaultdict(list)
+    for number, outline in sorted(dataset.profile.label_outlines.items()):
+        by_outline[outline].append(parts[number])
+    for suspects in by_outline.values():
+        if len(suspects) < 2:
+            continue
+        first_with: dict[bytes, str] = {}
         for part in suspects:
-            labels = np.concatenate(rows.runner.fold([part], plan.wants, partial(_labels_of, plan), operator.add))
+            labels = _labels_in_part(dataset, part)
             digest = hashlib.sha256(labels.tobytes()).digest()
-            if digest in earlier and not _could_be_chance(labels):
-                message = f"{earlier[digest]} and {part.name} have the same {len(labels):,} labels in the same order"
+            if digest in first_with and not _could_be_chance(labels):
+                message = f"{first_with[digest]} and {part.name} have the same {len(labels):,} labels in the same order"
                 yield Problem(f"{message}, as two models' exports do", _REMEDY)
-            earlier.setdefault(digest, part.name)
+            first_with.setdefault(digest, part.name)

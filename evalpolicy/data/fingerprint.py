@@ -1,25 +1,28 @@
 """The fingerprint of the judged rows. Users store it, so docs/review.md fixes its format."""
 
 import hashlib
-import operator
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from operator import add
 
 import polars as pl
 
-from evalpolicy.data.batch import Batch
-from evalpolicy.data.levels import levels_of
-from evalpolicy.data.numbers import widen
-from evalpolicy.data.rows import Rows
+from evalpolicy.data.cells import Cells
+from evalpolicy.data.dataset import Dataset
+from evalpolicy.data.schema import Schema
+from evalpolicy.data.validation.validate import Validated, identity_text
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.io.categories import categories_of
+from evalpolicy.io.numbers import widen
 from evalpolicy.labels import label_key
 from evalpolicy.words import listing, quote
 
 _LINES_AT_ONCE = 2**18
 _FRACTION = re.compile(r"[+-]?[0-9]+\.[0-9]+")
-_Spelling = Callable[[Batch, str], pl.Series]
-"""A batch's cells of one column, as the text that is hashed."""
+_Spelling = Callable[[Cells, Schema, str], pl.Series]
+"""Gives a batch's cells of one column, by its key, as the text that is hashed."""
 
 
 def _bits(numbers: pl.Series) -> pl.Series:
@@ -27,81 +30,93 @@ def _bits(numbers: pl.Series) -> pl.Series:
     return pl.Series((widen(numbers).to_numpy() + 0.0).view("int64")).cast(pl.String)
 
 
-def _cells(batch: Batch, key: str) -> pl.Series:
-    plan = batch.plan
-    if key in plan.amounts:
-        return _bits(batch.block.numbers(key))
-    for role in ("id", "cluster"):
-        if key == plan.keys.get(role):
-            return batch.identity(role)
-    want = plan.wants[key]
-    levels = levels_of(batch.block.numbers(key)) if want.number and not want.grouping else batch.levels(key)
-    if key == plan.keys.get("label"):
-        texts = ["" if label in plan.missing else label for label in levels.keys]
+def _marked_if_fraction(value: str) -> str:
+    """The mark keeps format 1, which takes 4.10 for 4.1, from ever matching a newer pin of such values."""
+    if _FRACTION.fullmatch(value):
+        return f"={value}"
+    return value
+
+
+def _spell(cells: Cells, schema: Schema, key: str) -> pl.Series:
+    column = cells.column(key)
+    if key in schema.amount_keys:
+        return _bits(column.numbers)
+    for role in schema.identifying_roles:
+        if key == schema.role_keys[role]:
+            return identity_text(cells, schema, role)
+    if column.spec.as_numbers and not column.spec.grouping:
+        categories = categories_of(column.numbers)
     else:
-        texts = [want.key_of(text) for text in levels.texts]
-    if want.grouping and key != plan.keys.get("label"):
-        # The mark keeps format 1, which takes 4.10 for 4.1, from ever matching a newer pin of such values.
-        texts = [f"={text}" if _FRACTION.fullmatch(text) else text for text in texts]
-    return pl.Series(texts, dtype=pl.String).gather(levels.codes)
+        categories = column.categories
+    if key == schema.role_keys.get("label"):
+        texts = ["" if label in schema.missing_labels else label for label in categories.labels]
+    elif column.spec.grouping:
+        texts = [_marked_if_fraction(value) for value in column.value_keys]
+    else:
+        texts = [column.spec.key_of(text) for text in categories.texts]
+    return pl.Series(texts, dtype=pl.String).gather(categories.codes)
 
 
-def _cells_in_format_1(batch: Batch, key: str) -> pl.Series:
+def _spell_in_format_1(cells: Cells, schema: Schema, key: str) -> pl.Series:
     """Format 1 spelt times and floats as each file did, took 4.10 for 4.1, and None for a class."""
-    plan = batch.plan
-    if key in plan.amounts:
-        return _bits(batch.block.numbers(key))
-    cells = batch.block.cells(key)
-    if cells.dtype == pl.Float16:
-        cells = cells.cast(pl.Float64)
-    if cells.dtype.is_float():
-        text = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if key in schema.amount_keys:
+        return _bits(cells.column(key).numbers)
+    stored = cells.column(key).raw.cells
+    if stored.dtype == pl.Float16:
+        stored = stored.cast(pl.Float64)
+    if stored.dtype.is_float():
+        text = stored.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     else:
-        text = cells.cast(pl.String).str.strip_chars()
-    if key == plan.keys.get("id"):
+        text = stored.cast(pl.String).str.strip_chars()
+    if key == schema.role_keys.get("id"):
         return text
-    if key == plan.keys.get("cluster"):
+    if key == schema.role_keys.get("cluster"):
         return text.str.to_lowercase()
-    missing = plan.missing - {"none"} if key == plan.keys.get("label") else set()
     text = text.fill_null("")
     keys = {value: label_key(value) for value in text.unique()}
-    return text.replace({value: "" if found in missing else found for value, found in keys.items()})
+    if key == schema.role_keys.get("label"):
+        missing = schema.missing_labels - {"none"}
+        keys |= {value: "" for value, label in keys.items() if label in missing}
+    return text.replace(keys)
 
 
-def _digest(rows: Rows, columns: Sequence[str], spelling: _Spelling) -> str:
-    def tally(batch: Batch) -> list[pl.DataFrame]:
-        cells = pl.DataFrame({str(number): spelling(batch, label_key(name)) for number, name in enumerate(columns)})
-        line = pl.concat_str(pl.format("{}:{}", pl.col(name).str.len_bytes(), name) for name in cells.columns)
-        return [cells.group_by(line=line).agg(rows=pl.len().cast(pl.Int64))]
+def _count_lines(schema: Schema, columns: Sequence[str], spell: _Spelling, validated: Validated) -> list[pl.DataFrame]:
+    """Each distinct `line` of a batch, with its number of `rows`."""
+    texts = {str(number): spell(validated.cells, schema, label_key(name)) for number, name in enumerate(columns)}
+    line = pl.concat_str(pl.format("{}:{}", pl.col(name).str.len_bytes(), name) for name in texts)
+    return [pl.DataFrame(texts).group_by(line=line).agg(rows=pl.len().cast(pl.Int64))]
 
-    lines = pl.concat(rows.fold_batches(tally, operator.add)).group_by("line").sum().sort("line")
+
+def _digest(dataset: Dataset, schema: Schema, columns: Sequence[str], spell: _Spelling) -> str:
+    counts = dataset.map_reduce_cells(partial(_count_lines, schema, columns, spell), add, schema=schema)
+    lines = pl.concat(counts).group_by("line").sum().sort("line")
     digest = hashlib.sha256()
     for some in lines.iter_slices(_LINES_AT_ONCE):
         digest.update(some.select(pl.format("{} {}\n", "line", "rows").str.join("")).item().encode())
     return digest.hexdigest()
 
 
-def fingerprint(rows: Rows, columns: Sequence[str]) -> str:
+def fingerprint(dataset: Dataset, columns: Sequence[str]) -> str:
     """The SHA-256 of some columns of the judged rows, whatever their order and format."""
-    return _digest(rows, columns, _cells)
+    return _digest(dataset, dataset.schema, columns, _spell)
 
 
-def _fingerprint_in_format_1(rows: Rows, columns: Sequence[str]) -> str:
-    wants = {key: replace(want, told_apart=frozenset()) for key, want in rows.plan.wants.items()}
-    return _digest(replace(rows, plan=replace(rows.plan, settled=wants)), columns, _cells_in_format_1)
+def _fingerprint_in_format_1(dataset: Dataset, columns: Sequence[str]) -> str:
+    specs = {key: replace(spec, told_apart=frozenset()) for key, spec in dataset.schema.columns.items()}
+    return _digest(dataset, replace(dataset.schema, settled_columns=specs), columns, _spell_in_format_1)
 
 
-def check_fingerprint(rows: Rows) -> None:
+def check_fingerprint(dataset: Dataset) -> None:
     """Refuse rows other than those that the policy pins."""
-    dataset = rows.plan.policy.dataset
-    if dataset is None:
+    pin = dataset.policy.dataset
+    if pin is None:
         return
-    found = fingerprint(rows, dataset.columns)
-    if dataset.sha256 == found or dataset.sha256 == _fingerprint_in_format_1(rows, dataset.columns):
+    found = fingerprint(dataset, pin.columns)
+    if pin.sha256 == found or pin.sha256 == _fingerprint_in_format_1(dataset, pin.columns):
         return
     message = (
-        f"{rows.name} is not the dataset that the policy pins: its {int(rows.survey.rows):,} rows of "
-        f"{listing(map(quote, dataset.columns))} have the fingerprint {found[:12]}, not {dataset.sha256[:12]}"
+        f"{dataset.name} is not the dataset that the policy pins: its {int(dataset.profile.rows):,} rows of "
+        f"{listing(map(quote, pin.columns))} have the fingerprint {found[:12]}, not {pin.sha256[:12]}"
     )
     remedy = "Judge the pinned rows. If the change is meant, paste the output of `evalpolicy fingerprint`."
     raise DataError(Problem(message, remedy))

@@ -1,191 +1,136 @@
-"""The first pass: read everything once, and refuse what cannot be judged."""
+"""The first pass, which reads everything once and refuses what cannot be judged."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from itertools import product
-from operator import add, attrgetter
+from operator import add
 
-import polars as pl
-
-from evalpolicy.data.batch import Batch
-from evalpolicy.data.blocks import Block, Part
-from evalpolicy.data.classes import class_problems
-from evalpolicy.data.conventions import doubtful_columns, rival_readings, settle
-from evalpolicy.data.evidence import Evidence
-from evalpolicy.data.exports import pooled_exports
-from evalpolicy.data.faults import LINE_BITS
-from evalpolicy.data.files import Source
-from evalpolicy.data.identity import repeated_ids
-from evalpolicy.data.in_memory import BY_POSITION, in_different_orders, pandas_columns
-from evalpolicy.data.join import Joined
-from evalpolicy.data.numbers import Mark
-from evalpolicy.data.plan import Plan
-from evalpolicy.data.rows import Rows
-from evalpolicy.data.runner import Runner
-from evalpolicy.data.store import KEPT_BYTES, Kept, Store
-from evalpolicy.data.survey import Survey
+from evalpolicy.data.dataset import Dataset
+from evalpolicy.data.groups import check_group_counts
+from evalpolicy.data.inputs import Inputs
+from evalpolicy.data.problems import problems_of
+from evalpolicy.data.profile import DataProfile
+from evalpolicy.data.schema import Schema
+from evalpolicy.data.store import KeptBatch, Store
+from evalpolicy.data.validation.validate import validate
 from evalpolicy.errors import DataError, Problem
-from evalpolicy.labels import label_key
+from evalpolicy.execution.executor import Executor
+from evalpolicy.io.conventions import doubtful_columns, settle
+from evalpolicy.io.evidence import Evidence
+from evalpolicy.io.raw import RawBatch, RawRows
+from evalpolicy.limits import Limits
 from evalpolicy.policy import Policy
-from evalpolicy.result import Role
-from evalpolicy.words import listing, quote
-
-JOIN_BYTES = 2**30
-"""Files larger than this together are joined one share of the ids at a time."""
-_MOST_ROWS = 2**53
-_FirstPass = tuple[Survey, list[Kept] | None]
 
 
 @dataclass(frozen=True)
-class Inputs:
-    data: Source
-    labels: Source | None = None
-    baseline: Source | None = None
-    elsewhere: Source | None = None
-    """Other predictions, which the labels and the baseline may also cover."""
+class _Loaded:
+    """What the first pass has of some batches."""
 
-    @property
-    def by_role(self) -> dict[Role, Source]:
-        sources: dict[Role, Source | None] = {"data": self.data, "labels": self.labels, "baseline": self.baseline}
-        return {role: source for role, source in sources.items() if source}
-
-    @property
-    def in_memory(self) -> bool:
-        """Whether any of them is a table in memory."""
-        return not all(source.files for source in self.by_role.values())
+    profile: DataProfile
+    kept: list[KeptBatch] | None
+    """None unless every one of them is kept."""
 
 
-def _parts(plan: Plan, inputs: Inputs) -> Sequence[Part]:
-    if not (inputs.labels or inputs.baseline):
-        return inputs.data.parts
-    if inputs.baseline and "id" not in plan.keys:
-        ours, theirs = (pandas_columns(source.parts[0], plan.wants) for source in (inputs.data, inputs.baseline))
-        if any(in_different_orders(first, second) for first, second in product(ours, theirs)):
-            message = "the indexes of the data and the baseline hold the same values in different orders"
-            raise DataError(Problem(message, BY_POSITION))
-    sides = [source.parts if source else [] for source in (inputs.labels, inputs.baseline, inputs.elsewhere)]
-    shares = sum(file.size for source in inputs.by_role.values() for file in source.files) // JOIN_BYTES + 1
-    keys, name = plan.keys, listing(inputs.data.paths, most=3) or inputs.data.parts[0].name
-    columns = keys.get("id"), keys.get("label", ""), keys.get("score") or keys["prediction"]
-    return [Joined(inputs.data.parts, sides[0], sides[1], sides[2], name, *columns, n, shares) for n in range(shares)]
+@dataclass(frozen=True)
+class _FirstPass:
+    """Its map and its reduce."""
+
+    schema: Schema
+    store: Store | None
+    limits: Limits
+    shares_arrays: bool
+    """Whether the rows are the caller's own arrays."""
+
+    def load(self, raw: RawBatch) -> _Loaded:
+        validated = validate(raw, self.schema, profile_with=self.limits)
+        check_group_counts(validated.profile, self.schema)
+        rows = validated.rows
+        if self.store is None:
+            return _Loaded(validated.profile, None)
+        if rows is None:
+            return _Loaded(validated.profile, [])
+        if self.shares_arrays:
+            rows = replace(rows, batch=rows.batch.own_copy())
+        kept = self.store.keep(rows)
+        if kept is None:
+            return _Loaded(validated.profile, None)
+        return _Loaded(validated.profile, [kept])
+
+    def add(self, first: _Loaded, second: _Loaded) -> _Loaded:
+        profile = first.profile + second.profile
+        check_group_counts(profile, self.schema)
+        if first.kept is None or second.kept is None:
+            return _Loaded(profile, None)
+        return _Loaded(profile, first.kept + second.kept)
 
 
-def _own_copy(frame: pl.DataFrame) -> pl.DataFrame:
-    """Polars shares the caller's arrays, which may have changed by the time that a chart is drawn."""
-    shared = [name for name in ("score", "baseline", "count", "weight") if name in frame]
-    return frame.with_columns(pl.Series(name, frame[name].to_numpy(writable=True)) for name in shared)
-
-
-def _first_look(plan: Plan, store: Store | None, in_memory: bool, block: Block) -> _FirstPass:
-    batch = Batch(plan, block)
-    if in_memory:
-        batch.frame = _own_copy(batch.frame)
-    return batch.survey, None if store is None else store.keep(batch) if batch.frame.height else []
-
-
-def _add(a: _FirstPass, b: _FirstPass) -> _FirstPass:
-    return a[0] + b[0], None if a[1] is None or b[1] is None else a[1] + b[1]
-
-
-def _ambiguous_values(rows: Rows) -> Iterator[Problem]:
-    """Taken for two, one group could be skipped as small, or slip out of a filter."""
-    plan = rows.plan
-    evidence = rows.survey.evidence
-    settled_marks = {found.mark for want in plan.wants.values() for found in want.formats.values()}
-    for key in {key for key, _ in evidence.fractions}:
-        values = {spelling for column, spelling in evidence.fractions if column == key}
-        for condition, listed in plan.listed.items():
-            if label_key(condition.column) == key:
-                values |= listed
-        for where, groups in rows.groups.items():
-            for position in (n for n, name in enumerate(where.per) if label_key(name) == key):
-                values |= {group[position] for group in groups.keys}
-        for value, rival in rival_readings(values, decimal_commas=Mark.COMMA in evidence.marks | settled_marks):
-            message = f"column {quote(plan.wants[key].name)}: {quote(value)} may or may not be the number {rival}"
-            remedy = "Write its values with a decimal point and no thousands separator in every file."
-            yield Problem(f"{rows.name}: {message}", remedy)
-
-
-def _problems(rows: Rows) -> Iterator[Problem]:
-    survey, policy, names = rows.survey, rows.plan.policy, rows.file_names
-
-    def locate(place: int) -> str:
-        file, line = divmod(place, 2**LINE_BITS)
-        return f"{survey.units.get(file, 'line')} {line}" + (f" of {names[file]}" if len(names) > 1 else "")
-
-    faults = survey.faults
-    if survey.whole_counts:
-        faults += survey.counts_like_thousands
-    if survey.judged and "id" in rows.plan.keys:
-        faults += repeated_ids(rows)
-    yield from faults.problems(names, survey.units)
-    yield from _ambiguous_values(rows)
-    if unmatched := rows.unmatched(policy.where):
-        yield Problem(f"{rows.name}: no rows match the filter {listing(unmatched)}", "Check the spelling under where.")
-    elif not survey.judged and not faults:
-        why = " that match the filter" if survey.left_out else ""
-        yield Problem(f"{rows.name}: there are no rows{why}", "Check the step that wrote the data.")
-    if not survey.judged:
-        return
-    if len(survey.labelled) > 1:
-        yield Problem(f"{rows.name}: only some files have a label column", "Give it to all of them, or to none.")
-    if survey.rows >= _MOST_ROWS:
-        yield Problem(f"{rows.name}: the counts add up to more than {_MOST_ROWS:,}", "Use weight for such numbers.")
-    if survey.labels or survey.predictions or not faults:
-        yield from class_problems(policy, survey, rows.name, locate)
-    yield from pooled_exports(rows)
-
-
-def _store(inputs: Inputs, runner: Runner) -> Store | None:
+def _store_for(inputs: Inputs, executor: Executor, limits: Limits) -> Store | None:
+    """Dask workers keep nothing, and read their files in every pass."""
     sources = inputs.by_role.values()
-    if not runner.remote:
-        slow = len(sources) > 1 or not all(file.cheap_to_read_again for file in inputs.data.files)
-        return Store(math.inf if inputs.in_memory else KEPT_BYTES, spill=slow)
-    if inputs.in_memory or any(source.spooled for source in sources):
-        raise DataError(Problem("Dask workers cannot read standard input or data in memory", "Give them files."))
-    return None
+    if executor.is_remote:
+        if inputs.in_memory or any(source.spooled for source in sources):
+            raise DataError(Problem("Dask workers cannot read standard input or data in memory", "Give them files."))
+        return None
+    if inputs.in_memory:
+        return Store(math.inf, spills=False)
+    is_slow_to_read = len(sources) > 1 or not all(file.cheap_to_read_again for file in inputs.data.files)
+    return Store(limits.kept_bytes, spills=is_slow_to_read)
 
 
-def _first_pass(plan: Plan, inputs: Inputs, runner: Runner) -> Rows:
-    parts = _parts(plan, inputs)
-    store = _store(inputs, runner)
-    survey, kept = runner.fold(parts, plan.wants, partial(_first_look, plan, store, inputs.in_memory), _add)
-    if problems := survey.evidence.absent_columns:
+def _first_pass(schema: Schema, inputs: Inputs, executor: Executor, limits: Limits) -> Dataset:
+    raw = RawRows(inputs.parts(schema, limits), schema.columns, executor)
+    first_pass = _FirstPass(schema, _store_for(inputs, executor, limits), limits, shares_arrays=inputs.in_memory)
+    loaded = raw.map_reduce(first_pass.load, first_pass.add)
+    if problems := loaded.profile.log.evidence.absent_columns:
         raise DataError(*problems)
-    return Rows(plan, parts, inputs.by_role, runner, survey, store, kept)
+    return Dataset(schema, loaded.profile, sources=inputs.by_role, raw=raw, kept=loaded.kept, limits=limits)
 
 
-def _examine(rows: Rows, keys: set[str]) -> Evidence:
-    wants = {key: replace(want, examine=key in keys) for key, want in rows.plan.wants.items()}
-    evidence: Evidence = rows.runner.fold(rows.parts, wants, attrgetter("evidence"), add)
+def _schemas(policy: Policy, inputs: Sequence[Inputs]) -> list[Schema]:
+    judged, *others = inputs
+    may_pool_exports = len(judged.data.parts) > 1 and not policy.columns.id
+    schemas = [Schema(policy, has_baseline_file=judged.baseline is not None, may_pool_exports=may_pool_exports)]
+    for other in others:
+        # The pin is that of the judged rows, so the others need not hold its columns.
+        unpinned = policy.model_copy(update={"dataset": None})
+        schemas.append(Schema(unpinned, has_baseline_file=other.baseline is not None))
+    return schemas
+
+
+def _evidence_of(raw: RawBatch) -> Evidence:
+    return raw.log.evidence
+
+
+def _examine(dataset: Dataset, keys: set[str]) -> Evidence:
+    """Read the files again, looking closely at how some columns are written."""
+    specs = {key: replace(spec, examine=key in keys) for key, spec in dataset.schema.columns.items()}
+    evidence: Evidence = replace(dataset.raw, specs=specs).map_reduce(_evidence_of, add)
     return evidence
 
 
-def _plans(policy: Policy, inputs: Sequence[Inputs]) -> list[Plan]:
-    judged, *others = inputs
-    several = len(judged.data.parts) > 1 and not policy.columns.id
-    # The pin is that of the judged rows, so the others need not hold its columns.
-    unpinned = policy.model_copy(update={"dataset": None}) if others else policy
-    plans = [Plan(policy, baseline_file=judged.baseline is not None, may_pool_exports=several)]
-    return plans + [Plan(unpinned, baseline_file=other.baseline is not None) for other in others]
+def _settled_schemas(datasets: Sequence[Dataset]) -> list[Schema] | None:
+    """The schemas with how each column is written, if the first pass may have misread any: see `io/conventions.py`."""
+    judged = datasets[0]
+    doubtful = doubtful_columns(judged.schema.columns, reduce(add, (each.profile.log.evidence for each in datasets)))
+    if not doubtful:
+        return None
+    examined = reduce(add, (_examine(dataset, doubtful) for dataset in datasets)).examined
+    baseline_files = set()
+    if "baseline" in judged.sources:
+        baseline_files = {part.number for part in judged.sources["baseline"].parts}
+    schemas = [dataset.schema for dataset in datasets]
+    return [replace(schema, settled_columns=settle(schema.columns, examined, baseline_files)) for schema in schemas]
 
 
-def load_rows(policy: Policy, inputs: Sequence[Inputs], runner: Runner) -> list[Rows]:
+def load_datasets(policy: Policy, inputs: Sequence[Inputs], executor: Executor, limits: Limits) -> list[Dataset]:
     """The judged rows, then any tuning rows. They are loaded together, since one may show how another is written."""
-    plans = _plans(policy, inputs)
-    loaded = [_first_pass(plan, given, runner) for plan, given in zip(plans, inputs, strict=True)]
-    wants = plans[0].wants
-    if doubtful := doubtful_columns(wants, reduce(add, (rows.survey.evidence for rows in loaded))):
-        examined = reduce(add, (_examine(rows, doubtful) for rows in loaded)).examined
-        baseline = inputs[0].baseline
-        baseline_files = {part.number for part in baseline.parts} if baseline else set()
-        loaded.clear()
-        for plan, given in zip(plans, inputs, strict=True):
-            settled = settle(plan.wants, examined, baseline_files)
-            loaded.append(_first_pass(replace(plan, settled=settled), given, runner))
-    for rows in loaded:
-        if problems := list(_problems(rows)):
+    load = partial(_first_pass, executor=executor, limits=limits)
+    datasets = list(map(load, _schemas(policy, inputs), inputs))
+    if settled := _settled_schemas(datasets):
+        datasets.clear()
+        datasets += map(load, settled, inputs)
+    for dataset in datasets:
+        if problems := list(problems_of(dataset)):
             raise DataError(*problems)
-    return loaded
+    return datasets

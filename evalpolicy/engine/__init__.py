@@ -1,7 +1,4 @@
-"""Rows and a policy to a result."""
+"""Counts a dataset's rows under decisions, evaluates rules on the counts, and searches for a threshold.
 
-from evalpolicy.engine.bench import Bench
-from evalpolicy.engine.judge import judge
-from evalpolicy.engine.sweep import curves, sweep
-
-__all__ = ["Bench", "curves", "judge", "sweep"]
+`plan` lists what to sum, `counting` sums it, and `rules` evaluates. `evaluator` joins these, and `search` uses that.
+"""

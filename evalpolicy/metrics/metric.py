@@ -35,11 +35,11 @@ class Parameter:
 
 
 @dataclass(frozen=True)
-class Share:
-    """A proportion: some cells of the confusion matrix, out of some others."""
+class Proportion:
+    """Some cells of the confusion matrix, out of some others."""
 
-    part: tuple[str, ...]
-    whole: tuple[str, ...]
+    numerator: tuple[str, ...]
+    denominator: tuple[str, ...]
     says: str
     """The counts in words, from {part}, {whole}, {positive} and {negative}."""
 
@@ -69,7 +69,7 @@ class Metric:
     aliases: tuple[str, ...] = ()
     parameter: Parameter | None = None
     bins: Callable[[float], pl.Expr] | None = None
-    share: Share | None = None
+    proportion: Proportion | None = None
     complement: str | None = None
     """The metric that is one minus this one."""
     false_alarm: Literal[-1, 0, 1] | None = None

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from evalpolicy.compare import TOLERANCE
-from evalpolicy.metrics.metric import ANY_COUNT, ANY_NUMBER, CELLS, Metric, Parameter, Share, quotient, sum_of
+from evalpolicy.metrics.metric import ANY_COUNT, ANY_NUMBER, CELLS, Metric, Parameter, Proportion, quotient, sum_of
 
 tp, fp, fn, tn = map(pl.col, CELLS)
 positives, negatives, flagged, unflagged = tp + fn, fp + tn, tp + fp, fn + tn
@@ -29,11 +29,18 @@ def _count(name: str, cells: tuple[str, ...], formula: str, use: str, **facts: A
     return Metric(name, "count", lambda _: sum_of(cells, "n_"), formula, use, moves_with_prevalence=False, **facts)
 
 
-def _share(name: str, share: Share, use: str, **facts: Any) -> Metric:
-    formula = f"{_in_words(share.part)} / {_in_words(share.whole)}"
-    facts |= {"share": share, "bound": "proportion"}
-    facts["moves_with_prevalence"] = share.whole not in (("tp", "fn"), ("fp", "tn"))
-    return Metric(name, "threshold", lambda _: quotient(sum_of(share.part), sum_of(share.whole)), formula, use, **facts)
+def _proportion(name: str, proportion: Proportion, use: str, **facts: Any) -> Metric:
+    formula = f"{_in_words(proportion.numerator)} / {_in_words(proportion.denominator)}"
+    facts |= {"proportion": proportion, "bound": "proportion"}
+    facts["moves_with_prevalence"] = proportion.denominator not in (("tp", "fn"), ("fp", "tn"))
+    return Metric(
+        name,
+        "threshold",
+        lambda _: quotient(sum_of(proportion.numerator), sum_of(proportion.denominator)),
+        formula,
+        use,
+        **facts,
+    )
 
 
 def _fbeta(beta: float) -> pl.Expr:
@@ -54,8 +61,8 @@ METRICS = (
     _count("rows", CELLS, "rows judged", "Refuse a test set that is too small.", better=None, needs_labels=False),
     _count("positives", ("tp", "fn"), "tp + fn", "Refuse a test set with too few positives.", better=None),
     _count("negatives", ("fp", "tn"), "fp + tn", "Refuse a test set with too few negatives.", better=None),
-    _share(
-        "accuracy", Share(("tp", "tn"), CELLS, "right on {part} of {whole} rows"),
+    _proportion(
+        "accuracy", Proportion(("tp", "tn"), CELLS, "right on {part} of {whole} rows"),
         "Balanced classes whose errors cost the same. It flatters a model when one class is rare.",
         false_alarm=-1, paired=True,
     ),
@@ -64,37 +71,37 @@ METRICS = (
         "Both classes matter equally, whatever their sizes.",
         false_alarm=-1, bound="cells", moves_with_prevalence=False,
     ),
-    _share(
-        "precision", Share(("tp",), ("tp", "fp"), "{part} of {whole} flagged are {positive}"),
+    _proportion(
+        "precision", Proportion(("tp",), ("tp", "fp"), "{part} of {whole} flagged are {positive}"),
         "A flag must be trustworthy, as when it hides mail or blocks a customer.",
         aliases=("ppv",), complement="fdr", false_alarm=-1, without_catch=0,
     ),
-    _share(
-        "recall", Share(("tp",), ("tp", "fn"), "caught {part} of {whole} {positive}"),
+    _proportion(
+        "recall", Proportion(("tp",), ("tp", "fn"), "caught {part} of {whole} {positive}"),
         "A miss is the expensive error, as in screening.",
         aliases=("tpr", "sensitivity"), complement="fnr", false_alarm=0, paired=True, needs_both_classes=False,
     ),
-    _share(
-        "specificity", Share(("tn",), ("fp", "tn"), "cleared {part} of {whole} {negative}"),
+    _proportion(
+        "specificity", Proportion(("tn",), ("fp", "tn"), "cleared {part} of {whole} {negative}"),
         "The clinical partner of sensitivity.",
         aliases=("tnr",), complement="fpr", false_alarm=-1, paired=True, needs_both_classes=False,
     ),
-    _share(
-        "fpr", Share(("fp",), ("fp", "tn"), "wrongly flagged {part} of {whole} {negative}"),
+    _proportion(
+        "fpr", Proportion(("fp",), ("fp", "tn"), "wrongly flagged {part} of {whole} {negative}"),
         "A cap on false alarms that does not move with the class balance.",
         better="lower", complement="specificity", false_alarm=1, paired=True, needs_both_classes=False,
     ),
-    _share(
-        "fnr", Share(("fn",), ("tp", "fn"), "missed {part} of {whole} {positive}"),
+    _proportion(
+        "fnr", Proportion(("fn",), ("tp", "fn"), "missed {part} of {whole} {positive}"),
         "Recall, stated as a cap on misses.",
         better="lower", complement="recall", false_alarm=0, paired=True, needs_both_classes=False,
     ),
-    _share(
-        "npv", Share(("tn",), ("fn", "tn"), "{part} of {whole} not flagged are {negative}"),
+    _proportion(
+        "npv", Proportion(("tn",), ("fn", "tn"), "{part} of {whole} not flagged are {negative}"),
         "An all-clear must be trustworthy, as in a rule-out test.", false_alarm=-1,
     ),
-    _share(
-        "fdr", Share(("fp",), ("tp", "fp"), "{part} of {whole} flagged are {negative}"),
+    _proportion(
+        "fdr", Proportion(("fp",), ("tp", "fp"), "{part} of {whole} flagged are {negative}"),
         "Precision, stated as a cap on wasted reviews.",
         better="lower", complement="precision", false_alarm=1, without_catch=1,
     ),
@@ -120,8 +127,8 @@ METRICS = (
         "(accuracy - chance agreement) / (1 - chance agreement)", "Agreement with a human rater, beyond chance.",
         range=(-1, 1), false_alarm=-1, without_catch=0, bound="cells",
     ),
-    _share(
-        "flag_rate", Share(("tp", "fp"), CELLS, "flagged {part} of {whole} rows"),
+    _proportion(
+        "flag_rate", Proportion(("tp", "fp"), CELLS, "flagged {part} of {whole} rows"),
         "An alert budget, or selection rates by group. It needs no labels.",
         aliases=("selection_rate",), better=None, false_alarm=1, needs_labels=False, needs_both_classes=False,
     ),

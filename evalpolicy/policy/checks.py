@@ -83,12 +83,12 @@ def _why_no_bound(policy: Policy, rule: Rule) -> tuple[str, str] | None:
         return "its costs vary by row, and one unseen row could outweigh the rest", "use constant costs"
     if policy.prevalence and metric.moves_with_prevalence:
         return "prevalence reweights it", "bound recall and fpr, which prevalence leaves alone"
-    if measure.spread and (not metric.share or rule.uses_baseline):
+    if measure.spread and (not metric.proportion or rule.uses_baseline):
         return "only the gap or ratio of a proportion, against a number, has one", "compare a proportion such as recall"
     if rule.require and rule.uses_baseline and (not metric.paired or rule.require.limit.baseline == "*"):
         paired = "recall, fnr, fpr, specificity, accuracy or roc_auc"
         return "this comparison with a baseline has none", f"compare {paired} with baseline - x"
-    if design and (not metric.share or rule.uses_baseline):
+    if design and (not metric.proportion or rule.uses_baseline):
         return f"with a {listing(design)} column only plain proportions have one", "bound a proportion such as recall"
     return None
 

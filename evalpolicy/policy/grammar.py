@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 import polars as pl
 
-from evalpolicy.compare import Floats, Operator, Unit
+from evalpolicy.arrays import Floats
+from evalpolicy.compare import Operator, Unit
 from evalpolicy.metrics import BY_NAME, Metric
 from evalpolicy.policy.values import NUMBER, Invalid, parse_number
 from evalpolicy.words import exact, quote, suggestion
@@ -24,6 +25,11 @@ _LONGEST = 200
 @lru_cache(maxsize=256)
 def _expr(metric: Metric, argument: float) -> pl.Expr:
     return metric.expr(argument)
+
+
+@lru_cache(maxsize=256)
+def _cells(metric: Metric, argument: float) -> frozenset[str]:
+    return frozenset(name.removeprefix("n_") for name in _expr(metric, argument).meta.root_names())
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,11 @@ class Measure:
     @property
     def expr(self) -> pl.Expr:
         return _expr(self.metric, self.argument)
+
+    @property
+    def cells(self) -> frozenset[str]:
+        """The columns that its formula reads, such as the cells `tp` and `fn`, whether weighted or not."""
+        return _cells(self.metric, self.argument)
 
     @property
     def range(self) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from typing import Any
 from evalpolicy.errors import Problem
 from evalpolicy.labels import label_key
 from evalpolicy.policy.model import Origin, Policy
-from evalpolicy.policy.settings import Columns, Dataset
+from evalpolicy.policy.settings import Columns, DatasetPin
 
 _OWN = {"name", "description", "version", "extends", "tests"}
 _ADDED = ("rules", "waivers")
@@ -73,7 +73,7 @@ def _columns(parent: Columns, child: Columns) -> Columns:
     return Columns.model_construct(**(inherited | own))
 
 
-def _renamed(dataset: Dataset, parent: Columns, child: Columns) -> Dataset:
+def _renamed(dataset: DatasetPin, parent: Columns, child: Columns) -> DatasetPin:
     names = {label_key(name): child.by_role.get(role, name) for role, name in parent.by_role.items()}
     return dataset.model_copy(update={"columns": tuple(names.get(label_key(c), c) for c in dataset.columns)})
 

@@ -9,7 +9,7 @@ from evalpolicy.errors import Place, Problem
 from evalpolicy.labels import label_key
 from evalpolicy.policy.grammar import Measure
 from evalpolicy.policy.rules import Rule, Waiver, Where
-from evalpolicy.policy.settings import CHEAPEST, Columns, Costs, Dataset, PolicyTest, Search, Threshold, Version
+from evalpolicy.policy.settings import CHEAPEST, Columns, Costs, DatasetPin, PolicyTest, Search, Threshold, Version
 from evalpolicy.policy.values import Fraction, Model, Number, Text, Texts
 
 KeyPath: TypeAlias = tuple[str | int, ...]
@@ -69,7 +69,7 @@ class Policy(Model):
     rules: tuple[Rule, ...] = Field((), description="The acceptance rules, such as: recall >= 0.99")
     waivers: tuple[Waiver, ...] = Field((), description="Dated exceptions to rules.")
     tests: tuple[PolicyTest, ...] = Field((), description="Cases for the policy itself, run by `evalpolicy test`.")
-    dataset: Dataset | None = Field(None, description="The pinned test set, as `evalpolicy fingerprint` prints it.")
+    dataset: DatasetPin | None = Field(None, description="The pinned test set, as `evalpolicy fingerprint` prints it.")
 
     _origin: Origin = PrivateAttr(default_factory=Origin)
 
@@ -147,5 +147,12 @@ class Policy(Model):
         by_key = {label_key(name): name for name in reversed(names) if label_key(name) not in outputs}
         return [by_key[key] for key in sorted(by_key)]
 
+    def weights_bear_on(self, measure: Measure) -> bool:
+        """Whether the weight column or `prevalence` changes a measure."""
+        if self.columns.weight and measure.metric.kind != "count":
+            return True
+        return self.prevalence is not None and measure.metric.moves_with_prevalence
+
     def waivers_of(self, rule: Rule) -> list[Waiver]:
+        """The waivers that name a rule, expired or not."""
         return [waiver for waiver in self.waivers if waiver.rule == rule.id]

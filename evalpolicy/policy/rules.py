@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainSerializer, model_validator
 
-from evalpolicy.compare import Operator
+from evalpolicy.compare import Operator, is_floor
 from evalpolicy.labels import label_key, spelling_key
 from evalpolicy.metrics import BY_NAME
 from evalpolicy.policy.grammar import Measure, Requirement, parse_measure, parse_requirement
@@ -258,7 +258,39 @@ class Rule(Model):
 
     @property
     def needs_threshold(self) -> bool:
+        """Whether its value depends on which rows are flagged."""
         return self.measure.metric.needs_threshold
+
+    @property
+    def operator(self) -> Operator | None:
+        """How its value must compare with the limit. A `show` rule has none."""
+        if self.require is None:
+            return None
+        return self.require.operator
+
+    @property
+    def wants_high(self) -> bool:
+        """Whether its limit is a floor. A `show` rule goes by the metric's own direction."""
+        if self.require is None:
+            return self.measure.better != "lower"
+        return is_floor(self.require.operator)
+
+    @property
+    def stated_limit(self) -> float | None:
+        """Its limit, if that is a plain number."""
+        if self.require is None or self.uses_baseline:
+            return None
+        return self.require.limit.number
+
+    @property
+    def bounds_a_proportion(self) -> bool:
+        """Whether `confidence` would bound one proportion, rather than a difference or another kind of metric."""
+        return self.measure.metric.proportion is not None and not self.measure.spread and not self.uses_baseline
+
+    def with_options(self, **options: Any) -> "Rule":
+        """A copy with other options. Unlike `model_copy`, it does not carry the cached text along."""
+        fields = {name: getattr(self, name) for name in Rule.model_fields}
+        return Rule.model_construct(**(fields | options))
 
 
 class Waiver(Model):

@@ -212,7 +212,7 @@ class PolicyTest(Model):
         return self
 
 
-class Dataset(Model):
+class DatasetPin(Model):
     """The rows that the policy must be checked on, as `evalpolicy fingerprint` prints them."""
 
     columns: Texts = Field(description="The columns that the fingerprint covers.")

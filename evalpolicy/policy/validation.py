@@ -11,7 +11,7 @@ from evalpolicy.policy.document import Document, parse_document
 from evalpolicy.policy.grammar import rule_meant_by
 from evalpolicy.policy.model import KeyPath, Origin, Policy, PolicyFile
 from evalpolicy.policy.rules import Rule, Waiver
-from evalpolicy.policy.settings import COST_KEYS, Columns, Cost, Costs, Dataset, Given, PolicyTest
+from evalpolicy.policy.settings import COST_KEYS, Columns, Cost, Costs, DatasetPin, Given, PolicyTest
 from evalpolicy.policy.values import Invalid, Model
 from evalpolicy.words import listing, quote, suggestion
 
@@ -22,7 +22,7 @@ _MODELS: dict[str, type[Model]] = {
     "given": Given,
     "columns": Columns,
     "costs": Costs,
-    "dataset": Dataset,
+    "dataset": DatasetPin,
     **dict.fromkeys(COST_KEYS.values(), Cost),
 }
 _LISTS = ("rules", "waivers", "tests")

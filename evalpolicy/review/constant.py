@@ -1,6 +1,6 @@
 """Whether a model that gives every row the same score can pass, tried on made-up test sets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import lru_cache
 from itertools import product
@@ -8,103 +8,130 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from evalpolicy.compare import Bools, Floats, meets, without_rounding_error
-from evalpolicy.metrics import CELLS
-from evalpolicy.policy import Measure, Policy, Requirement, Waiver
+from evalpolicy.arrays import Bools, Floats
+from evalpolicy.engine.counting.index import TableIndex
+from evalpolicy.engine.counting.table import ConfusionTable
+from evalpolicy.engine.rules.evaluation import Measurement, RuleEvaluation, Scope
+from evalpolicy.policy import Measure, Policy, Rule
+from evalpolicy.policy.task import Class, Task
 
 # Positives are taken to be the minority. Otherwise flagging all would meet most floors on precision.
-_SHARES = (0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001, 0.0001)
+_PREVALENCES = (0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001, 0.0001)
 _SIZES = (100, 10_000, 1_000_000)
+_FAR_OFF = 1e300
+"""It stands for an end of a metric's range that is infinite."""
 
 
 @dataclass(frozen=True)
-class _Trial:
-    shares: tuple[float, ...]
-    costs: tuple[float, ...] | None
+class _TestSets:
+    """Test sets of several sizes and prevalences, each with every row flagged and with none."""
+
+    prevalences: tuple[float, ...]
+    task: Task
+
+    def cases(self) -> tuple[Bools, Floats, Floats]:
+        """For each case: whether its rows are flagged, its prevalence, and its size."""
+        flags, prevalence, size = np.array(list(product((True, False), self.prevalences, _SIZES))).T
+        return flags.astype(bool), prevalence, size
+
+    def table(self, flags: Bools) -> ConfusionTable:
+        """A table with each case as a candidate."""
+        _, prevalence, size = self.cases()
+        positives = size * prevalence
+        negatives = size * (1 - prevalence)
+        cells = [positives * flags, negatives * flags, positives * ~flags, negatives * ~flags]
+        tied = {Class.POSITIVE: positives, Class.NEGATIVE: negatives}
+        return replace(ConfusionTable.of_counts(cells, self.task), tied=tied)
 
 
-@lru_cache(maxsize=256)
-def _cases(trial: _Trial) -> pl.DataFrame:
-    """One row a made-up test set, with the columns that a metric reads."""
-    flags, share, rows = np.array(list(product((1.0, 0.0), trial.shares, _SIZES))).T
-    positives, negatives = rows * share, rows * (1 - share)
-
-    def cells(flagged: Floats | float) -> Floats:
-        return np.array(
-            [positives * flagged, negatives * flagged, positives * (1 - flagged), negatives * (1 - flagged)]
-        )
-
-    columns = {"flags": flags, "share": share, "at_pos": positives, "at_neg": negatives}
-    columns |= {prefix + cell: n for cell, n in zip(CELLS, cells(flags), strict=True) for prefix in ("", "n_")}
-    costs = np.array(trial.costs or [np.nan] * len(CELLS))
-    for name, counts in {"cost": cells(flags), "cost_all": cells(1), "cost_none": cells(0)}.items():
-        columns[name] = without_rounding_error(costs @ counts, np.abs(costs) @ counts)
-    return pl.DataFrame(columns)
+def _probability_metric(measure: Measure, prevalence: Floats) -> Floats:
+    """The best that a constant score can do, which is to be the prevalence."""
+    on_a_positive = pl.DataFrame({"p": prevalence, "y": 1.0}).select(measure.expr).to_series().to_numpy()
+    on_a_negative = pl.DataFrame({"p": prevalence, "y": 0.0}).select(measure.expr).to_series().to_numpy()
+    return np.asarray(np.abs(prevalence * on_a_positive + (1 - prevalence) * on_a_negative))
 
 
 @lru_cache(maxsize=4096)
-def _values(measure: Measure, trial: _Trial) -> Floats:
-    """The measure in each case, with NaN for undefined. Every group is taken to be like the whole."""
-    cases = _cases(trial)
-    if measure.spread:
-        value = _values(measure.plain, trial)
-        return value * 0 if measure.spread == "gap" else np.where(value > 0, 1.0, np.nan)
+def _values(measure: Measure, test_sets: _TestSets) -> Floats:
+    """A plain measure in each case, with NaN for undefined."""
+    flags, prevalence, _ = test_sets.cases()
     if measure.metric.kind == "probability":
-        share = cases["share"].to_numpy()
-        hit, miss = (pl.DataFrame({"p": share, "y": y}).select(measure.expr).to_numpy()[:, 0] for y in (1.0, 0.0))
-        return np.asarray(np.abs(share * hit + (1 - share) * miss))
+        return _probability_metric(measure, prevalence)
+    if measure.metric.kind == "money" and test_sets.task.costs is None:
+        return np.full(len(flags), np.nan)
     if not measure.metric.at_a_point:
-        # The curve of a constant score has one point, where all is flagged: the first half of the cases.
-        cases = pl.concat([cases.head(cases.height // 2)] * 2)
-    return cases.select(measure.expr.cast(pl.Float64)).to_series().to_numpy()
+        # The curve of a constant score has one point, at which every row is flagged.
+        flags = np.ones(len(flags), bool)
+    return test_sets.table(flags).values([measure])[measure]
 
 
-def _holds(requirement: Requirement, trial: _Trial) -> Bools:
-    value, limit = _values(requirement.measure, trial), requirement.limit
-    # Against a baseline, only a value that no baseline can beat is sure to pass.
-    limits = limit.given(np.array(requirement.measure.range, dtype=float)) if limit.baseline else [limit.number]
-    met = [np.isfinite(x) & meets(value, requirement.operator, x, requirement.measure.unit) for x in limits]
-    return np.asarray(np.all(met, axis=0))
+def _holds(rule: Rule, policy: Policy, test_sets: _TestSets, today: date) -> Bools:
+    """Whether the rule passes or is waived in each case, for rows in two groups that are each like the whole."""
+    values = _values(rule.measure.plain, test_sets)
+    measurement = Measurement(TableIndex.dense(2, len(values)), np.tile(values, 2))
+    scope = Scope.of_all(
+        2, [waiver for waiver in policy.waivers_of(rule) if waiver.until >= today and not waiver.group]
+    )
+    if not rule.uses_baseline:
+        return RuleEvaluation(rule, scope, measurement).holds
+    # Only a value that no baseline can beat is sure to pass.
+    holds = np.ones(len(values), bool)
+    baseline_count = len(values) if rule.measure.spread else len(measurement.values)
+    for end in np.clip(rule.measure.range, -_FAR_OFF, _FAR_OFF):
+        holds &= RuleEvaluation(rule, scope, replace(measurement, baseline=np.full(baseline_count, end))).holds
+    return holds
 
 
-def _excused(requirement: Requirement, waiver: Waiver, trial: _Trial) -> Bools:
-    value = _values(requirement.measure, trial)
-    if waiver.limit is None:
-        return ~np.isnan(value)
-    return meets(value, requirement.operator, waiver.limit, requirement.measure.unit)
+def _passing_cases(policy: Policy, test_sets: _TestSets, today: date) -> Bools:
+    flags, prevalence, _ = test_sets.cases()
+    gates = [rule for rule in policy.rules if rule.gates]
+    passes = np.ones(len(flags), bool)
+    for rule in gates:
+        passes &= _holds(rule, policy, test_sets, today)
+    if policy.fixed_threshold is not None and any(rule.measure.metric.kind == "probability" for rule in gates):
+        # The score was taken to be the prevalence, and that decides what is flagged.
+        if policy.higher_score_means == "positive":
+            passes &= flags == (prevalence >= policy.fixed_threshold)
+        else:
+            passes &= flags == (1 - prevalence <= policy.fixed_threshold)
+    return passes
+
+
+def _test_sets_for(policy: Policy) -> _TestSets:
+    prevalences: tuple[float, ...] = _PREVALENCES
+    if policy.prevalence:
+        prevalences = (policy.prevalence,)
+    if policy.costs and policy.costs.vary:
+        return _TestSets(prevalences, Task())
+    return _TestSets(prevalences, Task(policy.costs))
 
 
 @np.errstate(all="ignore")
 def constant_model_that_passes(policy: Policy, today: date) -> str | None:
     """Such a model in words, with the data that it passes on."""
-    gates = [rule.require for rule in policy.rules if rule.require and rule.gates]
-    thresholded = any(rule.needs_threshold for rule in policy.rules)
-    fixed = policy.fixed_threshold
-    if not gates or ((thresholded or policy.search) and fixed is None and not policy.columns.prediction):
-        return None  # beats-chance stops it
-    costs = policy.costs if any(gate.measure.metric.kind == "money" for gate in gates) else None
-    trial = _Trial(
-        (policy.prevalence,) if policy.prevalence else _SHARES,
-        tuple(costs.by_cell[cell].plus for cell in CELLS) if costs and not costs.vary else None,
-    )
-    flags, share = (_cases(trial)[name].to_numpy() for name in ("flags", "share"))
-    passes = np.ones(len(flags), bool)
-    for gate, rule in zip(gates, (rule for rule in policy.rules if rule.gates), strict=True):
-        waivers = [waiver for waiver in policy.waivers_of(rule) if waiver.until >= today and not waiver.group]
-        passes &= np.any([_holds(gate, trial), *(_excused(gate, waiver, trial) for waiver in waivers)], axis=0)
-    if fixed is not None and any(gate.measure.metric.kind == "probability" for gate in gates):
-        # The score was taken to be the share of positives, and that decides what is flagged.
-        passes &= flags == (share >= fixed if policy.higher_score_means == "positive" else 1 - share <= fixed)
-    found = {flagged: sorted(set(share[passes & (flags == flagged)])) for flagged in (0, 1)}
-    flagged = max(found, key=lambda side: len(found[side]))
-    if not found[flagged]:
+    has_decisions = any(rule.needs_threshold for rule in policy.rules)
+    is_fixed = policy.fixed_threshold is not None or policy.columns.prediction is not None
+    if not any(rule.gates for rule in policy.rules):
         return None
-    model = ("flags nothing", "flags every row")[flagged] if thresholded else "gives every row the same score"
-    where = (
-        "" if len(found[flagged]) == len(trial.shares) else f" when {found[flagged][-1] * 100:g}% of rows are positive"
-    )
+    if (has_decisions or policy.search) and not is_fixed:
+        # At a threshold that is searched for or given, beats-chance asks for more than a constant score can do.
+        return None
+
+    test_sets = _test_sets_for(policy)
+    flags, prevalence, _ = test_sets.cases()
+    passes = _passing_cases(policy, test_sets, today)
+    passes_at = {"flags nothing": set(prevalence[passes & ~flags]), "flags every row": set(prevalence[passes & flags])}
+    model = max(passes_at, key=lambda answer: len(passes_at[answer]))
+    prevalences = passes_at[model]
+    if not prevalences:
+        return None
+    if not has_decisions:
+        model = "gives every row the same score"
+    when = ""
+    if len(prevalences) < len(test_sets.prevalences):
+        when = f" when {max(prevalences) * 100:g}% of rows are positive"
     if not policy.gates_on_decisions:
-        return f"a model that {model} passes{where}"
+        return f"a model that {model} passes{when}"
     if policy.needs_labels:
-        return f"a model that {model} meets the stated rules{where}, and only beats-chance stops it"
+        return f"a model that {model} meets the stated rules{when}, and only beats-chance stops it"
     return f"a model that {model} passes on data without labels"

@@ -29,7 +29,7 @@ def _out_of_reach(claim: Claim) -> str | None:
     perfect = Bar(bar.measure, bar.floor, strict=False, offset=Fraction(end))
     if bar.implies(replace(perfect, strict=True)):
         return "no value lies beyond that limit"
-    if claim.rule.confidence and bar.measure.metric.share and bar.implies(perfect):
+    if claim.rule.confidence and bar.measure.metric.proportion and bar.implies(perfect):
         return "no sample is large enough for a bound to reach that limit"
     return None
 
@@ -39,7 +39,7 @@ def _meet_on_some_rows(one: Claim, other: Claim) -> bool:
     if one.rows == other.rows:
         return one.skips == other.skips or not one.skips or not other.skips
     measure = one.bar.measure
-    averages = bool(measure.metric.share) and not measure.spread and not one.bar.slope
+    averages = bool(measure.metric.proportion) and not measure.spread and not one.bar.slope
     return averages and one.rows[0] == other.rows[0] and not one.skips and not other.skips
 
 

@@ -1,0 +1,91 @@
+"""The same judgement at many thresholds."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from evalpolicy.arrays import Ints, Scores, distinct
+from evalpolicy.engine.counting.curve import Curve
+from evalpolicy.engine.decisions import Thresholds
+from evalpolicy.engine.evaluator import Evaluator
+from evalpolicy.engine.rules.chance import GIVES_BOTH_ANSWERS, RECALL_ABOVE_FPR, chance_rule
+from evalpolicy.engine.rules.status import STATUS_NAMES, WAIVED
+from evalpolicy.engine.search.objective import search_under_rules
+from evalpolicy.engine.search.stated import stated_thresholds
+from evalpolicy.policy import BEATS_CHANCE, WHOLE
+from evalpolicy.policy.task import Model
+from evalpolicy.result import Point
+from evalpolicy.verdict.figures import counts_in, metrics_at, reported_measures
+
+
+def _evenly(values: Scores, count: int) -> Scores:
+    if len(values) <= count:
+        return values
+    positions = np.linspace(0, len(values) - 1, count).round().astype(np.int64)
+    return values.take(positions)
+
+
+def _distinct_scores(evaluator: Evaluator, model: Model, *, positives_only: bool) -> Scores:
+    dataset = evaluator.dataset
+    if dataset.profile.stored_rows > dataset.limits.rows_swept_whole:
+        sample = dataset.profile.scores[model].sample(positives_only=positives_only)
+        return sample.astype(dataset.scales[model].dtype)
+    return Curve(dataset, evaluator.plan, model, every_score=not positives_only).thresholds().ascending
+
+
+def spread_of_thresholds(evaluator: Evaluator, model: Model, count: int) -> Thresholds:
+    """Every distinct score if there are few. Otherwise half follow the positives, where the curves bend."""
+    scale = evaluator.dataset.scales[model]
+    ends = scale.array([scale.lowest, scale.highest])
+    scores = distinct([_distinct_scores(evaluator, model, positives_only=False), ends])
+    if len(scores) <= count:
+        return Thresholds(model, scores)
+    positives = _evenly(_distinct_scores(evaluator, model, positives_only=True), count // 2)
+    return Thresholds(model, distinct([positives, _evenly(scores, max(count - len(positives), 2))]))
+
+
+def default_thresholds(evaluator: Evaluator, count: int, including: Sequence[float | None]) -> list[float | None]:
+    """About so many thresholds as a user would state them, from flagging nothing to flagging all."""
+    scores = spread_of_thresholds(evaluator, Model.JUDGED, count).ascending.tolist()
+    stated = {*stated_thresholds(evaluator.dataset, [math.inf, *scores[::-1]]), *including}
+    return sorted(stated, key=evaluator.dataset.scales[Model.JUDGED].threshold_for, reverse=True)
+
+
+def points_at(evaluator: Evaluator, stated: Sequence[float | None]) -> list[Point]:
+    """The metrics, and each rule's status, at some thresholds as a user would state them."""
+    scale = evaluator.dataset.scales[Model.JUDGED]
+    asked = scale.array([scale.threshold_for(value) for value in stated])
+    thresholds = Thresholds(Model.JUDGED, distinct([asked]))
+    tables = dict(evaluator.measure(thresholds, evaluator.plan.models[Model.JUDGED].at_decision))
+
+    rules = [rule for rule in evaluator.plan.rules if rule.require]
+    statuses: dict[str, Ints] = {}
+    for rule in rules:
+        statuses[rule.name] = np.broadcast_to(evaluator.evaluate(rule, tables.get(rule.slice)).status, thresholds.size)
+    beats_chance = {
+        rule.measure: evaluator.evaluate(rule, tables[WHOLE]).holds for rule in (RECALL_ABOVE_FPR, GIVES_BOTH_ANSWERS)
+    }
+
+    reported = reported_measures(evaluator)
+    points = []
+    for value, candidate in zip(stated, thresholds.candidates_of(asked).tolist(), strict=True):
+        names = {name: STATUS_NAMES[status[candidate]] for name, status in statuses.items()}
+        passed = all(statuses[rule.name][candidate] <= WAIVED for rule in rules if rule.gates)
+        chance = chance_rule(evaluator.policy, evaluator.dataset, value)
+        if chance is not None and not beats_chance[chance.measure][candidate]:
+            names[BEATS_CHANCE] = "fail"
+            passed = False
+        metrics = metrics_at(tables[WHOLE].values, reported, candidate)
+        points.append(Point(value, counts_in(metrics), metrics, passed, names))
+    return points
+
+
+def points_across(evaluator: Evaluator, count: int) -> list[Point]:
+    """About so many points. They include the policy's own threshold, so that the row a reader looks for is there."""
+    policy = evaluator.policy
+    own = policy.fixed_threshold
+    if policy.search and evaluator.dataset.has_both_classes:
+        choice = search_under_rules(evaluator, policy.search, tuning=True).choice
+        (own,) = stated_thresholds(evaluator.dataset, [choice.threshold])
+    return points_at(evaluator, default_thresholds(evaluator, count, including=[own]))

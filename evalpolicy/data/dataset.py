@@ -1,0 +1,169 @@
+"""Validated rows, which the engine sees only through a map-reduce that it can run any number of times."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TypeVar
+
+import numpy as np
+
+from evalpolicy.data.batch import Batch
+from evalpolicy.data.classes import class_names, class_nouns
+from evalpolicy.data.encoding import Encoding
+from evalpolicy.data.groups import NumberedStrata, all_rows_as_one_group
+from evalpolicy.data.profile import DataProfile
+from evalpolicy.data.scale import ScoreScale, sign_of
+from evalpolicy.data.schema import Schema
+from evalpolicy.data.store import KeptBatch
+from evalpolicy.data.validation.validate import Validated, validate
+from evalpolicy.execution.executor import Executor, Job
+from evalpolicy.io.raw import RawBatch, RawRows
+from evalpolicy.io.sources.source import Source
+from evalpolicy.limits import Limits
+from evalpolicy.policy import WHOLE
+from evalpolicy.policy.task import Class, Model
+from evalpolicy.result import Role
+
+T = TypeVar("T")
+_PATHS_NAMED = 3
+
+
+def _map_if_any_rows(schema: Schema, map_batch: Callable[[Validated], T], raw: RawBatch) -> list[T]:
+    validated = validate(raw, schema)
+    if validated.rows is None:
+        return []
+    return [map_batch(validated)]
+
+
+def _add_if_both(add: Callable[[T, T], T], first: list[T], second: list[T]) -> list[T]:
+    if first and second:
+        return [add(first[0], second[0])]
+    return first or second
+
+
+def _map_encoded(encoding: Encoding, map_batch: Callable[[Batch], T], validated: Validated) -> T:
+    assert validated.rows is not None
+    return map_batch(encoding.apply(validated.rows))
+
+
+class Dataset:
+    """The judged rows of some inputs, or the tuning rows, with what the first pass learnt of them."""
+
+    def __init__(
+        self,
+        schema: Schema,
+        profile: DataProfile,
+        *,
+        sources: Mapping[Role, Source],
+        raw: RawRows,
+        kept: Sequence[KeptBatch] | None,
+        limits: Limits,
+    ) -> None:
+        self.schema = schema
+        self.policy = schema.policy
+        self.profile = profile
+        self.sources = sources
+        self.raw = raw
+        self.limits = limits
+        self._kept = kept
+
+        self.scales = {model: self._scale(model) for model in profile.scores}
+        """For each model that wrote scores."""
+        self.groups = {WHOLE: all_rows_as_one_group(profile)}
+        """For each slice."""
+        stratum_numbers = []
+        for number, stratification in enumerate(schema.stratifications):
+            strata = NumberedStrata(number, schema, profile)
+            stratum_numbers.append(strata.number_of)
+            self.groups |= {where: strata.groups_of(where) for where in stratification.slices}
+        in_64_bits = [model for model, scores in profile.scores.items() if scores.needs_64_bits]
+        self._encoding = Encoding(stratum_numbers, in_64_bits)
+
+    def _scale(self, model: Model) -> ScoreScale:
+        scores = self.profile.scores[model]
+        key = self.schema.outputs[model].key
+        stored_as = self.profile.log.evidence.narrow_floats
+        return ScoreScale(
+            sign=sign_of(self.policy),
+            dtype=np.float64 if scores.needs_64_bits else np.float32,
+            least_stated=scores.least,
+            greatest_stated=scores.greatest,
+            narrow_types=[dtype for dtype, bits in ((np.float16, 16), (np.float32, 32)) if (key, bits) in stored_as],
+        )
+
+    def map_reduce(self, map_batch: Callable[[Batch], T], add: Callable[[T, T], T]) -> T:
+        """One pass: map each batch, and add the results in the rows' order. No batch is empty.
+
+        Dask pickles both functions, so they should hold no more than they need.
+        """
+        if self._kept is None:
+            return self.map_reduce_cells(partial(_map_encoded, self._encoding, map_batch), add)
+
+        def job(kept: KeptBatch) -> tuple[int, T]:
+            batch = kept.read(self._encoding)
+            return len(batch), map_batch(batch)
+
+        def jobs_of(kept: KeptBatch) -> list[Job[T]]:
+            return [partial(job, kept)]
+
+        return self.raw.executor.map_reduce(self._kept, jobs_of, add, total_rows=self.profile.stored_rows)
+
+    def map_reduce_cells(
+        self, map_batch: Callable[[Validated], T], add: Callable[[T, T], T], *, schema: Schema | None = None
+    ) -> T:
+        """The same from the files themselves, for what needs the text of cells. `schema` stands in for its own."""
+        total_rows = sum(self.profile.log.rows_read[part.number] for part in self.sources["data"].parts)
+        map_raw = partial(_map_if_any_rows, schema or self.schema, map_batch)
+        results: list[T] = self.raw.map_reduce(map_raw, partial(_add_if_both, add), total_rows=total_rows)
+        return results[0]
+
+    def release(self) -> None:
+        """Free the kept batches if all came from files. A later pass then reads those again, on this machine."""
+        self.raw = replace(self.raw, executor=Executor())
+        if all(source.files for source in self.sources.values()):
+            self._kept = None
+
+    def check_unchanged(self) -> None:
+        """Refuse files that changed while they were read."""
+        for source in self.sources.values():
+            for file in source.files:
+                file.check_unchanged()
+
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+        source = self.sources["data"]
+        names = list(source.paths[:_PATHS_NAMED]) or [source.parts[0].name]
+        if len(source.paths) > _PATHS_NAMED:
+            names.append("...")
+        return ", ".join(names)
+
+    @property
+    def is_labelled(self) -> bool:
+        """Whether it has true labels."""
+        return True in self.profile.has_label_column
+
+    @cached_property
+    def has_both_classes(self) -> bool:
+        """Whether it has positives and negatives."""
+        return all(self.profile.class_weight[truth] > 0 for truth in Class)
+
+    @cached_property
+    def class_weights(self) -> dict[Class, float]:
+        """What `prevalence` multiplies each class's weights by. It is empty without one."""
+        prevalence = self.policy.prevalence
+        if prevalence is None:
+            return {}
+        weight = self.profile.class_weight
+        shares = {Class.POSITIVE: prevalence, Class.NEGATIVE: 1 - prevalence}
+        return {truth: share * weight.total() / weight[truth] for truth, share in shares.items()}
+
+    @cached_property
+    def class_names(self) -> dict[Class, str]:
+        """Each class's label."""
+        return class_names(self.policy, self.profile)
+
+    @cached_property
+    def class_nouns(self) -> dict[Class, str]:
+        """What to call each class's rows after a count."""
+        return class_nouns(self.class_names)

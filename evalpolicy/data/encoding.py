@@ -1,0 +1,35 @@
+"""What all the batches of a dataset must share, and which is known only once the first pass ends."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from evalpolicy.arrays import smallest_int_type
+from evalpolicy.data.batch import Batch
+from evalpolicy.data.strata import Stratum
+from evalpolicy.data.validation.validate import LocalBatch
+from evalpolicy.io.numbers import widen
+from evalpolicy.policy.task import Model
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The numbers of the strata, and the precision of the scores."""
+
+    stratum_numbers: Sequence[Mapping[Stratum, int]]
+    """For each stratification."""
+    in_64_bits: Sequence[Model]
+
+    def apply(self, local: LocalBatch) -> Batch:
+        """A batch in this encoding."""
+        batch = local.batch
+        outputs = batch.outputs | {model: widen(batch.outputs[model]) for model in self.in_64_bits}
+        strata = {}
+        for stratification, own in local.strata.items():
+            numbers = self.stratum_numbers[stratification]
+            by_code = np.full(own.code_count, -1, smallest_int_type(len(numbers)))
+            by_code[list(own.by_code)] = [numbers.get(stratum, -1) for stratum in own.by_code.values()]
+            strata[stratification] = pl.Series(by_code).gather(batch.strata[stratification])
+        return replace(batch, outputs=outputs, strata=strata)

@@ -1,0 +1,224 @@
+"""The strata of the whole data, and each slice's groups as unions of them."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from evalpolicy.arrays import Floats, Ints
+from evalpolicy.data.batch import Batch
+from evalpolicy.data.filters import unmatched_values
+from evalpolicy.data.profile import DataProfile, commonest_spellings
+from evalpolicy.data.schema import Schema
+from evalpolicy.data.strata import ListedValues, Stratum
+from evalpolicy.errors import DataError, Problem
+from evalpolicy.labels import label_key, plain_spelling
+from evalpolicy.policy import Condition, Slice
+from evalpolicy.policy.task import Class
+from evalpolicy.words import listing
+
+MOST_GROUPS = 100_000
+Values = tuple[str, ...]
+"""One for each `per` column."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Groups:
+    """The groups of one slice, in the order of their values. A slice without `per` has one."""
+
+    keys: list[Values]
+    """Each group's values, as they are compared."""
+    names: list[tuple[str | None, ...]]
+    """The same as they are shown. None is the missing value."""
+    rows: Floats
+    """By class and group. With no group at all, it has one column of zeros, and so has every table."""
+    weight: Floats
+    unmatched: Sequence[str] = ()
+    """The values that the slice's filter lists in vain, in words."""
+
+    stratification: int | None = None
+    """The number of the one that serves the slice. All the rows together need none."""
+    stratum_count: int = 1
+    strata: Ints
+    """Those of its strata that the slice takes in."""
+    group_of_stratum: Ints
+    """The group of each of those."""
+
+    @property
+    def count(self) -> int:
+        """The number of groups, or 1 if there is none."""
+        return int(self.rows.shape[1])
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the slice has no rows."""
+        return not self.rows.any()
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        """The rows of each group."""
+        return list(self.rows.sum(axis=0).astype(np.int64).tolist()[: len(self.keys)])
+
+    @cached_property
+    def are_the_strata(self) -> bool:
+        """Whether each stratum is the group of the same number."""
+        return len(self.strata) == self.stratum_count and bool((self.strata == self.group_of_stratum).all())
+
+    def _groups_of(self, strata: Ints) -> Ints:
+        # The last place is for the stratum -1.
+        by_stratum = np.full(self.stratum_count + 1, -1)
+        by_stratum[self.strata] = self.group_of_stratum
+        return by_stratum[strata]
+
+    def of_rows(self, batch: Batch) -> Ints:
+        """Each row's group, or -1 outside the slice."""
+        return self._groups_of(batch.stratum_column(self.stratification).to_numpy())
+
+    def select(self, by_stratum: pl.DataFrame) -> pl.DataFrame:
+        """The slice's part of a frame, with `group` in place of its column `stratum`."""
+        groups = pl.Series(self._groups_of(by_stratum["stratum"].to_numpy()))
+        return by_stratum.drop("stratum").with_columns(group=groups).filter(groups >= 0)
+
+
+def all_rows_as_one_group(profile: DataProfile) -> Groups:
+    """The groups of the slice that has no filter and no `per`."""
+    only = np.zeros(1, np.int64)
+    return Groups(
+        keys=[()],
+        names=[()],
+        rows=np.array([[profile.class_rows[truth]] for truth in Class], np.float64),
+        weight=np.array([[profile.class_weight[truth]] for truth in Class], np.float64),
+        strata=only,
+        group_of_stratum=only,
+    )
+
+
+def _order_of(key: str) -> tuple[int, float, str]:
+    """Numbers in their own order, then text, then the missing value."""
+    if not key:
+        return 2, 0, key
+    try:
+        number = float(key)
+    except ValueError:
+        return 1, 0, key
+    if math.isfinite(number):
+        return 0, number, key
+    return 1, 0, key
+
+
+def _in_order(groups: Iterable[Values]) -> list[Values]:
+    return sorted(groups, key=lambda keys: [_order_of(key) for key in keys])
+
+
+def _filter_codes(strata: Sequence[Stratum], width: int) -> list[Ints]:
+    """The codes of some strata in each filter column."""
+    codes = np.array([stratum.filter_codes for stratum in strata], np.int64).reshape(len(strata), width)
+    return list(codes.T)
+
+
+def check_group_counts(profile: DataProfile, schema: Schema) -> None:
+    """Refuse a slice with too many groups, as soon as the rows so far show it."""
+    for number, rows in profile.stratum_rows.items():
+        if len(rows) <= MOST_GROUPS:
+            continue
+        stratification = schema.stratifications[number]
+        strata = list({stratum for stratum, _ in rows})
+        codes = _filter_codes(strata, len(stratification.filter_columns))
+        for where in stratification.slices:
+            inside = stratification.takes_in(where, codes, len(strata)).nonzero()[0]
+            if len(inside) <= MOST_GROUPS:
+                continue
+            if len({tuple(map(label_key, strata[index].texts)) for index in inside.tolist()}) > MOST_GROUPS:
+                message = f"per: {listing(where.per)} makes more than {MOST_GROUPS:,} groups"
+                raise DataError(Problem(message, "Group by a coarser column."))
+
+
+class NumberedStrata:
+    """The strata that one stratification found in all the data. Spellings of one value share a number."""
+
+    def __init__(self, number: int, schema: Schema, profile: DataProfile) -> None:
+        self._number = number
+        self._schema = schema
+        self._profile = profile
+        self._stratification = schema.stratifications[number]
+        self._per = [schema.columns[label_key(name)] for name in self._stratification.per]
+
+        rows = profile.stratum_rows.get(number, Counter())
+        self._spelt = list(dict.fromkeys(stratum for stratum, _ in rows))
+        keyed = [Stratum(codes, self._keys_of(texts)) for codes, texts in self._spelt]
+        self._all_keys = _in_order({stratum.texts for stratum in keyed})
+        rank = {keys: position for position, keys in enumerate(self._all_keys)}
+        strata = sorted(set(keyed), key=lambda stratum: (stratum.filter_codes, rank[stratum.texts]))
+        numbers = {stratum: position for position, stratum in enumerate(strata)}
+
+        self.count = len(strata)
+        self.number_of = {spelt: numbers[stratum] for spelt, stratum in zip(self._spelt, keyed, strict=True)}
+        """By any spelling that the data has."""
+        self._filter_codes = _filter_codes(strata, len(self._stratification.filter_columns))
+        self._rank_of_keys = np.array([rank[stratum.texts] for stratum in strata], np.int64)
+        self._rows = self._by_class(rows)
+        self._weight = self._by_class(profile.stratum_weight.get(number, rows))
+        self._spellings: list[Counter[Values]] = [Counter() for _ in strata]
+        for (spelt, _), count in rows.items():
+            self._spellings[self.number_of[spelt]][spelt.texts] += count
+
+    def _keys_of(self, texts: Values) -> Values:
+        return tuple(spec.key_of(text) for spec, text in zip(self._per, texts, strict=True))
+
+    def _by_class(self, sums: Counter[tuple[Stratum, Class]]) -> Floats:
+        table = [[0.0] * self.count for _ in Class]
+        for (stratum, truth), total in sums.items():
+            table[truth][self.number_of[stratum]] += total
+        return np.array(table, np.float64)
+
+    def _names(self, strata: Ints, keys: list[Values]) -> list[tuple[str | None, ...]]:
+        """Each group's values in the spellings that are commonest in some strata."""
+        shown = []
+        for position, spec in enumerate(self._per):
+            counts = Counter[str]()
+            for stratum in strata.tolist():
+                for texts, count in self._spellings[stratum].items():
+                    counts[plain_spelling(texts[position])] += count
+            spellings: dict[str, str | None] = {**commonest_spellings(counts, spec.key_of), "": None}
+            shown.append(spellings)
+        return [tuple(spellings[key] for spellings, key in zip(shown, group, strict=True)) for group in keys]
+
+    def _unmatched(self, where: Slice, strata: Ints) -> list[str]:
+        columns = list(self._stratification.filter_columns.values())
+        codes_found = [set(codes[strata].tolist()) for codes in self._filter_codes]
+
+        def is_matched(condition: Condition, value: str) -> bool:
+            position = self._stratification.position_of(condition)
+            column = columns[position]
+            assert isinstance(column, ListedValues)
+            return column.code_of[value] in codes_found[position]
+
+        return unmatched_values(where.where, self._schema, self._profile.listed_values_read, is_matched)
+
+    def groups_of(self, where: Slice) -> Groups:
+        """The groups of one of the stratification's slices."""
+        strata = self._stratification.takes_in(where, self._filter_codes, self.count).nonzero()[0]
+        ranks, group_of_stratum = np.unique(self._rank_of_keys[strata], return_inverse=True)
+        keys = [self._all_keys[rank] for rank in ranks.tolist()]
+        if not where.per:
+            keys = [()]
+
+        def by_group(by_stratum: Floats) -> Floats:
+            sums = [np.bincount(group_of_stratum, of_class[strata], max(len(keys), 1)) for of_class in by_stratum]
+            return np.array(sums, np.float64)
+
+        return Groups(
+            keys=keys,
+            names=self._names(strata, keys),
+            rows=by_group(self._rows),
+            weight=by_group(self._weight),
+            unmatched=self._unmatched(where, strata),
+            stratification=self._number,
+            stratum_count=max(self.count, 1),
+            strata=strata,
+            group_of_stratum=group_of_stratum,
+        )

@@ -1,0 +1,76 @@
+"""The inputs that make one dataset, and the parts in which they are read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from evalpolicy.data.schema import Schema
+from evalpolicy.errors import DataError, Problem
+from evalpolicy.io.join import Join
+from evalpolicy.io.raw import Part
+from evalpolicy.io.sources.in_memory import BY_POSITION, in_different_orders, pandas_columns
+from evalpolicy.io.sources.source import Source
+from evalpolicy.limits import Limits
+from evalpolicy.policy.task import Model
+from evalpolicy.result import Role
+from evalpolicy.words import listing
+
+
+def _parts_of(source: Source | None) -> Sequence[Part]:
+    if source is None:
+        return []
+    return source.parts
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Predictions, and what is joined to them."""
+
+    data: Source
+    labels: Source | None = None
+    baseline: Source | None = None
+    other_data: Source | None = None
+    """Other predictions, which the labels and the baseline may also cover."""
+
+    @property
+    def by_role(self) -> dict[Role, Source]:
+        """Those that are given, without `other_data`."""
+        sources: dict[Role, Source | None] = {"data": self.data, "labels": self.labels, "baseline": self.baseline}
+        return {role: source for role, source in sources.items() if source}
+
+    @property
+    def in_memory(self) -> bool:
+        """Whether any of them is a table in memory."""
+        return not all(source.files for source in self.by_role.values())
+
+    def _refuse_reordered_baseline(self, baseline: Source, schema: Schema) -> None:
+        ours = pandas_columns(self.data.parts[0], schema.columns)
+        theirs = pandas_columns(baseline.parts[0], schema.columns)
+        if any(in_different_orders(first, second) for first, second in product(ours, theirs)):
+            message = "the indexes of the data and the baseline hold the same values in different orders"
+            raise DataError(Problem(message, BY_POSITION))
+
+    def parts(self, schema: Schema, limits: Limits) -> Sequence[Part]:
+        """The data's own parts, or if there is anything to join, a part for each share of the ids."""
+        if self.labels is None and self.baseline is None:
+            return self.data.parts
+        if self.baseline is not None and "id" not in schema.role_keys:
+            self._refuse_reordered_baseline(self.baseline, schema)
+        size = sum(file.size for source in self.by_role.values() for file in source.files)
+        share_count = size // limits.join_bytes + 1
+        return [
+            Join(
+                name=listing(self.data.paths, most=3) or self.data.parts[0].name,
+                data=self.data.parts,
+                labels=_parts_of(self.labels),
+                baseline=_parts_of(self.baseline),
+                other_data=_parts_of(self.other_data),
+                id_key=schema.role_keys.get("id"),
+                label_key=schema.role_keys.get("label", ""),
+                output_key=str(schema.outputs[Model.JUDGED].key),
+                limits=limits,
+                share=share,
+                share_count=share_count,
+            )
+            for share in range(share_count)
+        ]

@@ -1,0 +1,101 @@
+"""All that keeps a dataset from being judged, gathered once its first pass has ended."""
+
+from collections.abc import Iterator
+
+from evalpolicy.data.classes import ClassCheck
+from evalpolicy.data.dataset import Dataset
+from evalpolicy.data.exports import pooled_exports
+from evalpolicy.data.filters import unmatched_values
+from evalpolicy.data.identity import repeated_ids
+from evalpolicy.errors import Problem
+from evalpolicy.io.conventions import rival_readings
+from evalpolicy.io.faults import LINE_BITS, Faults
+from evalpolicy.io.numbers import Mark
+from evalpolicy.labels import label_key
+from evalpolicy.policy import Condition
+from evalpolicy.words import listing, quote
+
+_MOST_ROWS = 2**53
+
+
+def _file_names(dataset: Dataset) -> dict[int, str]:
+    return {part.number: part.name for source in dataset.sources.values() for part in source.parts}
+
+
+def _bad_rows(dataset: Dataset) -> Faults:
+    profile = dataset.profile
+    faults = profile.log.faults
+    if profile.whole_counts:
+        faults += profile.counts_like_thousands
+    if profile.stored_rows and "id" in dataset.schema.role_keys:
+        faults += repeated_ids(dataset)
+    return faults
+
+
+def _values_in(dataset: Dataset, key: str) -> set[str]:
+    """A column's fractions, the values that filters list for it, and those that name groups."""
+    values = dataset.profile.log.evidence.fractions_in(key) | dataset.schema.listed_by_column.get(key, set())
+    for where, groups in dataset.groups.items():
+        for position, name in enumerate(where.per):
+            if label_key(name) == key:
+                values |= {keys[position] for keys in groups.keys}
+    return values
+
+
+def _ambiguous_values(dataset: Dataset) -> Iterator[Problem]:
+    """Taken for two, one group could be skipped as small, or slip out of a filter."""
+    columns = dataset.schema.columns
+    evidence = dataset.profile.log.evidence
+    marks = evidence.marks | {found.mark for spec in columns.values() for found in spec.formats.values()}
+    for key in sorted({key for key, _ in evidence.fractions}):
+        for value, rival in rival_readings(_values_in(dataset, key), decimal_commas=Mark.COMMA in marks):
+            message = f"column {quote(columns[key].name)}: {quote(value)} may or may not be the number {rival}"
+            remedy = "Write its values with a decimal point and no thousands separator in every file."
+            yield Problem(f"{dataset.name}: {message}", remedy)
+
+
+def _missing_rows(dataset: Dataset, faults: Faults) -> Iterator[Problem]:
+    profile = dataset.profile
+
+    def is_judged(condition: Condition, value: str) -> bool:
+        return (label_key(condition.column), value) in profile.listed_values_judged
+
+    if unmatched := unmatched_values(dataset.policy.where, dataset.schema, profile.listed_values_read, is_judged):
+        message = f"{dataset.name}: no rows match the filter {listing(unmatched)}"
+        yield Problem(message, "Check the spelling under where.")
+    elif not profile.stored_rows and not faults:
+        message = f"{dataset.name}: there are no rows"
+        if profile.left_out:
+            message += " that match the filter"
+        yield Problem(message, "Check the step that wrote the data.")
+
+
+def _class_problems(dataset: Dataset) -> Iterator[Problem]:
+    names = _file_names(dataset)
+
+    def locate(place: int) -> str:
+        file, line = divmod(place, 2**LINE_BITS)
+        words = f"{dataset.profile.log.units.get(file, 'line')} {line}"
+        if len(names) > 1:
+            words += f" of {names[file]}"
+        return words
+
+    return ClassCheck(dataset.policy, dataset.profile, locate).problems(dataset.name)
+
+
+def problems_of(dataset: Dataset) -> Iterator[Problem]:
+    """Every one, so that a user can mend them all before the next run."""
+    profile = dataset.profile
+    faults = _bad_rows(dataset)
+    yield from faults.problems(_file_names(dataset), profile.log.units)
+    yield from _ambiguous_values(dataset)
+    yield from _missing_rows(dataset, faults)
+    if not profile.stored_rows:
+        return
+    if len(profile.has_label_column) > 1:
+        yield Problem(f"{dataset.name}: only some files have a label column", "Give it to all of them, or to none.")
+    if profile.rows >= _MOST_ROWS:
+        yield Problem(f"{dataset.name}: the counts add up to more than {_MOST_ROWS:,}", "Use weight for such numbers.")
+    if profile.labels or profile.predictions or not faults:
+        yield from _class_problems(dataset)
+    yield from pooled_exports(dataset)

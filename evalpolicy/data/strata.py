@@ -1,0 +1,202 @@
+"""Strata: sets of rows that no rule tells apart. Rows are counted once by stratum, and a rule adds up its strata.
+
+Eighty rules that each filter on one site make eighty strata of one stratification, and so cost what `per: site` does.
+"""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from evalpolicy.arrays import Bools, Floats, Ints, positions_among, smallest_int_type
+from evalpolicy.data.cells import Cells, Column
+from evalpolicy.io.categories import categories_of
+from evalpolicy.labels import label_key
+from evalpolicy.policy import Condition, Slice
+
+_MANY_STRATA = 2**16
+Listed = Mapping[Condition, Collection[str]]
+"""The keys of the values that each condition lists."""
+
+
+@dataclass
+class ListedValues:
+    """A column that filters list values of. Each of those has a code, and all other values share code 0."""
+
+    key: str
+    code_of: dict[str, int] = field(default_factory=dict)
+    _codes_listed: dict[Condition, list[int]] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        """The number of codes."""
+        return len(self.code_of) + 1
+
+    def add(self, condition: Condition, listed: Listed) -> None:
+        """Tell apart what one more condition does."""
+        values = sorted(listed[condition])
+        self._codes_listed[condition] = [self.code_of.setdefault(value, self.size) for value in values]
+
+    def codes(self, column: Column) -> Ints:
+        """Each row's code."""
+        of_category = [self.code_of.get(value, 0) for value in column.value_keys]
+        return np.array(of_category, smallest_int_type(self.size))[column.categories.codes]
+
+    def meeting(self, condition: Condition) -> Bools:
+        """Whether each code meets a condition that was added."""
+        meets = np.zeros(self.size, bool)
+        meets[self._codes_listed[condition]] = True
+        return meets
+
+
+@dataclass
+class NumberRanges:
+    """A column that filters compare with numbers. Each of those has a code, as has each range beside them."""
+
+    key: str
+    edges: Floats = field(default_factory=lambda: np.zeros(0))
+
+    @property
+    def size(self) -> int:
+        """The number of codes."""
+        return 2 * len(self.edges) + 1
+
+    def add(self, condition: Condition, listed: Listed) -> None:
+        """Tell apart what one more condition does."""
+        self.edges = np.union1d(self.edges, [number for _, number in condition.limits])
+
+    def codes(self, column: Column) -> Ints:
+        """Each row's code."""
+        return positions_among(self.edges, column.numbers_to_filter_on())
+
+    def meeting(self, condition: Condition) -> Bools:
+        """Whether each code meets a condition that was added. Codes are in the order of the numbers."""
+        codes = np.arange(self.size)
+        meets = np.ones(self.size, bool)
+        for operator, number in condition.limits:
+            meets &= COMPARISONS[operator](codes, 2 * self.edges.searchsorted(number) + 1)
+        return meets
+
+
+COMPARISONS = {">=": np.greater_equal, ">": np.greater, "<=": np.less_equal, "<": np.less}
+FilterColumn = ListedValues | NumberRanges
+
+
+class Stratum(NamedTuple):
+    """The rows that have one code in each filter column, and one text in each `per` column."""
+
+    filter_codes: tuple[int, ...]
+    texts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class BatchStrata:
+    """One batch's own numbering of the strata that some slice takes in."""
+
+    by_code: dict[int, Stratum]
+    code_count: int
+    """The other codes below it are of rows that no slice takes in."""
+
+
+def _filter_column_of(condition: Condition) -> tuple[str, bool]:
+    """The key of a condition's column, and whether it compares numbers."""
+    return label_key(condition.column), bool(condition.limits)
+
+
+@dataclass
+class _Crossing:
+    """Several columns' codes as one code for each row."""
+
+    codes: Ints
+    parts: list[Ints]
+    """For each column, what each combined code has there."""
+
+    def with_column(self, codes: Ints, size: int) -> "_Crossing":
+        if not self.parts:
+            return _Crossing(codes, [np.arange(size)])
+        combination_count = len(self.parts[0]) * size
+        crossed = self.codes.astype(smallest_int_type(combination_count))
+        crossed *= size
+        crossed += codes
+        if combination_count <= _MANY_STRATA:
+            combinations = np.arange(combination_count)
+        else:
+            occurring = categories_of(pl.Series(crossed))
+            crossed = occurring.codes
+            combinations = np.array(list(map(int, occurring.texts)), np.int64)
+        earlier, added = np.divmod(combinations, size)
+        return _Crossing(crossed, [*(part[earlier] for part in self.parts), added])
+
+
+class Stratification:
+    """A division of the rows into strata, shared by slices that filter on the same columns and have the same `per`."""
+
+    def __init__(self, first: Slice) -> None:
+        self.slices: list[Slice] = []
+        self.per = first.per
+        self.filter_columns: dict[tuple[str, bool], FilterColumn] = {}
+        for key, compares_numbers in map(_filter_column_of, first.where):
+            kind = NumberRanges if compares_numbers else ListedValues
+            self.filter_columns[key, compares_numbers] = kind(key)
+
+    @property
+    def is_full(self) -> bool:
+        """Whether its filter columns make so many combinations that another slice had better start afresh."""
+        sizes = [column.size for column in self.filter_columns.values()]
+        return len(sizes) > 1 and math.prod(sizes) > _MANY_STRATA
+
+    def add(self, where: Slice, listed: Listed) -> None:
+        """Serve one more slice."""
+        self.slices.append(where)
+        for condition in where.where:
+            self.filter_columns[_filter_column_of(condition)].add(condition, listed)
+
+    def position_of(self, condition: Condition) -> int:
+        """The position of a condition's column among a stratum's `filter_codes`."""
+        return list(self.filter_columns).index(_filter_column_of(condition))
+
+    def takes_in(self, where: Slice, filter_codes: Sequence[Ints], count: int) -> Bools:
+        """Whether a slice takes in each of `count` strata, given their codes in each filter column."""
+        inside = np.ones(count, bool)
+        for condition in where.where:
+            meets = self.filter_columns[_filter_column_of(condition)].meeting(condition)
+            inside &= meets[filter_codes[self.position_of(condition)]]
+        return inside
+
+    def divide(self, cells: Cells) -> tuple[Ints, BatchStrata]:
+        """A code for each row of a batch, and the strata that they stand for. Some of those may have no rows."""
+        crossing = _Crossing(np.zeros(0, np.int8), [])
+        for column in self.filter_columns.values():
+            crossing = crossing.with_column(column.codes(cells.column(column.key)), column.size)
+        per = [cells.column(label_key(name)).categories for name in self.per]
+        for categories in per:
+            crossing = crossing.with_column(categories.codes, len(categories.texts))
+
+        code_count = len(crossing.parts[0])
+        filter_codes = crossing.parts[: len(self.filter_columns)]
+        is_wanted = np.zeros(code_count, bool)
+        for where in self.slices:
+            is_wanted |= self.takes_in(where, filter_codes, code_count)
+        wanted = is_wanted.nonzero()[0]
+
+        by_code = {}
+        for code, parts in zip(wanted.tolist(), np.array(crossing.parts)[:, wanted].T.tolist(), strict=True):
+            texts = [categories.texts[part] for categories, part in zip(per, parts[len(filter_codes) :], strict=True)]
+            by_code[code] = Stratum(tuple(parts[: len(filter_codes)]), tuple(texts))
+        return crossing.codes, BatchStrata(by_code, code_count)
+
+
+def stratify(slices: Sequence[Slice], listed: Listed) -> list[Stratification]:
+    """Stratifications that between them serve each slice once."""
+    stratifications = []
+    latest: dict[object, Stratification] = {}
+    for where in slices:
+        shape = (frozenset(map(_filter_column_of, where.where)), where.per)
+        if shape not in latest or latest[shape].is_full:
+            latest[shape] = Stratification(where)
+            stratifications.append(latest[shape])
+        latest[shape].add(where, listed)
+    return stratifications

@@ -1,0 +1,150 @@
+"""The steps from a raw batch to a `Batch`."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from evalpolicy.arrays import Ints, smallest_int_type
+from evalpolicy.data.batch import Batch
+from evalpolicy.data.cells import Cells
+from evalpolicy.data.filters import matching_rows, unknown_cells
+from evalpolicy.data.profile import DataProfile
+from evalpolicy.data.scale import sign_of
+from evalpolicy.data.schema import Schema
+from evalpolicy.data.strata import BatchStrata, Stratum
+from evalpolicy.data.validation.costs import count_false_alarms_that_pay, read_costs
+from evalpolicy.data.validation.labels import LabelReader
+from evalpolicy.data.validation.outputs import count_unlike, profile_scores, read_outputs
+from evalpolicy.data.validation.selection import note_all_rows, select_rows
+from evalpolicy.data.validation.sizes import read_sizes
+from evalpolicy.io.identifiers import cluster_text, id_text
+from evalpolicy.io.raw import RawBatch
+from evalpolicy.limits import Limits
+from evalpolicy.policy.task import Class, Model, Task
+
+
+@dataclass(frozen=True)
+class LocalBatch:
+    """A batch that still has its own numbers for the strata, and its own precision for the scores."""
+
+    batch: Batch
+    strata: dict[int, BatchStrata]
+
+
+@dataclass(frozen=True)
+class Validated:
+    """What came of one raw batch."""
+
+    cells: Cells
+    """The judged rows as they were read."""
+    rows: LocalBatch | None
+    """None if no row is judged."""
+    profile: DataProfile
+    """It holds the faults. A run that has any stops once the first pass ends."""
+
+
+def identity_text(cells: Cells, schema: Schema, role: str) -> pl.Series:
+    """Each row's id or cluster, as the text by which it is compared."""
+    stored = cells.column(schema.role_keys[role]).raw.cells
+    if role == "cluster":
+        return cluster_text(stored)
+    return id_text(stored)
+
+
+def _hash_identities(cells: Cells, schema: Schema) -> dict[str, pl.Series]:
+    hashes = {}
+    for role in schema.identifying_roles:
+        text = identity_text(cells, schema, role)
+        cells.column(schema.role_keys[role]).refuse(text.is_null(), f"no {role}", f"Give every row its {role}.")
+        hashes[role] = text.hash()
+    return hashes
+
+
+def _divide_into_strata(batch: Batch, cells: Cells, schema: Schema) -> LocalBatch:
+    for where in schema.slices:
+        if unknown_cells(where.where, cells, schema):
+            # This refuses the rows that the filter can neither take in nor leave out.
+            matching_rows(where.where, cells, schema)
+    codes = {}
+    strata = {}
+    for number, stratification in enumerate(schema.stratifications):
+        row_codes, strata[number] = stratification.divide(cells)
+        codes[number] = pl.Series(row_codes.astype(smallest_int_type(strata[number].code_count), copy=False))
+    return LocalBatch(replace(batch, strata=codes), strata)
+
+
+def _read_rows(cells: Cells, schema: Schema, profile: DataProfile) -> LocalBatch:
+    sizes = read_sizes(cells, schema, profile)
+    labels = LabelReader(cells, schema, profile, sizes.get("count"))
+    is_positive = labels.true_labels()
+    batch = Batch(
+        is_positive=is_positive,
+        outputs=read_outputs(cells, schema, labels),
+        sizes=sizes,
+        costs=read_costs(cells, Task(schema.policy.costs), is_positive),
+        hashes=_hash_identities(cells, schema),
+    )
+    return _divide_into_strata(batch, cells, schema)
+
+
+def _sum_by_class(batch: Batch, values: pl.Series | None) -> Counter[Class]:
+    """The sum of some values, or the number of rows, in each class."""
+    sums: dict[Class, float] = {}
+    for truth in Class:
+        is_of_class = batch.is_of_class(truth)
+        sums[truth] = float(is_of_class.sum() if values is None else values.filter(is_of_class).sum())
+    return Counter(sums)
+
+
+def _sum_by_stratum(keys: Ints, strata: BatchStrata, values: pl.Series | None) -> Counter[tuple[Stratum, Class]]:
+    """The same in each stratum. A row's key is twice its code, plus its class."""
+    weights = None if values is None else values.to_numpy()
+    sums = np.bincount(keys, weights, 2 * strata.code_count).reshape(-1, 2).tolist()
+    found = Counter[tuple[Stratum, Class]]()
+    for truth in Class:
+        for code, stratum in strata.by_code.items():
+            if sums[code][truth]:
+                found[stratum, truth] += sums[code][truth]
+    return found
+
+
+def _profile_rows(rows: LocalBatch, schema: Schema, profile: DataProfile, limits: Limits) -> None:
+    batch = rows.batch
+    profile.class_rows = _sum_by_class(batch, batch.count)
+    profile.class_weight = profile.class_rows
+    if batch.weight is not None:
+        profile.class_weight = _sum_by_class(batch, batch.weighted())
+    for number, strata in rows.strata.items():
+        keys = batch.strata[number].to_numpy().astype(smallest_int_type(2 * strata.code_count))
+        keys += keys
+        keys += batch.is_positive.to_numpy()
+        profile.stratum_rows[number] = _sum_by_stratum(keys, strata, batch.count)
+        if batch.weight is not None:
+            profile.stratum_weight[number] = _sum_by_stratum(keys, strata, batch.weighted())
+    for model, output in schema.outputs.items():
+        if output.is_score:
+            profile.scores[model] = profile_scores(
+                batch.outputs[model], batch.is_positive, sign=sign_of(schema.policy), sample_stride=limits.sample_stride
+            )
+    if Model.BASELINE in batch.outputs:
+        profile.unlike_baseline = count_unlike(batch.outputs[Model.JUDGED], batch.outputs[Model.BASELINE])
+    task = Task(schema.policy.costs)
+    profile.false_alarms_that_pay = count_false_alarms_that_pay(batch.costs, task, batch.is_positive)
+
+
+def validate(raw: RawBatch, schema: Schema, *, profile_with: Limits | None = None) -> Validated:
+    """Select a batch's judged rows, and check and encode them. Only the first pass needs their whole profile."""
+    cells = Cells(raw, schema.columns)
+    profile = DataProfile(raw.log)
+    note_all_rows(cells, schema, profile)
+    select_rows(cells, schema, profile)
+    rows = None
+    if len(cells):
+        rows = _read_rows(cells, schema, profile)
+        if profile_with is not None:
+            _profile_rows(rows, schema, profile, profile_with)
+    if cells.faults:
+        profile.log = replace(raw.log, faults=sum(cells.faults, raw.log.faults))
+    return Validated(cells, rows, profile)

@@ -1,0 +1,101 @@
+"""The rows of one class in one batch, summed by stratum and by the first candidate that flags them.
+
+A row's key is `stratum * bin_count + bin`. The same sums are reached in three ways, since the quickest depends on how
+many thresholds there are and on whether the rows carry anything beside their scores.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalpolicy.arrays import Floats, Ints, Scores, count_up_to, nearly_sorting_order, smallest_int_type
+from evalpolicy.engine.counting.histogram import KeyedSums, SparseHistogram, sum_sorted, sum_unsorted
+from evalpolicy.engine.counting.sums import Sum
+from evalpolicy.engine.decisions import Candidates, SingleDecision, Thresholds
+from evalpolicy.limits import Limits
+
+_FEW_CANDIDATES = 4
+
+
+def bin_count(candidates: Candidates) -> int:
+    """How many bins a stratum has."""
+    return 2 * candidates.size
+
+
+@dataclass(frozen=True)
+class ClassRows:
+    """The rows of one class in one batch."""
+
+    outputs: NDArray[Any]
+    values: dict[Sum, Floats]
+    """What each row adds to each sum. `Sum.ROWS` is left out where that is always 1."""
+    strata: Ints | None = None
+    """None if there is only one."""
+    stratum_count: int = 1
+
+    def in_order(self, order: Ints | slice) -> "ClassRows":
+        """The same rows in another order."""
+        values = {name: column[order] for name, column in self.values.items()}
+        strata = None if self.strata is None else self.strata[order]
+        return ClassRows(self.outputs[order], values, strata, self.stratum_count)
+
+    def keys(self, candidates: Candidates) -> Ints:
+        """Each row's key."""
+        bins = candidates.bins(self.outputs)
+        if self.strata is None:
+            return bins
+        keys = self.strata.astype(smallest_int_type(self.stratum_count * bin_count(candidates)))
+        keys *= bin_count(candidates)
+        keys += bins
+        return keys
+
+
+def _sum_in_any_order(rows: ClassRows, candidates: Candidates) -> KeyedSums:
+    return sum_unsorted(rows.keys(candidates), rows.values, rows.stratum_count * bin_count(candidates))
+
+
+def _count_bare_scores(scores: Scores, thresholds: Thresholds) -> KeyedSums:
+    """Scores that carry nothing else can simply be sorted."""
+    ordered = np.sort(scores)
+    ascending = thresholds.ascending
+    if 2 * len(ascending) >= len(ordered):
+        return sum_sorted(thresholds.bins(ordered)[::-1], {})
+    # With fewer thresholds than rows, it is quicker to look the thresholds up among the rows.
+    at_or_below = count_up_to(ordered, ascending)
+    below = at_or_below.copy()
+    has_ties = (ordered.take(at_or_below - 1) == ascending).nonzero()[0]
+    below[has_ties] = ordered.searchsorted(ascending[has_ties])
+
+    # Bins run from the highest scores down. Candidate 0 flags no row, and the last has no threshold to tie with.
+    counts = np.zeros(bin_count(thresholds))
+    below_the_one_above = np.concatenate([below, [len(ordered)]])
+    at_or_below_each = np.concatenate([[0], at_or_below])
+    counts[2::2] = (below_the_one_above - at_or_below_each)[::-1]
+    counts[3:-1:2] = (at_or_below - below)[::-1]
+    return KeyedSums(np.arange(len(counts), dtype=np.int32), {Sum.ROWS: counts})
+
+
+def _sum_in_score_order(rows: ClassRows, thresholds: Thresholds) -> KeyedSums:
+    """Looking scores up among many thresholds stays in the cache if they come nearly sorted."""
+    rows = rows.in_order(nearly_sorting_order(rows.outputs))
+    keys = rows.keys(thresholds)
+    if rows.strata is None and (keys[1:] <= keys[:-1]).all():
+        return sum_sorted(keys[::-1], rows.in_order(slice(None, None, -1)).values)
+    return sum_unsorted(keys, rows.values, rows.stratum_count * bin_count(thresholds))
+
+
+def histogram_of(rows: ClassRows, candidates: Candidates, limits: Limits) -> SparseHistogram:
+    """The sums of some rows, by key."""
+    if not len(rows.outputs):
+        return SparseHistogram()
+    if isinstance(candidates, SingleDecision) or candidates.size <= _FEW_CANDIDATES:
+        sums = _sum_in_any_order(rows, candidates)
+    elif not rows.values and rows.strata is None:
+        sums = _count_bare_scores(rows.outputs, candidates)
+    elif len(candidates.ascending) <= limits.unsorted_thresholds:
+        sums = _sum_in_any_order(rows, candidates)
+    else:
+        sums = _sum_in_score_order(rows, candidates)
+    return SparseHistogram((sums,))

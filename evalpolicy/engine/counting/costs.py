@@ -1,0 +1,46 @@
+"""The columns that money metrics read, as expressions over a confusion table."""
+
+from functools import lru_cache, reduce
+from operator import add
+
+import polars as pl
+
+from evalpolicy.compare import TOLERANCE
+from evalpolicy.engine.counting.sums import COST_OF, Sum
+from evalpolicy.policy.task import CELL_OF, RIGHT_ACTION, Action, Class, Task
+
+
+def _has_gains(task: Task) -> bool:
+    """Whether some row can cost less than zero. An error never does."""
+    varying = task.varying_costs()
+    right_action_varies = any((truth, action) in varying for truth, action in RIGHT_ACTION.items())
+    return right_action_varies or any(task.cost(truth, action).plus < 0 for truth, action in CELL_OF)
+
+
+def _total_cost(task: Task, always: Action | None) -> pl.Expr:
+    """The cost of the actions taken, or of `always` taking one. Gains and losses that cancel leave exactly 0."""
+    outcomes = list(CELL_OF) if always is None else sorted(CELL_OF, key=lambda outcome: outcome[0] != Class.POSITIVE)
+    terms = []
+    sizes = []
+    for truth, taken in outcomes:
+        cell = CELL_OF[truth, taken]
+        action = taken if always is None else always
+        cost = task.cost(truth, action)
+        sizes.append(pl.col(cell) * abs(cost.plus))
+        if cost.column:
+            terms.append(pl.col(f"{COST_OF[action]}_{cell}"))
+            size = Sum.COST_SIZE if action == RIGHT_ACTION[truth] else COST_OF[action]
+            sizes.append(pl.col(f"{size}_{cell}"))
+        elif cost.plus:
+            terms.append(pl.col(cell) * cost.plus)
+    total = reduce(add, terms or [pl.col("tp") * 0])
+    if not _has_gains(task):
+        return total
+    return pl.when(total.abs() <= TOLERANCE * reduce(add, sizes)).then(0.0).otherwise(total)
+
+
+@lru_cache(maxsize=64)
+def cost_columns(task: Task) -> dict[str, pl.Expr]:
+    """The total cost at a candidate, of flagging every row, and of flagging none, by name."""
+    totals = {"cost": None, "cost_all": Action.FLAG, "cost_none": Action.CLEAR}
+    return {name: _total_cost(task, always).alias(name) for name, always in totals.items()}

@@ -1,0 +1,120 @@
+"""One pass over a dataset, which gives the confusion table of any number of slices."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from evalpolicy.data.batch import Batch
+from evalpolicy.data.dataset import Dataset
+from evalpolicy.engine.counting.accumulate import accumulate, by_group
+from evalpolicy.engine.counting.binning import ClassRows, bin_count, histogram_of
+from evalpolicy.engine.counting.histogram import SparseHistogram
+from evalpolicy.engine.counting.sums import COST_OF, Sum
+from evalpolicy.engine.counting.table import ConfusionTable
+from evalpolicy.engine.decisions import Candidates, Decision
+from evalpolicy.engine.plan import Plan
+from evalpolicy.limits import Limits
+from evalpolicy.policy import WHOLE, Measure, Slice
+from evalpolicy.policy.task import RIGHT_ACTION, Action, Class
+
+_Histograms = dict[tuple[int | None, Class], SparseHistogram]
+"""By the number of the stratification, which is None for all the rows, and by class."""
+
+
+@dataclass(frozen=True)
+class _BatchCounter:
+    """The map and the reduce of one pass. Dask workers get a copy, so it holds no data."""
+
+    candidates: Candidates
+    sums: Mapping[Class, list[Sum]]
+    stratum_counts: Mapping[tuple[int | None, Class], int]
+    """The histograms to make, with the number of strata in each."""
+    baseline: Decision | None
+    limits: Limits
+
+    def _row_values(self, batch: Batch, truth: Class) -> dict[Sum, pl.Series]:
+        """What each row would add to each sum, if it were of a class."""
+        values = {}
+        if batch.count is not None:
+            values[Sum.ROWS] = batch.count
+        if Sum.WEIGHT in self.sums[truth]:
+            values[Sum.WEIGHT] = batch.weighted()
+        if Sum.SQUARED_WEIGHT in self.sums[truth]:
+            values[Sum.SQUARED_WEIGHT] = batch.weighted(batch.weight)
+        if self.baseline is not None:
+            actions = self.baseline.actions(batch.outputs[self.baseline.model].to_numpy())
+            values[Sum.FLAGGED_BY_BASELINE] = batch.weighted(pl.Series(actions == Action.FLAG.value).cast(pl.Float64))
+        for action, name in COST_OF.items():
+            if name in self.sums[truth]:
+                values[name] = batch.weighted(batch.costs[truth, action])
+        if Sum.COST_SIZE in self.sums[truth]:
+            values[Sum.COST_SIZE] = batch.weighted(batch.costs[truth, RIGHT_ACTION[truth]].abs())
+        return values
+
+    def count(self, batch: Batch) -> _Histograms:
+        outputs = batch.outputs[self.candidates.model]
+        values = {truth: self._row_values(batch, truth) for truth in self.sums}
+        histograms = {}
+        for (stratification, truth), stratum_count in self.stratum_counts.items():
+            chosen = batch.is_of_class(truth)
+            strata = None
+            if stratification is not None:
+                chosen = chosen & (batch.strata[stratification] >= 0)
+                if stratum_count > 1:
+                    strata = batch.strata[stratification].filter(chosen).to_numpy()
+            class_values = {name: column.filter(chosen).to_numpy() for name, column in values[truth].items()}
+            rows = ClassRows(outputs.filter(chosen).to_numpy(), class_values, strata, stratum_count)
+            histograms[stratification, truth] = histogram_of(rows, self.candidates, self.limits)
+        return histograms
+
+    def add(self, first: _Histograms, second: _Histograms) -> _Histograms:
+        return {key: histogram.plus(second[key], self.limits.pending_entries) for key, histogram in first.items()}
+
+
+def _classes_to_count(plan: Plan, where: Slice, measures: Sequence[Measure]) -> tuple[Class, ...]:
+    if where != WHOLE and all(measure.cells <= {"tp", "fn"} for measure in measures):
+        return (Class.POSITIVE,)
+    return plan.task.classes
+
+
+def count_tables(
+    dataset: Dataset,
+    plan: Plan,
+    candidates: Candidates,
+    measures: Mapping[Slice, Sequence[Measure]],
+    *,
+    baseline: Decision | None = None,
+) -> Iterator[tuple[Slice, ConfusionTable]]:
+    """Each slice's table, with the cells that its measures read. They are built one at a time, as they can be large.
+
+    With `baseline`, the tables also say how many rows of each cell that decision flags.
+    """
+    if not measures:
+        return
+    sums = plan.sums
+    if baseline is not None:
+        sums = {truth: [*names, Sum.FLAGGED_BY_BASELINE] for truth, names in sums.items()}
+    classes = {where: _classes_to_count(plan, where, listed) for where, listed in measures.items()}
+    stratum_counts = {}
+    for where in measures:
+        groups = dataset.groups[where]
+        for truth in classes[where]:
+            stratum_counts[groups.stratification, truth] = groups.stratum_count
+
+    counter = _BatchCounter(candidates, sums, stratum_counts, baseline, dataset.limits)
+    histograms = dataset.map_reduce(counter.count, counter.add)
+
+    for where in measures:
+        groups = dataset.groups[where]
+        own = {}
+        for truth in classes[where]:
+            own[truth] = by_group(histograms[groups.stratification, truth], groups, bin_count(candidates))
+        shape = (groups.count, candidates.size)
+        index, cell_sums, tied = accumulate(own, sums, shape, dense=where == WHOLE)
+        yield where, ConfusionTable(index, cell_sums, plan.task, dataset.class_weights, tied)
+
+
+def count_all_rows(dataset: Dataset, plan: Plan, candidates: Candidates) -> ConfusionTable:
+    """The table of all the rows as one group, which has an entry for every candidate."""
+    return dict(count_tables(dataset, plan, candidates, {WHOLE: ()}))[WHOLE]

@@ -1,0 +1,109 @@
+"""The thresholds worth trying for a model, taken in chunks so that memory stays bounded."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from evalpolicy.arrays import Scores, distinct
+from evalpolicy.data.batch import Batch
+from evalpolicy.data.dataset import Dataset
+from evalpolicy.engine.counting.counter import count_all_rows
+from evalpolicy.engine.counting.table import ConfusionTable
+from evalpolicy.engine.decisions import Thresholds
+from evalpolicy.engine.plan import Plan
+from evalpolicy.policy.task import Class, Model
+
+
+@dataclass(frozen=True)
+class ScoreRange:
+    """The scores from `low` up to, but not with, `high`."""
+
+    low: float = -math.inf
+    high: float = math.inf
+
+
+ALL_SCORES = ScoreRange()
+
+
+@dataclass(frozen=True)
+class ThresholdChunk:
+    """The thresholds in one range of scores, and the table of all the rows at them."""
+
+    thresholds: Thresholds
+    table: ConfusionTable
+
+
+def _scores_in(model: Model, every_score: bool, within: ScoreRange, batch: Batch) -> list[Scores]:
+    scores = batch.outputs[model]
+    if not every_score:
+        scores = scores.filter(batch.is_of_class(Class.POSITIVE))
+    values = scores.to_numpy()
+    if within != ALL_SCORES:
+        values = values[(values >= within.low) & (values < within.high)]
+    return [values]
+
+
+def _gather_scores(pending_entries: int, first: list[Scores], second: list[Scores]) -> list[Scores]:
+    """Repeats are dropped only once the later arrays outgrow the first, so that gathering stays linear."""
+    arrays = first + second
+    if sum(map(len, arrays[1:])) > max(len(arrays[0]), 2 * pending_entries):
+        return [distinct(arrays)]
+    return arrays
+
+
+class Curve:
+    """A model's confusion matrix at every threshold that can matter.
+
+    Those are the positives' scores and the highest score, or with `every_score` all of them. A curve that fits in one
+    chunk is counted once and kept. A longer one is counted again each time that it is walked.
+    """
+
+    def __init__(self, dataset: Dataset, plan: Plan, model: Model, *, every_score: bool = False) -> None:
+        self.dataset = dataset
+        self.plan = plan
+        self.model = model
+        self.every_score = every_score
+        self._only_chunk: ThresholdChunk | None = None
+
+    def thresholds(self, within: ScoreRange = ALL_SCORES) -> Thresholds:
+        """Its thresholds in a range."""
+        scale = self.dataset.scales[self.model]
+        found = self.dataset.map_reduce(
+            partial(_scores_in, self.model, self.every_score, within),
+            partial(_gather_scores, self.dataset.limits.pending_entries),
+        )
+        if within.low <= scale.highest < within.high:
+            found.append(scale.array([scale.highest]))
+        return Thresholds(self.model, distinct(found))
+
+    def chunk(self, within: ScoreRange = ALL_SCORES) -> ThresholdChunk:
+        """Its part in a range, however long."""
+        if within == ALL_SCORES and self._only_chunk is not None:
+            return self._only_chunk
+        thresholds = self.thresholds(within)
+        return ThresholdChunk(thresholds, count_all_rows(self.dataset, self.plan, thresholds))
+
+    def _ranges(self) -> list[ScoreRange]:
+        """Ranges from the highest scores down, which a sample shows to hold about a chunk each."""
+        limits = self.dataset.limits
+        if self.dataset.profile.stored_rows <= limits.thresholds_at_once:
+            return [ALL_SCORES]
+        sample = self.dataset.profile.scores[self.model].sample(positives_only=not self.every_score)
+        count = len(sample) * limits.sample_stride // limits.thresholds_at_once + 1
+        edges = sorted({float(sample[len(sample) * number // count]) for number in range(1, count)})
+        ranges = [ScoreRange(low, high) for low, high in zip([-math.inf, *edges], [*edges, math.inf], strict=True)]
+        return ranges[::-1]
+
+    def chunks(self) -> Iterator[ThresholdChunk]:
+        """All of it, from the highest threshold down."""
+        ranges = self._ranges()
+        if len(ranges) > 1:
+            yield from map(self.chunk, ranges)
+            return
+        self._only_chunk = self.chunk()
+        yield self._only_chunk
+
+    def release(self) -> None:
+        """Free the chunk that is kept."""
+        self._only_chunk = None

@@ -1,0 +1,137 @@
+"""The index of a confusion table, and sums and extremes across its groups that never lay out groups × candidates."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalpolicy.arrays import Bools, Floats, Ints, count_up_to
+
+
+@dataclass(frozen=True)
+class TableIndex:
+    """The group and the candidate of each entry of a table, sorted by both.
+
+    A group has an entry for candidate 0, and after that needs one only where its counts change. An entry holds until
+    the group's next.
+    """
+
+    group: Ints
+    candidate: Ints
+    group_count: int
+    candidate_count: int
+
+    @staticmethod
+    def dense(group_count: int, candidate_count: int = 1) -> "TableIndex":
+        """An entry for every group and candidate."""
+        candidates = np.arange(candidate_count, dtype=np.int32)
+        if group_count == 1:
+            return TableIndex(np.zeros(candidate_count, np.int8), candidates, 1, candidate_count)
+        groups = np.arange(group_count, dtype=np.int32).repeat(candidate_count)
+        return TableIndex(groups, np.tile(candidates, group_count), group_count, candidate_count)
+
+    def __len__(self) -> int:
+        return len(self.group)
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether every group has an entry for every candidate."""
+        return len(self) == self.group_count * self.candidate_count
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Each group's first entry."""
+        return np.flatnonzero(self.candidate == 0)
+
+    def _keys(self, group: Ints, candidate: Ints | int) -> Ints:
+        return group.astype(np.int64) * self.candidate_count + candidate
+
+    def entries(self, group: Ints, candidate: Ints | int) -> Ints:
+        """The entry that holds for each of some groups and candidates."""
+        keys = self._keys(group, candidate)
+        if self.is_dense:
+            return keys
+        return count_up_to(self._keys(self.group, self.candidate), keys) - 1
+
+    def entries_at(self, candidate: int) -> Ints | slice:
+        """Each group's entry for one candidate. Like a list's index, it may count from the end."""
+        candidate %= self.candidate_count
+        if self.is_dense:
+            return slice(candidate, None, self.candidate_count)
+        return self.entries(np.arange(self.group_count), candidate)
+
+    def running_sums(self, values: Floats, *, whole_numbers: bool = False) -> tuple[Floats, Floats]:
+        """Within each group: the sum up to and with each entry, and the sum after it."""
+        if whole_numbers:
+            return self._running_counts(values)
+        # Each is summed from its own end, since a total minus a running sum leaves 1e-10 where 0 is meant.
+        up_to = np.empty(len(values))
+        after = np.zeros(len(values))
+        starts = self.starts.tolist()
+        for start, end in zip(starts, [*starts[1:], len(values)], strict=True):
+            values[start:end].cumsum(out=up_to[start:end])
+            values[start + 1 : end][::-1].cumsum(out=after[start : end - 1][::-1])
+        return up_to, after
+
+    def _running_counts(self, values: Floats) -> tuple[Floats, Floats]:
+        running = values.cumsum()
+        if self.group_count == 1:
+            return running, running[-1] - running
+        lengths = np.diff(self.starts, append=len(values))
+        before_group = running[self.starts] - values[self.starts]
+        through_group = np.append(before_group[1:], running[-1])
+        return running - before_group.repeat(lengths), through_group.repeat(lengths) - running
+
+    def by_candidate(self, values: NDArray[Any]) -> NDArray[Any]:
+        """The value at each candidate, in an index of one group."""
+        if self.is_dense:
+            return values
+        return values.repeat(np.diff(self.candidate, append=self.candidate_count))
+
+    def any_group(self, flags: Bools) -> Bools:
+        """Whether any group is flagged at each candidate."""
+        if self.is_dense:
+            return np.asarray(flags.reshape(self.group_count, -1).any(axis=0))
+        # Note where each group's flag goes on and off, and take a running sum.
+        change = np.diff(flags.view(np.int8), prepend=np.int8(0))
+        change[self.starts] = flags[self.starts]
+        changed = change.nonzero()[0]
+        return np.bincount(self.candidate[changed], change[changed], self.candidate_count).cumsum() > 0
+
+    def least_of_groups(self, values: Floats) -> Floats:
+        """The least value of any group at each candidate, passing over NaN. It is NaN where no group has one."""
+        if self.is_dense:
+            return np.asarray(np.fmin.reduce(values.reshape(self.group_count, -1), axis=0))
+        values = np.where(np.isnan(values), math.inf, values)
+        changed = ((values != np.roll(values, 1)) | (self.candidate == 0)).nonzero()[0]
+        starts = self.candidate[changed]
+        stops = np.roll(starts, -1)
+        stops[stops == 0] = self.candidate_count
+        least = _least_over_ranges(starts, stops, values[changed], self.candidate_count)
+        return np.where(least == math.inf, math.nan, least)
+
+    def greatest_of_groups(self, values: Floats) -> Floats:
+        """The greatest, likewise."""
+        return -self.least_of_groups(-values)
+
+
+def _least_over_ranges(starts: Ints, stops: Ints, values: Floats, size: int) -> Floats:
+    """At each position, the least value of the ranges that cover it. It is a sparse table, run backwards.
+
+    Two blocks of one power-of-two length cover any range. From the longest down, each block passes its least value on
+    to its two halves.
+    """
+    powers = (np.frexp(stops - starts)[1] - 1).astype(np.uint8)
+    order = np.argsort(powers, kind="stable")
+    edges = np.searchsorted(powers[order], np.arange(powers.max() + 2, dtype=np.uint8))
+    least = np.full(size, math.inf)
+    for power in range(int(powers.max()), -1, -1):
+        length = 2**power
+        least[length:] = np.minimum(least[length:], least[:-length])
+        ranges = order[edges[power] : edges[power + 1]]
+        np.minimum.at(least, starts[ranges], values[ranges])
+        np.minimum.at(least, stops[ranges] - length, values[ranges])
+    return least

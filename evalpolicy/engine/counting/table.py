@@ -1,0 +1,147 @@
+"""The confusion matrix of every group at every candidate, which the metrics' Polars expressions read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, reduce
+from operator import add
+
+import numpy as np
+import polars as pl
+
+from evalpolicy.arrays import Floats, Ints
+from evalpolicy.engine.counting.costs import cost_columns
+from evalpolicy.engine.counting.index import TableIndex
+from evalpolicy.engine.counting.sums import WHOLE_NUMBERS, Sum
+from evalpolicy.metrics import CELLS
+from evalpolicy.policy import Measure
+from evalpolicy.policy.task import CELL_OF, Class, Task
+
+LONG_TABLE = 50_000
+"""From this many entries on, streaming a query, or using threads, repays the time that it takes to start."""
+_CLASS_OF_CELL = {cell: truth for (truth, _), cell in CELL_OF.items()}
+_TIED_COLUMNS = {"at_pos": Class.POSITIVE, "at_neg": Class.NEGATIVE}
+_SUMS_AND_MAXIMA = (pl.all().sum().name.prefix("sum_of_"), pl.all().max().name.prefix("max_of_"))
+_AS_WRITTEN = pl.QueryOptFlags.none()
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """Some expressions, with the columns that they read."""
+
+    exprs: tuple[pl.Expr, ...]
+    reads: frozenset[str]
+
+    @staticmethod
+    def of(exprs: Sequence[pl.Expr]) -> "Query":
+        """The query for some expressions, whose results come in the same order."""
+        named = tuple(expr.alias(f"result_{number}") for number, expr in enumerate(exprs))
+        return Query(named, frozenset(name for expr in exprs for name in expr.meta.root_names()))
+
+
+@lru_cache(maxsize=256)
+def _query_of(measures: tuple[Measure, ...]) -> Query:
+    return Query.of([measure.expr for measure in measures])
+
+
+@dataclass(frozen=True)
+class ConfusionTable:
+    """Sums by group, candidate, class and action, of which each class and action make a cell such as `tp`."""
+
+    index: TableIndex
+    sums: Mapping[tuple[Sum, str], Floats]
+    """By what is summed, and the cell."""
+    task: Task
+    class_weights: Mapping[Class, float] = field(default_factory=dict)
+    """What `prevalence` multiplies each class's weights by."""
+    tied: Mapping[Class, Floats] = field(default_factory=dict)
+    """The weight of each class whose score is exactly the entry's threshold."""
+
+    @staticmethod
+    def of_counts(cells: Sequence[Floats], task: Task) -> "ConfusionTable":
+        """A table of one group, from the counts of tp, fp, fn and tn at each candidate."""
+        sums = {(Sum.ROWS, cell): counts for cell, counts in zip(CELLS, cells, strict=True)}
+        return ConfusionTable(TableIndex.dense(1, len(cells[0])), sums, task)
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether the rows had a weight column."""
+        return (Sum.WEIGHT, "tp") in self.sums
+
+    def total(self, cells: Sequence[str], of: Sum = Sum.ROWS) -> Floats:
+        """A sum over some cells, for each entry."""
+        return reduce(add, (self.sums[of, cell] for cell in cells))
+
+    def _take(self, entries: Ints | slice, index: TableIndex) -> "ConfusionTable":
+        sums = {name: column[entries] for name, column in self.sums.items()}
+        tied = {truth: column[entries] for truth, column in self.tied.items()}
+        return ConfusionTable(index, sums, self.task, self.class_weights, tied)
+
+    def at(self, candidate: int) -> "ConfusionTable":
+        """The table of one candidate, with an entry for each group."""
+        return self._take(self.index.entries_at(candidate), TableIndex.dense(self.index.group_count))
+
+    def around(self, candidate: int) -> "ConfusionTable":
+        """The table that a candidate would give as a `SingleDecision`. This one must be dense, and of one group."""
+        return self._take(np.array([0, candidate, -1]), TableIndex.dense(1, 3))
+
+    def halfway(self, other: "ConfusionTable") -> "ConfusionTable":
+        """The mean of two tables that have the same index."""
+        return replace(self, sums={name: (column + other.sums[name]) / 2 for name, column in self.sums.items()})
+
+    def _reweighted(self, column: Floats, truth: Class) -> Floats:
+        factor = self.class_weights.get(truth, 1)
+        if factor == 1:
+            return column
+        return column * factor
+
+    def _column(self, name: str) -> Floats:
+        """A column by the name that `Metric` gives it."""
+        if name in _TIED_COLUMNS:
+            return self._reweighted(self.tied[_TIED_COLUMNS[name]], _TIED_COLUMNS[name])
+        prefix, _, cell = name.rpartition("_")
+        if prefix:
+            summed = Sum(prefix)
+        elif (Sum.WEIGHT, cell) in self.sums:
+            summed = Sum.WEIGHT
+        else:
+            summed = Sum.ROWS
+        if prefix and summed in WHOLE_NUMBERS:
+            return self.sums[summed, cell]
+        return self._reweighted(self.sums[summed, cell], _CLASS_OF_CELL[cell])
+
+    def _lazy(self, reads: frozenset[str]) -> pl.LazyFrame:
+        """A frame of only the columns that are read."""
+        costs = []
+        if self.task.costs is not None:
+            costs = [expr for name, expr in cost_columns(self.task).items() if name in reads]
+        if not costs:
+            return pl.DataFrame([pl.Series(name, self._column(name)) for name in reads]).lazy()
+        stored = reads.union(*(expr.meta.root_names() for expr in costs)).difference(cost_columns(self.task))
+        return pl.DataFrame([pl.Series(name, self._column(name)) for name in stored]).lazy().with_columns(costs)
+
+    def _collect(self, frame: pl.LazyFrame) -> list[Floats]:
+        if len(self.index) > LONG_TABLE:
+            result = frame.collect(engine="streaming")
+        else:
+            result = frame.collect(engine="in-memory", optimizations=_AS_WRITTEN)
+        return [column.to_numpy() for column in result.get_columns()]
+
+    def select(self, query: Query) -> list[Floats]:
+        """The value of each expression, with NaN for null."""
+        return self._collect(self._lazy(query.reads).select(query.exprs))
+
+    def sums_and_maxima(self, query: Query) -> tuple[list[Floats], list[Floats]]:
+        """Each expression's sum and its greatest value in each group. That is NaN where it is null throughout."""
+        terms = self._lazy(query.reads).select(query.exprs)
+        if self.index.group_count == 1:
+            results = self._collect(terms.select(_SUMS_AND_MAXIMA))
+        else:
+            by_group = terms.with_columns(group=pl.Series(self.index.group)).group_by("group").agg(_SUMS_AND_MAXIMA)
+            # Unlike the streaming engine, this one adds each group's entries in their order.
+            frame = by_group.sort("group").drop("group").collect(engine="in-memory")
+            results = [column.to_numpy() for column in frame.get_columns()]
+        return results[: len(query.exprs)], results[len(query.exprs) :]
+
+    def values(self, measures: Sequence[Measure]) -> dict[Measure, Floats]:
+        """Each measure at each entry, with NaN where it is undefined."""
+        return dict(zip(measures, self.select(_query_of(tuple(measures))), strict=True))

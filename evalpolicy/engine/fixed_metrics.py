@@ -1,0 +1,84 @@
+"""All that no choice of threshold can change: the judged model's ranking and calibration, and the whole baseline."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from evalpolicy.arrays import Floats
+from evalpolicy.data.dataset import Dataset
+from evalpolicy.engine.counting.counter import count_tables
+from evalpolicy.engine.counting.curve import Curve
+from evalpolicy.engine.counting.table import ConfusionTable
+from evalpolicy.engine.decisions import THE_DECISION, Decision, SingleDecision
+from evalpolicy.engine.delong import PairedPlacements, Placements, paired_auc_variance
+from evalpolicy.engine.plan import AUC, Plan
+from evalpolicy.engine.probabilities import measure_probabilities
+from evalpolicy.engine.ranking import RankingMetrics, measure_ranking, tables_of
+from evalpolicy.policy import Measure, Slice
+from evalpolicy.policy.task import Class, Model
+
+
+def is_defined(measure: Measure, dataset: Dataset) -> bool:
+    """Whether a dataset has the classes that a measure needs. Rows without labels are not of one class."""
+    return dataset.has_both_classes or not dataset.is_labelled or not measure.metric.needs_both_classes
+
+
+def undefined_where_due(values: Floats, measure: Measure, dataset: Dataset) -> Floats:
+    """A measure's values, or NaN for each if the dataset lacks a class that it needs."""
+    if is_defined(measure, dataset):
+        return values
+    return np.full(len(values), math.nan)
+
+
+class FixedMetrics:
+    """Those of a plan, all measured when it is made."""
+
+    def __init__(self, dataset: Dataset, plan: Plan, curves: Mapping[Model, Curve], baseline: Decision | None) -> None:
+        self._dataset = dataset
+        self._plan = plan
+        self._values: dict[Model, dict[tuple[Slice, Measure], Floats]] = {}
+        self.ranking: dict[Model, RankingMetrics] = {}
+        for model, planned in plan.models.items():
+            self.ranking[model] = measure_ranking(curves[model], planned.along_curve)
+            self._values[model] = self.ranking[model].values | measure_probabilities(dataset, model, planned.by_row)
+        if baseline is not None:
+            self._measure_baseline(baseline)
+        self.paired_auc_variance = self._measure_paired_variance(curves)
+
+    def _measure_baseline(self, baseline: Decision) -> None:
+        measures = self._plan.models[Model.BASELINE].at_decision
+        for where, table in count_tables(self._dataset, self._plan, SingleDecision(baseline), measures):
+            for measure, values in table.at(THE_DECISION).values(measures[where]).items():
+                self._values[Model.BASELINE][where, measure] = values
+
+    def _measure_paired_variance(self, curves: Mapping[Model, Curve]) -> dict[Slice, Floats]:
+        measures = {where: [AUC] for where in self._plan.bounded_slices("auc", paired=True)}
+        if not measures:
+            return {}
+        placements = {}
+        for model, curve in curves.items():
+            chunk = curve.chunk()
+            for where, table in tables_of(curve, chunk, measures):
+                placements[model, where] = Placements.along(chunk.thresholds, table)
+        pairs = {}
+        differences = {}
+        for where in measures:
+            groups = self._dataset.groups[where]
+            pairs[where] = PairedPlacements(groups, placements[Model.JUDGED, where], placements[Model.BASELINE, where])
+            differences[where] = self.values(where, AUC) - self.values(where, AUC, Model.BASELINE)
+        return paired_auc_variance(self._dataset, pairs, differences)
+
+    def values(self, where: Slice, measure: Measure, model: Model = Model.JUDGED) -> Floats:
+        """A planned measure, or a count of rows, in each group of a slice."""
+        if measure.metric.at_a_point and not measure.metric.needs_threshold:
+            return self._row_counts(where, measure)
+        return undefined_where_due(self._values[model][where, measure], measure, self._dataset)
+
+    def _row_counts(self, where: Slice, measure: Measure) -> Floats:
+        rows = self._dataset.groups[where].rows
+        flagged = np.zeros(rows.shape[1])
+        table = ConfusionTable.of_counts(
+            [flagged, flagged, rows[Class.POSITIVE], rows[Class.NEGATIVE]], self._plan.task
+        )
+        return table.values([measure])[measure]

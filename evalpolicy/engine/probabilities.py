@@ -1,0 +1,102 @@
+"""The metrics that read each score as a probability, such as the Brier score. One pass gives them all."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from operator import add
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from evalpolicy.arrays import Floats
+from evalpolicy.data.batch import Batch
+from evalpolicy.data.dataset import Dataset
+from evalpolicy.engine.plan import Measures
+from evalpolicy.io.numbers import widen
+from evalpolicy.policy import Measure, Slice
+from evalpolicy.policy.task import Class, Model
+
+
+@dataclass(frozen=True)
+class RowSums:
+    """A request for weighted sums of terms in `p` and `y`, with `weight` and `rows`, by `stratum` and `bin`."""
+
+    terms: Mapping[str, pl.Expr]
+    stratification: int | None = None
+    bins: pl.Expr | None = None
+
+    def of_batch(self, rows: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+        """The sums of one batch, whose `p`, `y`, `weight` and `rows` are given."""
+        sums = {name: (term * pl.col("weight")).sum() for name, term in self.terms.items()}
+        sums |= {name: pl.col(name).sum() for name in ("weight", "rows")}
+        keys: dict[str, Any] = {}
+        if self.stratification is not None:
+            keys["stratum"] = pl.lit(batch.strata[self.stratification]).cast(pl.Int32)
+        if self.bins is not None:
+            keys["bin"] = self.bins
+        query = rows.lazy().group_by(**keys).agg(**sums) if keys else rows.lazy().select(**sums)
+        absent = {name: pl.lit(0, pl.Int32) for name in ("stratum", "bin") if name not in keys}
+        # The in-memory engine adds each group's rows in their order, whatever the number of threads.
+        return query.with_columns(**absent).collect(engine="in-memory")
+
+
+def _sum_batch(
+    requests: Sequence[RowSums], model: Model, sign: int, class_weights: Mapping[Class, float], batch: Batch
+) -> list[list[pl.DataFrame]]:
+    scores = widen(batch.outputs[model])
+    is_positive = batch.is_of_class(Class.POSITIVE)
+    weight = batch.weighted()
+    if class_weights:
+        if_positive = weight * class_weights[Class.POSITIVE]
+        weight = if_positive.zip_with(is_positive, weight * class_weights[Class.NEGATIVE])
+    rows = pl.DataFrame(
+        {
+            # Where a low score means positive, the score is the negative class's probability, and is held negated.
+            "p": scores if sign > 0 else 1 + scores,
+            "y": is_positive.cast(pl.Float64),
+            "weight": weight,
+            "rows": batch.counts(),
+        }
+    )
+    return [[request.of_batch(rows, batch) for request in requests]]
+
+
+def sum_rows(dataset: Dataset, model: Model, requests: Sequence[RowSums]) -> list[pl.DataFrame]:
+    """The sums for each request, sorted by stratum and bin."""
+    sum_batch = partial(_sum_batch, requests, model, dataset.scales[model].sign, dataset.class_weights)
+    frames = zip(*dataset.map_reduce(sum_batch, add), strict=True)
+    return [_add_up(pl.concat(of_request).filter(pl.col("stratum") >= 0), "stratum") for of_request in frames]
+
+
+def _add_up(sums: pl.DataFrame, key: str) -> pl.DataFrame:
+    return sums.lazy().group_by(key, "bin").sum().sort(key, "bin").collect(engine="in-memory")
+
+
+def bins_of(measure: Measure) -> pl.Expr | None:
+    """The bins within which a measure's terms are summed, if it has any."""
+    if measure.metric.bins is None:
+        return None
+    return measure.metric.bins(measure.argument)
+
+
+def measure_probabilities(dataset: Dataset, model: Model, measures: Measures) -> dict[tuple[Slice, Measure], Floats]:
+    """Each measure in each group of its slice."""
+    if not measures:
+        return {}
+    wanted = [(where, measure) for where, listed in measures.items() for measure in listed]
+    requests = {}
+    for where, measure in wanted:
+        stratification = dataset.groups[where].stratification
+        requests[stratification, measure] = RowSums({"term": measure.expr}, stratification, bins_of(measure))
+    by_stratum = dict(zip(requests, sum_rows(dataset, model, list(requests.values())), strict=True))
+
+    values = {}
+    for where, measure in wanted:
+        groups = dataset.groups[where]
+        sums = _add_up(groups.select(by_stratum[groups.stratification, measure]), "group")
+        total = np.bincount(sums["group"], sums["term"].abs(), groups.count)
+        weight = np.bincount(sums["group"], sums["weight"], groups.count)
+        values[where, measure] = total / np.where(weight > 0, weight, math.nan)
+    return values

@@ -1,0 +1,119 @@
+"""The metrics of a model's whole curve, such as the AUC, and what their bounds need. One walk gives them all."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+import polars as pl
+
+from evalpolicy.arrays import Floats
+from evalpolicy.data.groups import Groups
+from evalpolicy.engine.counting.counter import count_tables
+from evalpolicy.engine.counting.curve import Curve, ThresholdChunk
+from evalpolicy.engine.counting.table import ConfusionTable, Query
+from evalpolicy.engine.delong import SQUARED_PLACEMENTS, auc_variance
+from evalpolicy.engine.plan import AUC, Measures
+from evalpolicy.policy import WHOLE, Measure, Slice
+from evalpolicy.policy.task import Class, Model
+
+_PRECISION_BLOCKS = 200
+
+
+@dataclass
+class RankingMetrics:
+    """What a walk along a curve found. Each array has a value for each group of its slice."""
+
+    values: dict[tuple[Slice, Measure], Floats] = field(default_factory=dict)
+    auc_variance: dict[Slice, Floats] = field(default_factory=dict)
+    precision_blocks: dict[Slice, pl.DataFrame] = field(default_factory=dict)
+    """The `tp` and `fp` at the end of each `block` of each `group`'s precision-recall curve, in order."""
+
+
+@lru_cache(maxsize=64)
+def _terms(measures: tuple[Measure, ...], *, with_variance: bool) -> Query:
+    exprs = [measure.expr for measure in measures]
+    if with_variance:
+        exprs += SQUARED_PLACEMENTS
+    return Query.of(exprs)
+
+
+def _block_ends(table: ConfusionTable) -> pl.DataFrame:
+    """Blocks grow with the square root of recall, so the top of the ranking, where a row counts most, stays fine."""
+    entries = pl.DataFrame(
+        {"group": table.index.group, "tp": table.total(["tp"]), "fp": table.total(["fp"]), "fn": table.total(["fn"])}
+    )
+    recall = pl.col("tp") / (pl.col("tp") + pl.col("fn"))
+    gains = entries.filter(pl.Series(table.tied[Class.POSITIVE] > 0))
+    return gains.group_by("group", block=(recall.sqrt() * _PRECISION_BLOCKS).ceil()).agg(pl.col("tp", "fp").max())
+
+
+class _SliceWalk:
+    """One slice's running totals along a curve."""
+
+    def __init__(self, measures: Sequence[Measure], groups: Groups, *, with_variance: bool, with_blocks: bool) -> None:
+        self.measures = measures
+        self.groups = groups
+        self.with_variance = with_variance
+        self.with_blocks = with_blocks
+        self.terms = _terms(tuple(measures), with_variance=with_variance)
+        self.sums = np.zeros((len(self.terms.exprs), groups.count))
+        self.maxima = np.full(self.sums.shape, math.nan)
+        self.block_ends: list[pl.DataFrame] = []
+
+    def add(self, table: ConfusionTable) -> None:
+        sums, maxima = table.sums_and_maxima(self.terms)
+        self.sums += sums
+        self.maxima = np.fmax(self.maxima, maxima)
+        if self.with_blocks:
+            self.block_ends.append(_block_ends(table))
+
+    def finish(self, where: Slice, found: RankingMetrics) -> None:
+        # A term that is null throughout divides by a class that the group lacks.
+        sums = np.where(np.isnan(self.maxima), math.nan, self.sums)
+        for number, measure in enumerate(self.measures):
+            values = self.maxima[number] if measure.metric.kind == "best" else sums[number]
+            low, high = measure.range
+            found.values[where, measure] = np.minimum(np.maximum(values, low), high)
+        if self.with_variance:
+            of_positives, of_negatives = self.sums[len(self.measures) :]
+            found.auc_variance[where] = auc_variance(of_positives, of_negatives, found.values[where, AUC], self.groups)
+        if self.with_blocks:
+            blocks = pl.concat(self.block_ends).group_by("group", "block").max()
+            found.precision_blocks[where] = blocks.sort("group", "block")
+
+
+def tables_of(curve: Curve, chunk: ThresholdChunk, measures: Measures) -> Iterator[tuple[Slice, ConfusionTable]]:
+    """The table of each of some slices at a chunk's thresholds."""
+    if WHOLE in measures:
+        yield WHOLE, chunk.table
+    others = {where: listed for where, listed in measures.items() if where != WHOLE}
+    yield from count_tables(curve.dataset, curve.plan, chunk.thresholds, others)
+
+
+def measure_ranking(curve: Curve, measures: Measures) -> RankingMetrics:
+    """Walk a curve for some measures."""
+    found = RankingMetrics()
+    if not measures:
+        return found
+    variance_slices = []
+    block_slices = []
+    if curve.model is Model.JUDGED:
+        variance_slices = curve.plan.bounded_slices("auc")
+        block_slices = curve.plan.bounded_slices("average_precision")
+    walks = {
+        where: _SliceWalk(
+            listed,
+            curve.dataset.groups[where],
+            with_variance=where in variance_slices,
+            with_blocks=where in block_slices,
+        )
+        for where, listed in measures.items()
+    }
+    for chunk in curve.chunks():
+        for where, table in tables_of(curve, chunk, measures):
+            walks[where].add(table)
+    for where, walk in walks.items():
+        walk.finish(where, found)
+    return found

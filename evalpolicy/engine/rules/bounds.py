@@ -1,0 +1,172 @@
+"""Which confidence bound a rule gets, and the figures that each method takes."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+import numpy as np
+
+from evalpolicy.arrays import Floats
+from evalpolicy.compare import meets
+from evalpolicy.data.dataset import Dataset
+from evalpolicy.data.groups import Groups
+from evalpolicy.engine.counting.sums import Sum
+from evalpolicy.engine.counting.table import ConfusionTable
+from evalpolicy.engine.fixed_metrics import FixedMetrics
+from evalpolicy.engine.rules.evaluation import Measurement, Scope
+from evalpolicy.engine.rules.spread import spread_between, spread_of
+from evalpolicy.engine.rules.trials import effective_trials
+from evalpolicy.metrics import CELLS
+from evalpolicy.policy import Rule
+from evalpolicy.policy.task import CELL_OF, Action, Class, Model
+from evalpolicy.stats.auc import auc_bound, paired_auc_margin
+from evalpolicy.stats.posterior import average_precision_bound, dirichlet_bound
+from evalpolicy.stats.proportions import paired_difference_bound
+
+
+@dataclass(frozen=True)
+class _Bounder:
+    """The methods, each of which gives one end for each of a rule's values."""
+
+    rule: Rule
+    scope: Scope
+    measurement: Measurement
+    groups: Groups
+    fixed: FixedMetrics
+    alpha: float
+
+    @property
+    def table(self) -> ConfusionTable:
+        assert self.measurement.counted is not None
+        return self.measurement.counted.table
+
+    def bound(self, *, lower: bool) -> Floats:
+        if self.rule.measure.spread:
+            return self._spread(lower)
+        methods = {
+            ("proportion", False): self._proportion,
+            ("proportion", True): self._paired_proportion,
+            ("cells", False): self._cells,
+            ("auc", False): self._auc,
+            ("auc", True): self._paired_auc,
+            ("average_precision", False): self._average_precision,
+        }
+        bound = methods[str(self.rule.measure.metric.bound), self.rule.uses_baseline](lower)
+        # A bound never lies on the wrong side of the value itself.
+        keep_to_its_side = np.minimum if lower else np.maximum
+        return np.asarray(keep_to_its_side(bound, self.measurement.values))
+
+    def _proportion(self, lower: bool) -> Floats:
+        assert self.measurement.trials is not None
+        require = self.rule.require
+        if require is None or self.measurement.index.candidate_count == 1:
+            return self.measurement.trials.bound(self.alpha, lower=lower)
+        # Across many thresholds only the status is read, and a value that misses the limit needs no bound for that.
+        is_met = meets(self.measurement.values, require.operator, require.limit.number)
+        return self.measurement.trials.bound(self.alpha, lower=lower, where=is_met)
+
+    def _paired_proportion(self, lower: bool) -> Floats:
+        """The baseline plus the bound on the difference, so that it compares directly with the limit."""
+        proportion = self.rule.measure.metric.proportion
+        assert proportion is not None and self.measurement.baseline is not None
+        gained = np.zeros(len(self.measurement.values))
+        lost = np.zeros(len(self.measurement.values))
+        for truth in Class:
+            flagged = [CELL_OF[truth, Action.FLAG]]
+            cleared = [CELL_OF[truth, Action.CLEAR]]
+            if flagged[0] not in proportion.denominator:
+                continue
+            only_ours = self.table.total(flagged) - self.table.total(flagged, Sum.FLAGGED_BY_BASELINE)
+            only_theirs = self.table.total(cleared, Sum.FLAGGED_BY_BASELINE)
+            if flagged[0] in proportion.numerator:
+                gained += only_ours
+                lost += only_theirs
+            else:
+                gained += only_theirs
+                lost += only_ours
+        trials = self.table.total(proportion.denominator)
+        difference = paired_difference_bound(gained, lost, trials=trials, alpha=self.alpha, lower=lower)
+        return self.measurement.baseline + difference
+
+    def _spread(self, lower: bool) -> Floats:
+        """From a bound on each group. The error rate is divided among the bounds that could be wrong."""
+        trials = self.measurement.trials
+        assert trials is not None
+        measure = self.rule.measure
+        index = self.measurement.index
+        skipped = self.scope.skipped
+        if lower == (measure.spread == "ratio"):
+            # Only the truly highest and lowest groups can make the spread wider than this.
+            lows = trials.bound(self.alpha / 2, lower=True)
+            highs = trials.bound(self.alpha / 2, lower=False)
+            return spread_between(measure, index, skipped, lows=lows, highs=highs)
+        # Any group can make it narrower.
+        alpha = self.alpha / (2 * max(int(np.count_nonzero(~skipped)), 1))
+        lows = trials.bound(alpha, lower=False)
+        highs = trials.bound(alpha, lower=True)
+        narrowest = spread_between(measure, index, skipped, lows=lows, highs=highs)
+        value = spread_of(measure, index, skipped, self.measurement.values)
+        return np.where(np.isnan(narrowest) & ~np.isnan(value), 1.0, narrowest)
+
+    def _cells(self, lower: bool) -> Floats:
+        measure = self.rule.measure
+
+        def metric(draws: list[Floats]) -> Floats:
+            return ConfusionTable.of_counts(draws, self.table.task).values([measure])[measure]
+
+        adverse = lower == (measure.better == "higher")
+        bound = cache(partial(dirichlet_bound, metric=metric, alpha=self.alpha, lower=lower, adverse=adverse))
+        matrices = zip(*(self.table.total([cell]).tolist() for cell in CELLS), strict=True)
+        return np.array([bound(cells) for cells in matrices])
+
+    def _auc(self, lower: bool) -> Floats:
+        return auc_bound(
+            self.measurement.values,
+            self.fixed.ranking[Model.JUDGED].auc_variance[self.rule.slice],
+            positives=self.groups.rows[Class.POSITIVE],
+            negatives=self.groups.rows[Class.NEGATIVE],
+            alpha=self.alpha,
+            lower=lower,
+        )
+
+    def _paired_auc(self, lower: bool) -> Floats:
+        values = self.measurement.values
+        assert self.measurement.baseline is not None
+        margin = partial(
+            paired_auc_margin,
+            self.fixed.paired_auc_variance[self.rule.slice],
+            smaller_class=self.groups.rows.min(axis=0),
+            alpha=self.alpha,
+        )
+        if lower:
+            return values - margin(at_stake=self.measurement.baseline)
+        return values + margin(at_stake=values)
+
+    def _average_precision(self, lower: bool) -> Floats:
+        values = self.measurement.values
+        bounds = np.full(len(values), math.nan)
+        blocks = self.fixed.ranking[Model.JUDGED].precision_blocks[self.rule.slice]
+        for (group,), ends in blocks.partition_by("group", as_dict=True).items():
+            positives = np.diff(ends["tp"], prepend=0, append=ends["tp"][-1])
+            negatives = np.diff(ends["fp"], prepend=0, append=self.groups.rows[Class.NEGATIVE, group])
+            bounds[group] = average_precision_bound(values[group], positives, negatives, alpha=self.alpha, lower=lower)
+        return bounds
+
+
+def with_bounds(
+    measurement: Measurement, rule: Rule, scope: Scope, *, dataset: Dataset, fixed: FixedMetrics
+) -> Measurement:
+    """A measurement with the ends that the rule's `confidence` asks for."""
+    confidence = rule.confidence
+    assert confidence is not None
+    proportion = rule.measure.metric.proportion
+    if proportion is not None and measurement.counted is not None and not rule.uses_baseline:
+        measurement = replace(measurement, trials=effective_trials(proportion, measurement.counted, confidence.alpha))
+    bounder = _Bounder(rule, scope, measurement, dataset.groups[rule.slice], fixed, confidence.alpha)
+    # The far end never changes a status, so it is left out across many thresholds.
+    both_ends = confidence.two_sided and measurement.index.candidate_count == 1
+    if rule.wants_high or both_ends:
+        measurement = replace(measurement, lower_bound=bounder.bound(lower=True))
+    if not rule.wants_high or both_ends:
+        measurement = replace(measurement, upper_bound=bounder.bound(lower=False))
+    return measurement

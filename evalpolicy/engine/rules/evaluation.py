@@ -1,0 +1,152 @@
+"""A rule's status at each candidate. It is arithmetic on arrays, so `lint` can use it on made-up counts too."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evalpolicy.arrays import Bools, Floats, Ints
+from evalpolicy.compare import meets, without_rounding_error
+from evalpolicy.engine.counting.index import TableIndex
+from evalpolicy.engine.rules.spread import spread_of
+from evalpolicy.engine.rules.status import FAIL, INCONCLUSIVE, PASS, WAIVED
+from evalpolicy.policy import Requirement, Rule, Waiver
+from evalpolicy.stats.proportions import EffectiveTrials
+
+if TYPE_CHECKING:
+    from evalpolicy.engine.measured import MeasuredTable
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What holds for a rule at every threshold."""
+
+    skipped: Bools
+    """For each group."""
+    obstacle: str | None = None
+    """Why the rule cannot be decided at all."""
+    waivers: Sequence[tuple[Waiver, Bools]] = ()
+    """Those in force, each with the groups that it names."""
+
+    @staticmethod
+    def of_all(group_count: int, waivers: Sequence[Waiver] = ()) -> "Scope":
+        """A scope in which every group is judged, and named by every waiver."""
+        skipped = np.zeros(group_count, bool)
+        return Scope(skipped, None, [(waiver, ~skipped) for waiver in waivers])
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The figures that a rule is evaluated on. NaN stands for undefined.
+
+    `values` has one for each entry of `index`. So have the others, except under a gap or a ratio, where they have one
+    for each candidate.
+    """
+
+    index: TableIndex
+    values: Floats
+    baseline: Floats | None = None
+    counted: "MeasuredTable | None" = None
+    """The table that the values were read from, if they need a threshold."""
+    lower_bound: Floats | None = None
+    upper_bound: Floats | None = None
+    trials: EffectiveTrials | None = None
+    """What the bounds of a proportion rest on."""
+
+
+class RuleEvaluation:
+    """A rule's value, limit and status: for each entry of its table, or under a gap or a ratio for each candidate."""
+
+    def __init__(self, rule: Rule, scope: Scope, measurement: Measurement) -> None:
+        self.rule = rule
+        self.scope = scope
+        self.measurement = measurement
+        self.index = measurement.index
+        self.value = measurement.values
+        if rule.measure.spread:
+            self.value = spread_of(rule.measure, self.index, scope.skipped, self.value)
+        self.limit = self._limit()
+        """It is one number for all, unless it comes from the baseline."""
+        self.bound = measurement.lower_bound if rule.wants_high else measurement.upper_bound
+        """The end that must meet the limit."""
+        self.waived: list[tuple[Waiver, Bools]] = []
+        """Each waiver in force, and where it is needed."""
+        self.statuses: Ints = np.zeros(len(self.value), np.int8)
+        if rule.require is not None:
+            self._judge(rule.require)
+        self.status = self._worst_status()
+        """At each candidate, that of its worst group."""
+
+    @property
+    def holds(self) -> Bools:
+        """Whether it passes or is waived, at each candidate."""
+        return self.status <= WAIVED
+
+    def _limit(self) -> Floats | float:
+        if self.rule.require is None:
+            return math.nan
+        stated = self.rule.require.limit
+        baseline = self.measurement.baseline
+        if baseline is None:
+            return stated.number
+        limit = stated.given(baseline)
+        if stated.baseline == "*":
+            # Scaling a negative number down would make it harder to beat.
+            limit = np.where(baseline < 0, math.nan, limit)
+        if self.rule.measure.unit == "money":
+            limit = without_rounding_error(limit, np.abs(baseline))
+        return limit
+
+    def _judge(self, requirement: Requirement) -> None:
+        if self.scope.obstacle:
+            self.statuses[:] = INCONCLUSIVE
+            return
+        unit = self.rule.measure.unit
+        is_met = meets(self.value, requirement.operator, self.limit, unit)
+        is_undefined = np.isnan(self.value) | np.isnan(self.limit)
+        self.statuses = (~is_met).view(np.int8) * np.int8(FAIL)
+        self.statuses[is_undefined] = INCONCLUSIVE
+        if self.bound is not None:
+            self.statuses[is_met & ~meets(self.bound, requirement.operator, self.limit, unit)] = INCONCLUSIVE
+        if self.scope.waivers:
+            self._apply_waivers(requirement, (self.statuses != PASS) & ~is_undefined)
+
+    def _apply_waivers(self, requirement: Requirement, is_unmet: Bools) -> None:
+        for waiver, named_groups in self.scope.waivers:
+            covered = is_unmet
+            if not self.rule.measure.spread:
+                covered = covered & (named_groups & ~self.scope.skipped)[self.index.group]
+            if waiver.limit is not None:
+                covered = covered & meets(self.value, requirement.operator, waiver.limit, self.rule.measure.unit)
+            self.waived.append((waiver, covered))
+            self.statuses[covered] = WAIVED
+
+    def _worst_status(self) -> Ints:
+        if self.scope.obstacle:
+            return np.full(self.index.candidate_count, INCONCLUSIVE, np.int8)
+        if self.rule.measure.spread:
+            return self.statuses
+        if self.index.group_count == 1:
+            return self.index.by_candidate(self.statuses)
+        statuses = self.statuses
+        if self.scope.skipped.any():
+            statuses = statuses * ~self.scope.skipped[self.index.group]
+        worst = np.zeros(self.index.candidate_count, np.int8)
+        for status in (WAIVED, INCONCLUSIVE, FAIL):
+            has_it = statuses == status
+            if has_it.any():
+                worst[self.index.any_group(has_it)] = status
+        return worst
+
+    def worst_value(self) -> Floats:
+        """At each candidate, the value of the group that comes least near the limit. It is undefined if any is."""
+        if self.rule.measure.spread:
+            return self.value
+        if self.index.group_count == 1:
+            return self.index.by_candidate(self.value)
+        is_judged = ~self.scope.skipped[self.index.group]
+        values = np.where(is_judged, self.value, math.nan)
+        worst = self.index.least_of_groups(values) if self.rule.wants_high else self.index.greatest_of_groups(values)
+        return np.where(self.index.any_group(is_judged & np.isnan(self.value)), math.nan, worst)

@@ -1,0 +1,47 @@
+"""Which curve a search must walk. Where a false alarm never helps, only the positives' scores can win."""
+
+from collections.abc import Sequence
+
+from evalpolicy.compare import meets
+from evalpolicy.engine.counting.curve import Curve
+from evalpolicy.engine.evaluator import Evaluator
+from evalpolicy.policy import WHOLE, Measure, Rule, Search
+from evalpolicy.policy.task import Model
+
+
+def _false_alarms_help(evaluator: Evaluator, measure: Measure, *, wants_high: bool) -> bool:
+    """Whether flagging one more negative can move a measure in the direction that is wanted."""
+    direction = measure.metric.false_alarm
+    if direction is None:
+        return True
+    if measure.metric.kind == "money" and evaluator.dataset.profile.false_alarms_that_pay:
+        return True
+    if direction == 0:
+        return False
+    return measure.spread is not None or (direction > 0) == wants_high
+
+
+def _rule_needs_every_score(evaluator: Evaluator, rule: Rule) -> bool:
+    assert rule.require is not None
+    metric = rule.measure.metric
+    policy = evaluator.policy
+    if _false_alarms_help(evaluator, rule.measure, wants_high=rule.wants_high):
+        return True
+    if rule.confidence and metric.false_alarm and (policy.columns.weight or policy.columns.cluster):
+        return True
+    if metric.without_catch is None or rule.slice == WHOLE:
+        return False
+    # A group with nothing caught can have a false alarm to thank for a value that is defined at all.
+    that_value_passes = meets(metric.without_catch, rule.require.operator, rule.require.limit.number)
+    return bool(that_value_passes or rule.uses_baseline or policy.waivers_of(rule))
+
+
+def curve_to_search(evaluator: Evaluator, search: Search | None, rules: Sequence[Rule] = ()) -> Curve:
+    """The shorter curve on which the best threshold for an objective and some rules is sure to lie."""
+    if not evaluator.dataset.has_both_classes:
+        return evaluator.full_curve
+    if search is not None and _false_alarms_help(evaluator, search.objective, wants_high=search.maximize):
+        return evaluator.full_curve
+    if any(_rule_needs_every_score(evaluator, rule) for rule in rules):
+        return evaluator.full_curve
+    return evaluator.curves[Model.JUDGED]

@@ -1,0 +1,75 @@
+"""The search for the best value of a metric, such as the lowest cost."""
+
+import math
+from dataclasses import dataclass
+
+from evalpolicy.arrays import Floats
+from evalpolicy.engine.counting.curve import ThresholdChunk
+from evalpolicy.engine.evaluator import Evaluator
+from evalpolicy.engine.rules.status import INCONCLUSIVE, PASS, WAIVED
+from evalpolicy.engine.search.choices import Choice, best_of, best_where_rules_hold, shortlist
+from evalpolicy.engine.search.curves import curve_to_search
+from evalpolicy.engine.search.scan import RuleScanner, ScanResult
+from evalpolicy.errors import DataError, Problem
+from evalpolicy.policy import Search
+
+MOST_SPREAD_GROUPS = 1000
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    """The threshold that a search picks, and what it learnt about the rules on the way."""
+
+    choice: Choice
+    scan: ScanResult
+
+
+def _losses(chunk: ThresholdChunk, search: Search) -> Floats:
+    values = chunk.table.values([search.objective])[search.objective][:-1]
+    if search.maximize:
+        return -values
+    return values
+
+
+def check_searchable(evaluator: Evaluator) -> None:
+    """Refuse rows, or rules, on which a threshold cannot be searched."""
+    dataset = evaluator.dataset
+    if dataset.is_labelled and not dataset.has_both_classes:
+        message = f"{dataset.name}: a threshold cannot be searched on rows of one class"
+        raise DataError(Problem(message, "Add rows of the other class, or fix the threshold."))
+    for rule in evaluator.plan.rules:
+        compares_groups = rule.gates and rule.needs_threshold and rule.measure.spread
+        if compares_groups and dataset.groups[rule.slice].count > MOST_SPREAD_GROUPS:
+            message = f"{dataset.name}: {rule.name} compares more than {MOST_SPREAD_GROUPS:,} groups in a search"
+            raise DataError(Problem(message, "Group by a coarser column, or fix the threshold."))
+
+
+def optimum(evaluator: Evaluator, search: Search) -> Choice:
+    """The best threshold with no regard to the rules. Where they pass there, nothing else need be tried."""
+    choices = []
+    for chunk in curve_to_search(evaluator, search).chunks():
+        choices += shortlist(chunk, _losses(chunk, search), search.objective.unit)
+    best = best_of(choices, search.objective.unit)
+    if best.loss == math.inf:
+        message = f"{evaluator.dataset.name}: {search.objective} is undefined at every threshold"
+        raise DataError(Problem(message, "Search on another metric."))
+    return best
+
+
+def search_under_rules(evaluator: Evaluator, search: Search, *, tuning: bool = False) -> SearchResult:
+    """The best threshold with the rules evaluated at every one, for `among: passing` and to break ties."""
+    unit = search.objective.unit
+    scanner = RuleScanner(evaluator, tuning=tuning)
+    curve = curve_to_search(evaluator, search, scanner.rules)
+    choices = []
+    holds = []
+    for chunk in curve.chunks():
+        scanned = scanner.scan(chunk)
+        holds.append(scanned.holds)
+        losses = _losses(chunk, search)
+        for status in (PASS, WAIVED, INCONCLUSIVE):
+            choices += shortlist(chunk, losses, unit, among=(scanned.status == status).nonzero()[0], status=status)
+    scan = ScanResult(best_where_rules_hold(choices, unit), curve, scanner.rules, holds)
+    if search.among_passing and scan.passing is not None:
+        return SearchResult(scan.passing, scan)
+    return SearchResult(best_of(choices, unit), scan)

@@ -1,0 +1,77 @@
+"""The error rules of a policy, evaluated at every threshold of a chunk."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalpolicy.arrays import Ints
+from evalpolicy.engine.counting.curve import Curve, ThresholdChunk
+from evalpolicy.engine.evaluator import Evaluator
+from evalpolicy.engine.rules.chance import chance_rule_in_a_search
+from evalpolicy.engine.rules.status import INCONCLUSIVE, PASS
+from evalpolicy.engine.search.choices import Choice
+from evalpolicy.policy import Rule
+
+PackedBools = NDArray[np.uint8]
+"""Eight to a byte, since a search keeps one for each rule and threshold."""
+
+
+@dataclass(frozen=True)
+class ChunkScan:
+    """How the rules stand at each candidate of a chunk.
+
+    The last, which flags every row, is left out: it is a choice only where some threshold does the same.
+    """
+
+    status: Ints
+    """PASS, WAIVED, or INCONCLUSIVE wherever the rules do not hold."""
+    holds: dict[str, PackedBools]
+    """By the name of the rule, `beats-chance` included."""
+
+
+@dataclass(frozen=True)
+class ScanResult:
+    """What a walk along a curve found under the rules."""
+
+    passing: Choice | None
+    """The best threshold at which they hold."""
+    curve: Curve
+    rules: list[Rule]
+    """The policy's error rules that depend on the threshold."""
+    holds: list[dict[str, PackedBools]]
+    """For each chunk of the curve."""
+
+
+def _for_tuning(rule: Rule) -> Rule:
+    """On tuning rows a proportion must pass by its bound, which leaves headroom. Other rules count by their value."""
+    if rule.bounds_a_proportion:
+        return rule
+    return rule.with_options(confidence=None, id=rule.name)
+
+
+class RuleScanner:
+    """Evaluates a plan's error rules, and `beats-chance`, chunk by chunk."""
+
+    def __init__(self, evaluator: Evaluator, *, tuning: bool = False) -> None:
+        self._evaluator = evaluator
+        gates = [rule for rule in evaluator.plan.rules if rule.gates]
+        self.rules = [rule for rule in gates if rule.needs_threshold]
+        """Those of the policy that depend on the threshold."""
+        if tuning:
+            gates = [_for_tuning(rule) for rule in gates]
+        self._at_threshold = [rule for rule in gates if rule.needs_threshold]
+        if chance := chance_rule_in_a_search(evaluator.dataset):
+            self._at_threshold.append(chance)
+        fixed = [int(evaluator.evaluate(rule).status[0]) for rule in gates if not rule.needs_threshold]
+        self._fixed_status = max(fixed, default=PASS)
+
+    def scan(self, chunk: ThresholdChunk) -> ChunkScan:
+        """One pass, however many rules there are."""
+        status = np.full(chunk.thresholds.size - 1, self._fixed_status, np.int8)
+        holds = {}
+        for evaluation in self._evaluator.evaluate_at(chunk.thresholds, self._at_threshold, all_rows=chunk.table):
+            np.maximum(status, evaluation.status[:-1], out=status)
+            holds[evaluation.rule.name] = np.packbits(evaluation.holds[:-1])
+        np.minimum(status, INCONCLUSIVE, out=status)
+        return ChunkScan(status, holds)

@@ -1,0 +1,70 @@
+"""A map-reduce on this machine's threads."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import reduce
+from itertools import chain, islice
+from typing import TypeAlias, TypeVar
+
+from evalpolicy.execution.threads import start_threads, thread_count
+
+T = TypeVar("T")
+P = TypeVar("P")
+Progress: TypeAlias = Callable[[int, int | None], None]
+"""Told the rows done in the current pass, and their total once it is known."""
+Job: TypeAlias = Callable[[], tuple[int, T]]
+"""The work on one batch. It gives the number of rows that it did, and its result."""
+
+
+def in_order(calls: Iterable[Callable[[], T]]) -> Iterator[T]:
+    """Run calls on threads, a few at a time. Results come in the calls' order, so that no sum depends on timing."""
+    calls = iter(calls)
+    first_two = deque(islice(calls, 2))
+    if len(first_two) < 2:
+        yield from (call() for call in first_two)
+        return
+    running: deque[Future[T]] = deque()
+    threads = thread_count()
+    with ThreadPoolExecutor(threads) as pool:
+        # Popping lets go of a call, and of the batch that it holds, once it has run.
+        for call in chain((first_two.popleft() for _ in range(2)), calls):
+            running.append(pool.submit(call))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+class Executor:
+    """Runs map-reduces. Make one before any other use of Polars: it refuses a process in which Polars would hang."""
+
+    is_remote = False
+
+    def __init__(self, progress: Progress | None = None) -> None:
+        start_threads()
+        self._progress = progress
+
+    def report(self, rows_done: int, total_rows: int | None) -> None:
+        """Tell whoever asked how far the current pass is."""
+        if self._progress is not None:
+            self._progress(rows_done, total_rows)
+
+    def map_reduce(
+        self,
+        parts: Sequence[P],
+        jobs_of: Callable[[P], Iterable[Job[T]]],
+        add: Callable[[T, T], T],
+        *,
+        total_rows: int | None = None,
+    ) -> T:
+        """Run every job of every part, and add their results. `add` must leave its arguments as they are."""
+
+        def results() -> Iterator[T]:
+            rows_done = 0
+            for rows, result in in_order(job for part in parts for job in jobs_of(part)):
+                rows_done += rows
+                self.report(rows_done, total_rows)
+                yield result
+
+        return reduce(add, results())

@@ -1,0 +1,40 @@
+"""The columns to read, and in what form."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from evalpolicy.io.numbers import NumberFormat
+from evalpolicy.labels import spelling_key, value_key
+
+
+@dataclass(frozen=True)
+class ColumnSpec:
+    """A column that the policy reads."""
+
+    name: str
+    """As the policy spells it."""
+    role: str
+    """What it is to the policy, such as "score", in the words of messages."""
+    as_text: bool = False
+    as_numbers: bool = False
+    optional: bool = False
+    grouping: bool = False
+    """Whether its values name groups, or are listed in a filter."""
+    examine: bool = False
+    """Whether this is the pass that looks closely at how it is written."""
+    formats: Mapping[int, NumberFormat] = field(default_factory=dict)
+    """By file, once settled. Until then numbers are taken to be written plainly."""
+    told_apart: frozenset[str] = frozenset()
+    """The numbers that the column spells in several ways, as 4.1 and 4.10. Each spelling is a value of its own."""
+
+    def key_of(self, text: str) -> str:
+        """The form in which this column's group values are compared."""
+        key = value_key(text)
+        if key in self.told_apart:
+            return spelling_key(text)
+        return key
+
+
+ColumnSpecs: TypeAlias = dict[str, ColumnSpec]
+"""By the column's key, which is the `label_key` of its name."""

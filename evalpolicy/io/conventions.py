@@ -1,0 +1,107 @@
+"""How the inputs write numbers and group values, settled once from all their cells.
+
+The first pass takes every file to be written plainly, and notes where that is in doubt. Only then do two more follow:
+one that looks closely at the doubtful columns, and one that reads the rows as settled.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import reduce
+from operator import or_
+
+from evalpolicy.io.columns import ColumnSpecs
+from evalpolicy.io.evidence import ColumnText, Evidence, FileColumn
+from evalpolicy.io.numbers import Mark, NumberFormat, Signs
+from evalpolicy.labels import TWO_NUMBERS, spelt_several_ways, value_key
+
+_MARKS = {Signs.POINT: Mark.POINT, Signs.COMMA: Mark.COMMA, Signs.POINT | Signs.COMMA: Mark.DISPUTED}
+
+
+def doubtful_columns(specs: ColumnSpecs, evidence: Evidence) -> set[str]:
+    """The keys of the columns to look at closely, if a first pass may have misread any."""
+    doubtful = set()
+    for key in specs:
+        if spelt_several_ways(evidence.fractions_in(key)):
+            doubtful.add(key)
+    if doubtful or Mark.DISPUTED in evidence.marks or len(evidence.marks) > 1 or len(evidence.separators) > 1:
+        # A column takes its decimal mark from the others, so either all numbers are examined or none.
+        doubtful |= {key for key, spec in specs.items() if spec.as_numbers}
+    return doubtful
+
+
+def _mark_shown_by(signs: Iterable[Signs]) -> Mark | None:
+    return _MARKS.get(reduce(or_, signs, Signs.NONE) & ~Signs.PERCENT)
+
+
+def _number_formats(
+    columns: Mapping[FileColumn, ColumnText], baseline_files: Collection[int]
+) -> dict[FileColumn, NumberFormat]:
+    """A column's own cells settle its mark, or else its file's, or else those of the other files."""
+    by_file: dict[int, Signs] = defaultdict(lambda: Signs.NONE)
+    separators = set()
+    with_percent = set()
+    for (file, key), text in columns.items():
+        by_file[file] |= text.signs
+        if text.separator and _mark_shown_by([text.signs]):
+            separators.add(text.separator)
+        if Signs.PERCENT in text.signs:
+            # The baseline is another model, whose scores may be on another scale.
+            with_percent.add((key, file in baseline_files))
+    elsewhere = _mark_shown_by(by_file.values()) or Mark.UNKNOWN
+
+    formats = {}
+    for column, text in columns.items():
+        mark = _mark_shown_by([text.signs]) or _mark_shown_by([by_file[column.file]])
+        if mark is None:
+            written_otherwise = text.separator and separators - {text.separator}
+            mark = Mark.DISPUTED if written_otherwise else elsewhere
+        formats[column] = NumberFormat(mark, percent=(column.key, column.file in baseline_files) in with_percent)
+    return formats
+
+
+def _zeros_matter(spellings: set[str]) -> bool:
+    """Whether text has both 4.9 and 4.10, as versions do. A number format would give all the same number of places."""
+    places = {len(spelling.partition(".")[2]) for spelling in spellings if spelling.replace(".", "", 1).isdigit()}
+    return len(places - {0}) > 1
+
+
+def _told_apart(columns: list[ColumnText]) -> frozenset[str]:
+    """A stored number has no spelling of its own, so 0.5 is one with the text 0.50, unless the text's zeros matter."""
+    written = {spelling for column in columns if column.has_text for spelling in column.fractions}
+    if _zeros_matter(written):
+        return spelt_several_ways(spelling for column in columns for spelling in column.fractions)
+    return spelt_several_ways(written)
+
+
+def settle(
+    specs: ColumnSpecs, examined: Mapping[FileColumn, ColumnText], baseline_files: Collection[int]
+) -> ColumnSpecs:
+    """The same columns, each with how it is to be read."""
+    numeric = {
+        column: text for column, text in examined.items() if column.key in specs and specs[column.key].as_numbers
+    }
+    formats = _number_formats(numeric, baseline_files)
+    settled = {}
+    for key, spec in specs.items():
+        texts = [text for column, text in examined.items() if column.key == key]
+        settled[key] = replace(
+            spec,
+            formats={column.file: found for column, found in formats.items() if column.key == key},
+            told_apart=spec.told_apart | _told_apart(texts),
+        )
+    return settled
+
+
+def rival_readings(values: set[str], *, decimal_commas: bool) -> Iterator[tuple[str, str]]:
+    """Each group value such as 1,500 with another, 1.5 or 1500, that may or may not be the same number."""
+    for value in sorted(values):
+        if not (number := TWO_NUMBERS.fullmatch(value)):
+            continue
+        whole, mark, rest = number.groups()
+        rivals = []
+        if mark == ",":
+            rivals.append(value_key(f"{whole}.{rest}"))
+        if mark == "," or decimal_commas:
+            rivals.append(whole + rest)
+        yield from ((value, rival) for rival in rivals if rival in values)

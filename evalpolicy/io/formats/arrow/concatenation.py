@@ -1,0 +1,108 @@
+"""Files that are several Parquet or Arrow files end to end, as `cat` makes them.
+
+Polars takes the last footer, whose positions count from the start of the last file, and can read the first file's rows
+with it. That footer leaves at least as many bytes unexplained as come before the last file. So only that many bytes
+need searching for the start of another file, and in a sound file they are few or none.
+"""
+
+import os
+import re
+from contextlib import suppress
+from typing import IO
+
+from evalpolicy.errors import DataError
+from evalpolicy.io.formats.arrow.metadata import MALFORMED, FlatTable, ThriftReader
+from evalpolicy.io.reading import FileReading
+
+# The magic, and then the first bytes of a page's header, or of the footer if there are no pages.
+_PARQUET_START = re.compile(rb"PAR1(?:PAR1|\x15[\x00\x02\x04\x06][\x15\x19])")
+_ARROW_START = re.compile(rb"ARROW1\0\0")
+_START_BYTES = 8
+_WINDOW_BYTES = 2**20
+_SEARCH_SPEEDUP = 500
+"""About how many bytes are searched in the time that decoding one byte of a Parquet footer takes."""
+
+# The numbers of fields in parquet.thrift.
+_ROW_GROUPS = 4
+_COLUMNS = 1
+_COLUMN_METADATA = 3
+_COMPRESSED_SIZE = 7
+_DATA_PAGE = 9
+_DICTIONARY_PAGE = 11
+_BLOOM_FILTER = (14, 15)
+_OFFSET_INDEX = (4, 5)
+_COLUMN_INDEX = (6, 7)
+
+# The numbers of fields in Arrow's File.fbs, and a block's position, metadata size and body size.
+_DICTIONARIES = 2
+_RECORD_BATCHES = 3
+_BLOCK = "<qi4xq"
+
+
+def end_to_end(reading: FileReading, what: str) -> DataError:
+    remedy = "Pass each as a file of its own, or put them in a folder."
+    return reading.error(f"it is several {what} end to end, so rows would be lost", remedy)
+
+
+def _footer(file: IO[bytes], magic: bytes) -> tuple[int, int]:
+    """Where a footer starts, and its size. Both formats end with the footer, its size and the magic."""
+    end = file.seek(0, os.SEEK_END) - 4 - len(magic)
+    file.seek(max(end, 0))
+    size = int.from_bytes(file.read(4), "little")
+    if file.read() != magic or size > end:
+        raise ValueError("the file has no footer")
+    return end - size, size
+
+
+def _starts_again(file: IO[bytes], start: re.Pattern[bytes], latest: int) -> bool:
+    """Whether a file starts after the first byte, and no later than a position."""
+    for position in range(1, latest + 1, _WINDOW_BYTES):
+        file.seek(position)
+        if start.search(file.read(min(_WINDOW_BYTES, latest - position) + _START_BYTES)):
+            return True
+    return False
+
+
+def _parquet_data_end(footer: bytes) -> int:
+    """The end of the last page, index or Bloom filter that a footer lists."""
+    ends = [0]
+    for row_group in ThriftReader(footer).struct()[_ROW_GROUPS]:
+        for column in row_group[_COLUMNS]:
+            metadata = column[_COLUMN_METADATA]
+            first_page = metadata.get(_DICTIONARY_PAGE) or metadata[_DATA_PAGE]
+            ends.append(first_page + metadata[_COMPRESSED_SIZE])
+            ends.append(sum(metadata.get(field, 0) for field in _BLOOM_FILTER))
+            ends.append(sum(column.get(field, 0) for field in _OFFSET_INDEX))
+            ends.append(sum(column.get(field, 0) for field in _COLUMN_INDEX))
+    return max(ends)
+
+
+def is_several_parquet_files(path: str) -> bool:
+    with open(path, "rb") as file:
+        try:
+            start, size = _footer(file, b"PAR1")
+        except ValueError:
+            # Polars says what is wrong with it.
+            return False
+        if start < size * _SEARCH_SPEEDUP and not _starts_again(file, _PARQUET_START, start):
+            return False
+        unexplained = start
+        with suppress(*MALFORMED):
+            file.seek(start)
+            unexplained -= _parquet_data_end(file.read(size))
+        return _starts_again(file, _PARQUET_START, unexplained)
+
+
+def is_several_arrow_files(path: str) -> bool:
+    with open(path, "rb") as file:
+        try:
+            start, size = _footer(file, b"ARROW1")
+        except ValueError:
+            return False
+        unexplained = start
+        with suppress(*MALFORMED):
+            file.seek(start)
+            footer = FlatTable.root(file.read(size))
+            blocks = footer.structs(_DICTIONARIES, _BLOCK) + footer.structs(_RECORD_BATCHES, _BLOCK)
+            unexplained -= max(map(sum, blocks), default=0)
+        return _starts_again(file, _ARROW_START, unexplained)

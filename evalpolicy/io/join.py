@@ -1,0 +1,232 @@
+"""Predictions joined to a file of labels, or of a baseline's outputs."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from evalpolicy.arrays import Ints
+from evalpolicy.errors import DataError, Problem
+from evalpolicy.execution.executor import in_order
+from evalpolicy.io.categories import categories_of
+from evalpolicy.io.columns import ColumnSpec, ColumnSpecs
+from evalpolicy.io.faults import FaultKind, Faults
+from evalpolicy.io.identifiers import id_text, missing_id, repeated_id
+from evalpolicy.io.numbers import widen
+from evalpolicy.io.raw import Part, RawBatch, RawColumn, ReadBatch, ReadLog
+from evalpolicy.io.stacking import stack
+from evalpolicy.labels import label_key
+from evalpolicy.limits import Limits
+from evalpolicy.words import quote
+
+_BLANK = 0
+
+
+@dataclass(frozen=True)
+class _Table:
+    """Rows of one input, with what they are joined on: their ids as text, or else their positions."""
+
+    rows: RawBatch
+    ids: pl.Series
+
+    def filter(self, keep: pl.Series) -> "_Table":
+        return _Table(self.rows.filter(keep), self.ids.filter(keep))
+
+    def faults(self, kind: FaultKind, is_bad: pl.Series, quoted: pl.Series) -> Faults:
+        return Faults.at(kind, self.rows.places.filter(is_bad), quoted.filter(is_bad))
+
+
+def _positions_among(ids: pl.Series, others: pl.Series) -> pl.Series:
+    """Each id's position among the others, or null. Ordering the matches here is quicker than an ordered join."""
+    ours = ids.to_frame("id").lazy().with_row_index("ours")
+    theirs = others.to_frame("id").lazy().with_row_index("theirs")
+    pairs = ours.join(theirs, on="id").select("ours", "theirs").collect()
+    positions = np.full(len(ids), -1)
+    positions[pairs["ours"].to_numpy()] = pairs["theirs"].to_numpy()
+    if pairs.height == len(ids):
+        return pl.Series(positions)
+    return pl.Series(positions).set(pl.Series(positions < 0), None)
+
+
+def _differ(ours: RawColumn, theirs: RawColumn, spec: ColumnSpec) -> pl.Series:
+    """Where two files disagree on a column. A blank label disagrees with nothing."""
+    if ours.numbers is not None and theirs.numbers is not None and not spec.grouping:
+        return widen(ours.numbers).ne_missing(widen(theirs.numbers))
+    is_label = spec.role == "label"
+    key_of = label_key if is_label else spec.key_of
+    numbering = {"": _BLANK}
+
+    def numbered(column: RawColumn) -> Ints:
+        categories = categories_of(column.cells)
+        numbers = [numbering.setdefault(key_of(text), len(numbering)) for text in categories.texts]
+        return np.array(numbers, int)[categories.codes]
+
+    our_values = numbered(ours)
+    their_values = numbered(theirs)
+    differ = our_values != their_values
+    if is_label:
+        differ &= (our_values != _BLANK) & (their_values != _BLANK)
+    return pl.Series(differ)
+
+
+def _requiring(specs: ColumnSpecs, *keys: str | None) -> ColumnSpecs:
+    return {key: replace(spec, optional=key not in keys) for key, spec in specs.items()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Join:
+    """One share of the ids, with its rows from every file. It is a `Part`, so a worker can read it alone."""
+
+    name: str
+    """That of the predictions, for messages."""
+    data: Sequence[Part]
+    labels: Sequence[Part]
+    baseline: Sequence[Part]
+    other_data: Sequence[Part]
+    """Predictions that the same labels also serve."""
+    id_key: str | None
+    """None joins by position."""
+    label_key: str
+    output_key: str
+    """That of the score, or of the prediction."""
+    limits: Limits
+    share: int = 0
+    share_count: int = 1
+
+    def _read_share(self, read: ReadBatch) -> _Table:
+        """A batch's rows whose ids fall in this share. Without ids it is all of them, numbered from 0."""
+        rows = read()
+        if self.id_key is None:
+            return _Table(rows, pl.int_range(len(rows), eager=True))
+        table = _Table(rows, id_text(rows.columns[self.id_key].cells))
+        if self.share_count == 1:
+            return table
+        return table.filter(table.ids.hash() % self.share_count == self.share)
+
+    def _refuse_unlike_files(self, batches: Sequence[RawBatch], specs: ColumnSpecs) -> None:
+        """Stacked, a file that lacks a column would have blanks in it, and a filter would leave its rows out."""
+        keys_by_file = defaultdict[int, set[str]](set)
+        for batch in batches:
+            for file in +batch.log.rows_read:
+                keys_by_file[file].update(batch.columns)
+        for key, spec in specs.items():
+            if len({key in keys for keys in keys_by_file.values()}) > 1:
+                message = f"{self.name}: only some of the files joined have a column {quote(spec.name)}"
+                raise DataError(Problem(message, "Give it to all of them, or to none."))
+
+    def _read(self, parts: Sequence[Part], specs: ColumnSpecs) -> _Table:
+        """This share of one input."""
+        tables = []
+        rows_before = 0
+        for table in in_order(partial(self._read_share, read) for part in parts for read in part.batches(specs)):
+            if self.id_key is None:
+                positions = table.ids + rows_before
+                rows_before += len(positions)
+                table = _Table(table.rows, positions).filter(positions % self.share_count == self.share)
+            tables.append(table)
+        batches = [table.rows for table in tables]
+        self._refuse_unlike_files(batches, specs)
+        rows = stack(batches)
+        if self.share > 0:
+            # Every share reads every file, and only the first reports on the reading.
+            rows = replace(rows, log=ReadLog(units=rows.log.units, evidence=rows.log.evidence))
+        return _Table(rows, pl.concat([table.ids for table in tables], rechunk=False))
+
+    def _with_unique_ids(self, table: _Table, specs: ColumnSpecs) -> _Table:
+        """The first row of each id, with the others logged as faults."""
+        if self.id_key is None:
+            return table
+        ids = table.ids
+        hashes = np.sort(ids.hash().to_numpy())
+        if not ids.has_nulls() and not (hashes[1:] == hashes[:-1]).any():
+            return table
+        name = specs[self.id_key].name
+        cells = table.rows.columns[self.id_key].cells
+        faults = table.faults(missing_id(name), ids.is_null(), cells)
+        faults += table.faults(repeated_id(name), ids.is_duplicated() & ids.is_not_null(), cells)
+        return _Table(table.rows.with_faults(faults), ids).filter(ids.is_first_distinct() & ids.is_not_null())
+
+    def _without_prediction(self, unmatched: _Table, specs: ColumnSpecs) -> Faults:
+        remedy = f"Score every row in {self.name}: the ones left out may be the hard ones."
+        if self.id_key is None:
+            return Faults.at(FaultKind("no prediction", remedy), unmatched.rows.places)
+        if len(unmatched.ids) and self.other_data:
+            predicted = self._read(self.other_data, {self.id_key: specs[self.id_key]})
+            unmatched = unmatched.filter(~unmatched.ids.is_in(predicted.ids.implode()))
+        kind = FaultKind("no prediction", remedy, specs[self.id_key].name)
+        return Faults.at(kind, unmatched.rows.places, unmatched.ids)
+
+    def _aligned(self, parts: Sequence[Part], specs: ColumnSpecs, ids: pl.Series) -> RawBatch:
+        """Another input's rows in the order of the predictions' ids, with nulls where it has none."""
+        table = self._with_unique_ids(self._read(parts, specs), specs)
+        columns = {key: column for key, column in table.rows.columns.items() if key != self.id_key}
+        rows = replace(table.rows, columns=columns)
+        if table.ids.equals(ids):
+            return rows
+        positions = _positions_among(ids, table.ids)
+        is_unmatched = np.ones(len(rows), bool)
+        is_unmatched[positions.drop_nulls().to_numpy()] = False
+        faults = self._without_prediction(table.filter(pl.Series(is_unmatched)), specs)
+        return rows.with_faults(faults).choose(lambda series: series.rechunk().gather(positions))
+
+    def _with_log_of(self, ours: RawBatch, theirs: RawBatch, specs: ColumnSpecs) -> RawBatch:
+        """Our rows with both logs, and a fault wherever a column that both have differs."""
+        ours = replace(ours, log=ours.log + theirs.log)
+        for key, spec in specs.items():
+            if key == self.output_key or key not in ours.columns or key not in theirs.columns:
+                continue
+            differ = _differ(ours.columns[key], theirs.columns[key], spec) & theirs.places.is_not_null()
+            what = f"another {spec.role} than in {self.name}"
+            kind = FaultKind(what, "Both files must describe the same rows.", spec.name)
+            ours = ours.with_faults(
+                Faults.at(kind, theirs.places.filter(differ), theirs.columns[key].cells.filter(differ))
+            )
+        return ours
+
+    def _with_labels(self, rows: RawBatch, ids: pl.Series, specs: ColumnSpecs) -> RawBatch:
+        """The labels file gives the label, and any column but the model's output that the predictions lack."""
+        their_specs = _requiring(specs, self.id_key, self.label_key)
+        del their_specs[self.output_key]
+        theirs = self._aligned(self.labels, their_specs, ids)
+        columns = dict(rows.columns)
+        for key, column in theirs.columns.items():
+            if key == self.label_key or key not in columns:
+                columns[key] = replace(column, joined_places=theirs.places)
+        problems = []
+        for key, spec in specs.items():
+            if not spec.optional and key not in columns:
+                message = f"no column {quote(spec.name)} (the {spec.role}) in {self.name} or in the labels"
+                problems.append(Problem(message, "The policy says which column is which."))
+        if problems:
+            raise DataError(*problems)
+        return replace(self._with_log_of(rows, theirs, specs), columns=columns)
+
+    def _with_baseline(self, rows: RawBatch, ids: pl.Series, specs: ColumnSpecs) -> RawBatch:
+        theirs = self._aligned(self.baseline, _requiring(specs, self.id_key, self.output_key), ids)
+        baseline = replace(theirs.columns[self.output_key], joined_places=theirs.places)
+        return replace(self._with_log_of(rows, theirs, specs), baseline=baseline)
+
+    def _slice(self, rows: RawBatch, start: int) -> RawBatch:
+        """One batch of the joined rows. The first has their whole log."""
+        batch = rows.choose(lambda series: series.slice(start, self.limits.batch_rows))
+        if start == 0:
+            return batch
+        return replace(batch, log=ReadLog())
+
+    def batches(self, specs: ColumnSpecs) -> Iterator[ReadBatch]:
+        """The joined rows, in the order of the predictions."""
+        own_specs = specs
+        if self.labels:
+            own_specs = _requiring(specs, self.id_key, self.output_key)
+        predictions = self._read(self.data, own_specs)
+        rows = predictions.rows
+        if self.labels:
+            rows = self._with_labels(rows, predictions.ids, specs)
+        if self.baseline:
+            rows = self._with_baseline(rows, predictions.ids, specs)
+        del predictions
+        for start in range(0, max(len(rows), 1), self.limits.batch_rows):
+            yield partial(self._slice, rows, start)

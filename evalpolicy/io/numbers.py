@@ -1,0 +1,175 @@
+"""Numbers as people write them, and 16- and 32-bit scores as the decimals that they stand for."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import Enum, Flag, auto
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from evalpolicy.arrays import Floats
+
+_THOUSANDS = r"[1-9]\d{0,2}"
+_EXPONENT = r"(?:[eE][+-]?\d+)?"
+_POINT = rf"^[+-]?(?:\d*\.\d+|{_THOUSANDS}(?:,\d{{3}})+(?:\.\d+)?){_EXPONENT}$"
+_COMMA = rf"^[+-]?(?:\d*,\d+|{_THOUSANDS}(?:\.\d{{3}})+(?:,\d+)?){_EXPONENT}$"
+_SPACED = rf"^[+-]?{_THOUSANDS}(?:[ \u00a0\u202f'’]\d{{3}})+(?:[.,]\d+)?$"
+_ROUGHLY = re.compile(rf"[+-]?[.,]?\d[\d.,]*{_EXPONENT}")
+
+
+class Mark(Enum):
+    """The decimal mark by which 1.234 and 1,234 are read. Every other number shows its own."""
+
+    POINT = auto()
+    COMMA = auto()
+    UNKNOWN = auto()
+    """Nothing shows it: 1.234 has a decimal point, and 1,234 is refused."""
+    DISPUTED = auto()
+    """Other cells disagree on it, so both are refused."""
+
+
+@dataclass(frozen=True)
+class NumberFormat:
+    """How one column of one file writes its numbers."""
+
+    mark: Mark = Mark.UNKNOWN
+    percent: bool = False
+    """Whether some part of the column has a percent sign. A bare 10 may then be one that lost it."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a cell that a program would parse as a float means that float."""
+        return self.mark in (Mark.POINT, Mark.UNKNOWN) and not self.percent
+
+
+class Signs(Flag):
+    """What some cells show about their column's format."""
+
+    NONE = 0
+    POINT = auto()
+    COMMA = auto()
+    PERCENT = auto()
+
+
+@cache
+def _half_precision_decimals() -> Floats:
+    """The shortest decimal of every 16-bit float, by its bits."""
+    return np.arange(2**16, dtype=np.uint16).view(np.float16).astype(str).astype(np.float64)
+
+
+def widen(scores: pl.Series) -> pl.Series:
+    """64-bit floats, with each 16- or 32-bit one read as its shortest decimal."""
+    if scores.dtype == pl.Float16:
+        bits = scores.to_numpy().view(np.uint16)
+        return pl.Series(scores.name, _half_precision_decimals()[bits], nan_to_null=True)
+    if scores.dtype == pl.Float32:
+        scores = scores.cast(pl.String)
+    return scores.cast(pl.Float64)
+
+
+class _Cells:
+    """A column of text, and which decimal mark each cell could have."""
+
+    def __init__(self, text: pl.Series) -> None:
+        text = text.str.strip_chars().str.replace("−", "-", literal=True)
+        self.percent = text.str.ends_with("%")
+        text = text.str.strip_suffix("%").str.strip_chars_end()
+        spaced = text.str.contains(_SPACED).fill_null(False)
+        if spaced.any():
+            text = text.str.replace_all(r"[^\d.,+-]", "").zip_with(spaced, text)
+        self.text = text
+        self.point = text.str.contains(_POINT)
+        self.comma = text.str.contains(_COMMA)
+
+    def numbers(self, number_format: NumberFormat) -> pl.Series:
+        text = pl.col("text")
+        with_point = text.str.replace_all(",", "", literal=True)
+        with_comma = text.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
+        ambiguous = {
+            Mark.POINT: with_point,
+            Mark.COMMA: with_comma,
+            Mark.UNKNOWN: text,
+            Mark.DISPUTED: pl.lit(None, pl.String),
+        }
+        plain = (
+            pl.when(pl.col("point") & pl.col("comma"))
+            .then(ambiguous[number_format.mark])
+            .when("point")
+            .then(with_point)
+            .when("comma")
+            .then(with_comma)
+            .otherwise(text.str.strip_suffix(",") if number_format.mark is Mark.COMMA else text)
+        )
+        # Moving the decimal point in the text keeps 7% at 0.07, which dividing by 100 does not always.
+        number = pl.when("percent").then(plain + "e-2").otherwise(plain).cast(pl.Float64, strict=False)
+        if number_format.percent:
+            number = pl.when(pl.col("percent") | (number.abs() <= 1)).then(number)
+        cells = pl.DataFrame({"text": self.text, "point": self.point, "comma": self.comma, "percent": self.percent})
+        return cells.select(number).to_series()
+
+
+def signs_in(text: pl.Series) -> Signs:
+    """What a column of text shows about its format."""
+    cells = _Cells(text)
+    signs = Signs.NONE
+    if (cells.point & ~cells.comma).any():
+        signs |= Signs.POINT
+    if (cells.comma & ~cells.point).any():
+        signs |= Signs.COMMA
+    if cells.percent.any():
+        signs |= Signs.PERCENT
+    return signs
+
+
+def looks_numeric(cell: str) -> bool:
+    """A rough test of one cell, to tell a row from prose."""
+    return _ROUGHLY.fullmatch(cell.strip('"% \n')) is not None
+
+
+def uses_decimal_comma(cells: list[str]) -> bool:
+    """Whether some cells show a decimal comma, and none a point."""
+    if not any("," in cell for cell in cells):
+        return False
+    signs = signs_in(pl.Series(cells, dtype=pl.String))
+    return Signs.COMMA in signs and Signs.POINT not in signs
+
+
+def stores_numbers(column: pl.Series) -> bool:
+    """Whether a column holds numbers as such, rather than as text."""
+    return column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)
+
+
+def without_a_mark(number: float) -> str:
+    """A finite number as text that reads the same in every format, such as 1234e-3."""
+    sign, digits, exponent = Decimal(repr(number)).as_tuple()
+    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
+
+
+def parse_plain(text: pl.Series, mark: Mark) -> pl.Series | None:
+    """Text that has one decimal mark and nothing else, as floats. None if some number is written another way."""
+    plain = text.str.strip_chars()
+    if mark is Mark.COMMA:
+        if plain.str.contains(".", literal=True).any():
+            return None
+        plain = plain.str.replace(",", ".", literal=True)
+    numbers = plain.cast(pl.Float64, strict=False)
+    if numbers.null_count() > text.null_count() and text.filter(numbers.is_null()).str.contains(r"\d").any():
+        return None
+    return numbers
+
+
+def parse_numbers(column: pl.Series, number_format: NumberFormat) -> pl.Series:
+    """A column as floats, null where a cell is no number or could be two. Narrow floats stay narrow."""
+    if stores_numbers(column):
+        if column.dtype.is_decimal():
+            column = column.cast(pl.String)
+        numbers = column if column.dtype.is_float() else column.cast(pl.Float64)
+        return numbers.set(numbers.abs() > 1, None) if number_format.percent else numbers
+    text = column.cast(pl.String)
+    if number_format.mark is not Mark.DISPUTED and not number_format.percent:
+        plain = parse_plain(text, number_format.mark)
+        if plain is not None:
+            return plain
+    return _Cells(text).numbers(number_format)

@@ -1,0 +1,1 @@
+"""What an argument stands for: files, folders, pipes, or a table in memory."""

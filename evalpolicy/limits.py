@@ -1,0 +1,42 @@
+"""How much is held, and worked on, at once."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Sizes that trade memory for time. Tests pass small ones, so that a few rows go the way that a billion do."""
+
+    batch_rows: int = 2**21
+    """The rows in a batch of a Parquet file, an Arrow file, a frame or a join."""
+    chunk_bytes: int = 2**24
+    """The bytes in a batch of a CSV or JSON Lines file. A line may be four times as long."""
+    chunk_lines: int = 2**19
+    """The lines in such a batch, since each takes memory however short it is."""
+    json_array_bytes: int = 2**20
+    """The bytes in a batch of a JSON array."""
+    arrow_stream_bytes: int = 2**24
+    """The bytes of an Arrow stream that are decoded together."""
+    inflated_bytes: int = 2**32
+    """The size to which a compressed binary file may always inflate on disk."""
+    join_bytes: int = 2**30
+    """Files larger than this together are joined one share of the ids at a time."""
+    kept_bytes: int = 300 * 2**20
+    """The validated batches that stay in memory between passes."""
+    hashes_at_once: int = 2**24
+    """The ids that are checked for repeats together."""
+    thresholds_at_once: int = 6_000_000
+    """The thresholds in one chunk of a curve."""
+    unsorted_thresholds: int = 1024
+    """With more thresholds than this, scores are put in order before they are looked up among them."""
+    pending_entries: int = 2**22
+    """The entries of batches' histograms that may wait to be added up."""
+    sample_stride: int = 1024
+    """One score in so many is sampled, to cut a long curve into chunks."""
+    rows_swept_whole: int = 2_000_000
+    """With more rows than this, a sweep picks its thresholds from that sample."""
+    connect_seconds: float = 5
+    """How long a Dask scheduler may take to answer."""
+
+
+DEFAULT_LIMITS = Limits()

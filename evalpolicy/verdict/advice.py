@@ -1,0 +1,91 @@
+"""After a check that did not pass: a threshold that would, or why there is none."""
+
+from dataclasses import dataclass
+
+from evalpolicy.compare import meets
+from evalpolicy.engine.decisions import THE_DECISION
+from evalpolicy.engine.evaluator import Evaluator
+from evalpolicy.engine.rules.chance import chance_rule_in_a_search
+from evalpolicy.engine.search.choices import Choice
+from evalpolicy.engine.search.conflict import find_conflict
+from evalpolicy.engine.search.nearest import search_nearest
+from evalpolicy.engine.search.objective import search_under_rules
+from evalpolicy.engine.search.scan import ScanResult
+from evalpolicy.engine.search.stated import stated_thresholds
+from evalpolicy.policy import Rule
+from evalpolicy.policy.settings import CHEAPEST
+from evalpolicy.result import Alternative, Options
+from evalpolicy.verdict.edits import what_to_change
+from evalpolicy.verdict.figures import number
+from evalpolicy.verdict.obstacles import beyond_thresholds
+from evalpolicy.verdict.threshold import ChosenThreshold
+from evalpolicy.words import figure_beside, listing
+
+
+@dataclass(frozen=True)
+class Advice:
+    """What to do next, in words, and the threshold that they name."""
+
+    words: str | None = None
+    alternative: Alternative | None = None
+
+
+def _is_surely_the_best(rule: Rule, best: float) -> bool:
+    """A search passes over thresholds whose only gain is a value that is defined, but worse than catching nothing."""
+    floor = rule.measure.metric.without_catch
+    if floor is None or rule.measure.spread or rule.measure.better == "lower":
+        return True
+    return bool(meets(best, ">=", floor))
+
+
+def _why_nowhere(evaluator: Evaluator, scan: ScanResult) -> str:
+    """The rules that conflict, and how near the last of them can come."""
+    conflict = find_conflict(evaluator, scan)
+    if conflict is None:
+        return "No threshold does better than chance."
+    tried = "No threshold"
+    if chance_rule_in_a_search(evaluator.dataset):
+        tried += " that beats chance"
+    unmet = f"{tried} meets {listing(rule.text for rule in conflict.rules)}"
+    *others, last = conflict.rules
+    if conflict.best_of_last is None or not _is_surely_the_best(last, conflict.best_of_last):
+        return f"{unmet}."
+    best = f"the best {last.measure}"
+    if last.per and not last.measure.spread:
+        best += " of the worst group"
+    if others:
+        best = f"at {listing(rule.text for rule in others)} {best}"
+    return f"{unmet}: {best} is {figure_beside(conflict.best_of_last, last.stated_limit)}."
+
+
+def _scan(evaluator: Evaluator, chosen: ChosenThreshold) -> ScanResult:
+    policy = evaluator.policy
+    if chosen.scan is not None:
+        return chosen.scan
+    if policy.search or policy.costs:
+        return search_under_rules(evaluator, policy.search or CHEAPEST).scan
+    assert chosen.threshold.value is not None
+    return search_nearest(evaluator, chosen.threshold.value)
+
+
+def _alternative(evaluator: Evaluator, choice: Choice) -> Alternative:
+    (threshold,) = stated_thresholds(evaluator.dataset, [choice.threshold])
+    if evaluator.policy.costs is None:
+        return Alternative(threshold, None)
+    costs = choice.table.values([CHEAPEST.objective])[CHEAPEST.objective]
+    return Alternative(threshold, number(costs.item(THE_DECISION)))
+
+
+def advise(evaluator: Evaluator, chosen: ChosenThreshold, options: Options) -> Advice:
+    """The advice after a failure. There is none where picking a threshold on these rows would void a held-out claim."""
+    policy = evaluator.policy
+    bounds_a_decision = any(rule.confidence and rule.needs_threshold for rule in policy.rules)
+    if chosen.threshold.source in (None, "tuned") or bounds_a_decision:
+        return Advice()
+    if obstacle := beyond_thresholds(evaluator, chosen.judged):
+        return Advice(obstacle)
+    scan = _scan(evaluator, chosen)
+    if scan.passing is None:
+        return Advice(_why_nowhere(evaluator, scan))
+    alternative = _alternative(evaluator, scan.passing)
+    return Advice(what_to_change(policy, options, alternative), alternative)

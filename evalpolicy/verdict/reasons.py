@@ -1,0 +1,194 @@
+"""Why a rule has its status, in plain words and with the counts."""
+
+import math
+from collections import Counter
+from dataclasses import KW_ONLY, dataclass
+
+from evalpolicy.compare import meets
+from evalpolicy.data.dataset import Dataset
+from evalpolicy.engine.rules.evaluation import RuleEvaluation
+from evalpolicy.metrics import Proportion
+from evalpolicy.policy.task import Class
+from evalpolicy.result import Group
+from evalpolicy.words import counted, figure, figure_beside, listing, shorten
+
+_UNMET_WORDS = {"fail": "failing", "inconclusive": "inconclusive", "waived": "waived"}
+
+
+def _value_and_counts(group: Group) -> str:
+    words = f"{figure(group.value)} for {shorten(group.name)}"
+    if group.numerator is None:
+        return words
+    return f"{words} ({group.numerator:,} of {group.denominator:,})"
+
+
+@dataclass(frozen=True)
+class Reason:
+    """The clauses of one rule's reason."""
+
+    evaluation: RuleEvaluation
+    dataset: Dataset
+    _: KW_ONLY
+    groups: list[Group]
+    headline: Group
+    """The figures that stand for the rule: its worst group's, or those of its gap or ratio."""
+    index: int
+    """Their place in the evaluation's arrays."""
+
+    def text(self) -> str:
+        """The whole reason."""
+        rule = self.evaluation.rule
+        if self.evaluation.scope.obstacle:
+            return self.evaluation.scope.obstacle
+        if rule.measure.spread:
+            clauses = [self._groups_by_status(), self._spread()]
+        elif rule.per:
+            clauses = [
+                self._groups_by_status(),
+                f"{self._superlative()} is {shorten(self.headline.name)}: {self._counts()}",
+            ]
+        else:
+            clauses = [self._counts()]
+        if rule.uses_baseline:
+            clauses.append(self._baseline())
+        if self.evaluation.bound is not None and self.headline.value is not None:
+            clauses.append(self._confidence())
+        if self.headline.status == "waived":
+            waiver = next(waiver for waiver, covered in self.evaluation.waived if covered[self.index])
+            clauses.append(f"waived until {waiver.until} by {waiver.owner}")
+        return "; ".join(clauses)
+
+    def _superlative(self) -> str:
+        if self.evaluation.rule.require:
+            return "worst"
+        return "lowest" if self.evaluation.rule.wants_high else "highest"
+
+    def _groups_by_status(self) -> str:
+        rule = self.evaluation.rule
+        statuses = Counter(group.status for group in self.groups)
+        words = counted(len(self.groups) - statuses["skipped"], "group")
+        if rule.require and not rule.measure.spread:
+            unmet = [f"{count:,} {verb}" for status, verb in _UNMET_WORDS.items() if (count := statuses.get(status))]  # type: ignore[call-overload]
+            words += f", {', '.join(unmet) or 'all passing'}"
+        if statuses["skipped"]:
+            words += f" ({statuses['skipped']:,} more skipped)"
+        return words
+
+    def _spread(self) -> str:
+        metric = self.evaluation.rule.measure.plain
+        compared = [group for group in self.groups if group.status != "skipped"]
+        if undefined := [shorten(group.name) for group in compared if group.value is None]:
+            return f"{metric} is undefined for {listing(undefined, most=3)}"
+        ordered = sorted(compared, key=lambda group: group.value or 0)
+        words = f"{metric} runs from {_value_and_counts(ordered[0])} to {_value_and_counts(ordered[-1])}"
+        if self.headline.value is None:
+            words += ", which have no ratio"
+        return words
+
+    def _counts(self) -> str:
+        measure = self.evaluation.rule.measure
+        if measure.metric.proportion is not None:
+            return self._proportion(measure.metric.proportion)
+        words = f"{measure} is {figure_beside(self.headline.value, self.headline.limit)}"
+        if not self.dataset.is_labelled:
+            return words
+        nouns = self.dataset.class_nouns
+        rows = self.dataset.groups[self.evaluation.rule.slice].rows
+        positives = f"{figure(rows.item(Class.POSITIVE, self.index))} {nouns[Class.POSITIVE]}"
+        measured = self.evaluation.measurement.counted
+        if measured is None:
+            return (
+                f"{words}, on {positives} and {figure(rows.item(Class.NEGATIVE, self.index))} {nouns[Class.NEGATIVE]}"
+            )
+        words += f": caught {figure(measured.table.total(['tp']).item(self.index))} of {positives}"
+        if measure.metric.false_alarm == 0:
+            return words
+        return f"{words}, with {counted(measured.table.total(['fp']).item(self.index), 'false alarm')}"
+
+    def _proportion(self, proportion: Proportion) -> str:
+        measure = self.evaluation.rule.measure
+        group = self.headline
+        nouns = self.dataset.class_nouns
+        words = proportion.says.format(
+            part=f"{group.numerator:,}",
+            whole=f"{group.denominator:,}",
+            positive=nouns[Class.POSITIVE],
+            negative=nouns[Class.NEGATIVE],
+        )
+        if group.value is None:
+            return f"{words}, so {measure} is undefined"
+        if self.dataset.policy.weights_bear_on(measure):
+            return f"{words}; weighted, that is {figure_beside(group.value, group.limit)}"
+        return words + self._count_needed()
+
+    def _count_needed(self) -> str:
+        """How many of the same denominator the limit takes."""
+        rule = self.evaluation.rule
+        whole = self.headline.denominator
+        limit = self.headline.limit
+        if rule.require is None or not whole or limit is None:
+            return ""
+        at_limit = math.floor(limit * whole)
+        near = [min(max(count, 0), whole) for count in range(at_limit - 1, at_limit + 3)]
+        enough = [count for count in near if meets(count / whole, rule.require.operator, limit)]
+        if not enough:
+            return f"; no count meets {figure(limit, 12)}"
+        stated = figure_beside(limit, self.headline.value) if rule.uses_baseline else figure(limit, 12)
+        if rule.wants_high:
+            return f"; {stated} needs {figure(enough[0])}"
+        return f"; {stated} allows {figure(enough[-1])}"
+
+    def _baseline(self) -> str:
+        assert self.evaluation.measurement.baseline is not None
+        baseline = self.evaluation.measurement.baseline.item(self.index)
+        limit = self.headline.limit
+        if math.isnan(baseline):
+            return "the baseline's value is undefined"
+        if limit is None:
+            return "a negative baseline cannot be scaled"
+        words = f"the baseline has {figure_beside(baseline, self.headline.value)}"
+        if baseline == limit:
+            return words
+        return f"{words}, so the limit is {figure_beside(limit, self.headline.value)}"
+
+    def _bound_in_words(self) -> str:
+        limit = self.headline.limit
+        if self.headline.interval:
+            low, high = self.headline.interval
+            return f"between {figure_beside(low, limit)} and {figure_beside(high, limit)}"
+        if self.evaluation.rule.wants_high:
+            return f"at least {figure_beside(self.headline.bound, limit)}"
+        return f"at most {figure_beside(self.headline.bound, limit)}"
+
+    def _confidence(self) -> str:
+        rule = self.evaluation.rule
+        if self.headline.bound is None:
+            return f"there are too few independent rows for a bound with {rule.confidence} confidence"
+        words = f"with {rule.confidence} confidence it is {self._bound_in_words()}"
+        if rule.measure.metric.bound in ("auc", "average_precision"):
+            words = f"with about {rule.confidence} confidence (approximate) it is {self._bound_in_words()}"
+        if self.headline.status != "inconclusive" or self.headline.limit is None:
+            return words
+        if not rule.bounds_a_proportion:
+            return f"{words}, so these rows are too few to show the limit; more could settle it"
+        if self.headline.sample_needed is None:
+            return f"{words}, and no sample can show a limit of {figure(self.headline.limit)}"
+        return f"{words}, too few to be sure; {self._sample_needed()}"
+
+    def _sample_needed(self) -> str:
+        rule = self.evaluation.rule
+        trials = self.evaluation.measurement.trials
+        proportion = rule.measure.metric.proportion
+        assert trials is not None and proportion is not None and rule.confidence is not None
+        nouns: dict[tuple[str, ...], str] = {
+            ("tp", "fn"): self.dataset.class_nouns[Class.POSITIVE],
+            ("fp", "tn"): self.dataset.class_nouns[Class.NEGATIVE],
+            ("tp", "fp"): "flagged rows",
+            ("fn", "tn"): "unflagged rows",
+        }
+        needed = f"{self.headline.sample_needed:,} {nouns.get(proportion.denominator, 'rows')}"
+        words = f"this needs {needed} with no further error"
+        if trials.units is None:
+            return words
+        independent = trials.behind_bound(rule.confidence.alpha, lower=rule.wants_high).trials.item(self.index)
+        return f"{words}, if independent; these count as {figure(independent, 3)}"

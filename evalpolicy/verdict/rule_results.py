@@ -1,0 +1,201 @@
+"""A rule's evaluation at the judged decision, as its result."""
+
+from functools import cache, partial
+
+import numpy as np
+
+from evalpolicy.arrays import Floats
+from evalpolicy.compare import slack
+from evalpolicy.data.dataset import Dataset
+from evalpolicy.engine.rules.evaluation import RuleEvaluation
+from evalpolicy.engine.rules.status import INCONCLUSIVE, STATUS_NAMES
+from evalpolicy.errors import Place
+from evalpolicy.policy import BEATS_CHANCE
+from evalpolicy.result import Group, RuleResult, Status, worst_first
+from evalpolicy.stats.proportions import sample_needed
+from evalpolicy.verdict.figures import Metrics, number, numbers
+from evalpolicy.verdict.reasons import Reason
+from evalpolicy.words import figure
+
+
+class _Figures:
+    """An evaluation's arrays as lists: an item for each group, or the one of a gap or a ratio."""
+
+    def __init__(self, evaluation: RuleEvaluation) -> None:
+        rule = evaluation.rule
+        measurement = evaluation.measurement
+        size = len(evaluation.value)
+        absent: list[float | None] = [None] * size
+        self.values = numbers(evaluation.value)
+        if isinstance(evaluation.limit, np.ndarray):
+            self.limits = numbers(evaluation.limit)
+        else:
+            self.limits = [number(evaluation.limit)] * size
+        if 0 in self.limits:
+            # A value that equals a limit of 0 is reported as 0, not as the rounding error that is left of it.
+            is_zero = (evaluation.limit == 0) & (np.abs(evaluation.value) <= slack(0, rule.measure.unit))
+            self.values = numbers(np.where(is_zero, 0.0, evaluation.value))
+        self.bounds = absent if evaluation.bound is None else numbers(evaluation.bound)
+        self.intervals: list[tuple[float, float] | None] = [None] * size
+        if measurement.lower_bound is not None and measurement.upper_bound is not None:
+            self.intervals = _intervals(measurement.lower_bound, measurement.upper_bound)
+        self.statuses: list[Status] = ["shown"] * size
+        if rule.require is not None:
+            self.statuses = [STATUS_NAMES[status] for status in evaluation.statuses.tolist()]
+
+
+def _intervals(lower: Floats, upper: Floats) -> list[tuple[float, float] | None]:
+    ends = zip(numbers(lower), numbers(upper), strict=True)
+    return [None if low is None or high is None else (low, high) for low, high in ends]
+
+
+def _samples_needed(evaluation: RuleEvaluation) -> dict[int, int | None]:
+    """For each group whose bound falls short, the size at which it would pass with no further error."""
+    rule = evaluation.rule
+    trials = evaluation.measurement.trials
+    if rule.require is None or rule.confidence is None or trials is None:
+        return {}
+    if not rule.bounds_a_proportion or evaluation.scope.obstacle:
+        return {}
+    alpha = rule.confidence.alpha
+    trials = trials.behind_bound(alpha, lower=rule.wants_high)
+    needed = cache(partial(sample_needed, alpha=alpha, operator=rule.require.operator, limit=rule.require.limit.number))
+    unsettled = (evaluation.statuses == INCONCLUSIVE) & ~evaluation.scope.skipped & ~np.isnan(evaluation.value)
+    return {
+        group: needed(trials.successes.item(group), trials.trials.item(group))
+        for group in unsettled.nonzero()[0].tolist()
+    }
+
+
+def _counts(evaluation: RuleEvaluation) -> list[tuple[int | None, int | None]]:
+    """The numerator and denominator of a proportion in each group, in rows."""
+    proportion = evaluation.rule.measure.metric.proportion
+    counted = evaluation.measurement.counted
+    if proportion is None or counted is None:
+        return [(None, None)] * len(evaluation.index)
+    numerators = counted.table.total(proportion.numerator).tolist()
+    denominators = counted.table.total(proportion.denominator).tolist()
+    return [(int(part), int(whole)) for part, whole in zip(numerators, denominators, strict=True)]
+
+
+def _ratios(evaluation: RuleEvaluation) -> list[float | None]:
+    """Under `ratio`, each group's value over the highest."""
+    values = evaluation.measurement.values
+    highest = np.fmax.reduce(values[~evaluation.scope.skipped], initial=0)
+    if evaluation.rule.measure.spread != "ratio" or highest <= 0:
+        return [None] * len(values)
+    return numbers(values / highest)
+
+
+def _compared_groups(evaluation: RuleEvaluation, dataset: Dataset) -> list[Group]:
+    """The groups behind a gap or a ratio, which have no limit of their own."""
+    known = dataset.groups[evaluation.rule.slice]
+    values = numbers(evaluation.measurement.values)
+    skipped = evaluation.scope.skipped.tolist()
+    counts = _counts(evaluation)
+    ratios = _ratios(evaluation)
+    groups = []
+    for index, (names, rows) in enumerate(zip(known.names, known.sizes, strict=True)):
+        status: Status = "inconclusive" if values[index] is None else "shown"
+        numerator, denominator = counts[index]
+        group = Group(
+            group=dict(zip(evaluation.rule.per, names, strict=True)),
+            rows=rows,
+            value=values[index],
+            bound=None,
+            status="skipped" if skipped[index] else status,
+            numerator=numerator,
+            denominator=denominator,
+            ratio=ratios[index],
+        )
+        groups.append(group)
+    return groups
+
+
+def _judged_groups(evaluation: RuleEvaluation, dataset: Dataset) -> list[Group]:
+    """The groups that each meet the limit or not. A rule without `per` has one."""
+    known = dataset.groups[evaluation.rule.slice]
+    figures = _Figures(evaluation)
+    skipped = evaluation.scope.skipped.tolist()
+    counts = _counts(evaluation)
+    needed = _samples_needed(evaluation)
+    groups = []
+    for index, (names, rows) in enumerate(zip(known.names, known.sizes, strict=True)):
+        numerator, denominator = counts[index]
+        group = Group(
+            group=dict(zip(evaluation.rule.per, names, strict=True)),
+            rows=rows,
+            value=figures.values[index],
+            bound=figures.bounds[index],
+            status="skipped" if skipped[index] else figures.statuses[index],
+            limit=figures.limits[index],
+            interval=figures.intervals[index],
+            numerator=numerator,
+            denominator=denominator,
+            sample_needed=needed.get(index),
+        )
+        groups.append(group)
+    return groups
+
+
+def _headline(evaluation: RuleEvaluation, groups: list[Group], status: Status) -> tuple[Group, int]:
+    """The figures that stand for the rule, and their index in the evaluation's arrays."""
+    rule = evaluation.rule
+    if rule.measure.spread:
+        figures = _Figures(evaluation)
+        return Group({}, 0, figures.values[0], figures.bounds[0], status, figures.limits[0], figures.intervals[0]), 0
+    for worst in worst_first(groups, rule.measure, rule.operator, 1):
+        if worst.status != "skipped":
+            return worst, next(index for index, group in enumerate(groups) if group is worst)
+    return Group({}, 0, None, None, status, rule.stated_limit), 0
+
+
+def rule_result(evaluation: RuleEvaluation, dataset: Dataset, place: Place | None) -> RuleResult:
+    """The result of one of the policy's rules. Under `per`, its figures are those of the worst group."""
+    rule = evaluation.rule
+    status: Status = "shown" if rule.require is None else STATUS_NAMES[evaluation.status.item(0)]
+    groups = _compared_groups(evaluation, dataset) if rule.measure.spread else _judged_groups(evaluation, dataset)
+    headline, index = _headline(evaluation, groups, status)
+    return RuleResult(
+        id=rule.name,
+        status=status,
+        severity=rule.severity,
+        value=headline.value,
+        limit=headline.limit,
+        bound=headline.bound,
+        sample_needed=headline.sample_needed,
+        reason=Reason(evaluation, dataset, groups=groups, headline=headline, index=index).text(),
+        groups=tuple(groups) if rule.per else (),
+        text=rule.text,
+        measure=str(rule.measure),
+        operator=rule.operator,
+        interval=headline.interval,
+        rationale=rule.rationale,
+        place=place,
+    )
+
+
+def chance_failure(metrics: Metrics) -> RuleResult:
+    """The result of `beats-chance` where it fails. It is given as recall against the false positive rate."""
+    recall = metrics.get("recall")
+    fpr = metrics.get("fpr")
+    if metrics["flag_rate"] == 0:
+        reason = "no row is flagged, which takes no model"
+    elif recall is None or not (metrics["fn"] or metrics["tn"]):
+        reason = "every row is flagged, which takes no model"
+    else:
+        reason = f"recall {figure(recall)} is not above the false positive rate {figure(fpr)}"
+        reason += ": ignoring the model does as well"
+    return RuleResult(
+        id=BEATS_CHANCE,
+        status="fail",
+        severity="error",
+        value=recall,
+        limit=fpr,
+        bound=None,
+        sample_needed=None,
+        reason=reason,
+        text=BEATS_CHANCE,
+        measure="recall",
+        operator=">",
+    )
