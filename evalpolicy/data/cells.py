@@ -1,5 +1,6 @@
 """A raw batch while it is validated: its columns as categories or as finite numbers, and the faults found in them."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -77,7 +78,8 @@ class Column:
     def finite_numbers(self, noun: str) -> pl.Series:
         """Its numbers. Any other cell is refused, and stands as 1 until the run stops."""
         numbers = self.numbers
-        if not numbers.has_nulls() and numbers.is_finite().all():
+        # A sum is the quickest test, and is finite only if every number is.
+        if not numbers.has_nulls() and math.isfinite(numbers.sum()):
             return numbers
         is_bad = ~numbers.is_finite().fill_null(False)
         self.refuse(is_bad, f"a missing, NaN, infinite or unreadable {noun}", self._how_to_write_numbers())

@@ -18,16 +18,16 @@ from evalpolicy.data.groups import Groups
 from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.engine.counting.table import ConfusionTable, Query
 from evalpolicy.engine.decisions import Thresholds
-from evalpolicy.metrics import CELLS
 from evalpolicy.policy import Slice
 from evalpolicy.policy.task import Class
 from evalpolicy.stats.auc import placement_variance
 
-_tp, _fp, _fn, _tn = map(pl.col, CELLS)
+_tp = pl.col("tp")
+_tn = pl.col("tn")
 _tied_positives = pl.col("at_pos")
 _tied_negatives = pl.col("at_neg")
-_positives = _tp + _fn
-_negatives = _fp + _tn
+_positives = pl.col("positives")
+_negatives = pl.col("negatives")
 _positives_above = _tp - _tied_positives
 
 _OF_A_POSITIVE = (_tn + _tied_negatives / 2) / _negatives

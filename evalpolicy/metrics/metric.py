@@ -14,6 +14,14 @@ from evalpolicy.compare import Unit
 
 Kind: TypeAlias = Literal["count", "threshold", "money", "ranking", "best", "probability"]
 CELLS = ("tp", "fp", "fn", "tn")
+MARGINS = {
+    "positives": ("tp", "fn"),
+    "negatives": ("fp", "tn"),
+    "flagged": ("tp", "fp"),
+    "unflagged": ("fn", "tn"),
+    "total": CELLS,
+}
+"""The sums of the confusion matrix's rows and columns. A formula reads them as it does the cells."""
 
 
 def quotient(numerator: pl.Expr, denominator: pl.Expr) -> pl.Expr:
@@ -22,11 +30,14 @@ def quotient(numerator: pl.Expr, denominator: pl.Expr) -> pl.Expr:
 
 
 def sum_of(cells: tuple[str, ...], prefix: str = "") -> pl.Expr:
+    """The sum of some cells. With the prefix `n_`, it counts rows and ignores weights."""
     return reduce(add, (pl.col(prefix + cell) for cell in cells))
 
 
 @dataclass(frozen=True)
 class Parameter:
+    """The number in a metric's brackets, as in fbeta(2), and the values that it may take."""
+
     name: str
     low: float
     high: float
@@ -50,8 +61,8 @@ class Metric:
 
     What `expr` reads depends on `kind`:
 
-    - count, threshold, money: one point. `tp fp fn tn` are weighted, `n_tp n_fp n_fn n_tn` count rows, and
-      `cost`, `cost_all` and `cost_none` are the totals there, when flagging all, and when flagging none.
+    - count, threshold, money: one point. `tp fp fn tn` and the `MARGINS` are weighted, `n_tp n_fp n_fn n_tn` count
+      rows, and `cost`, `cost_all` and `cost_none` are the totals there, when flagging all, and when flagging none.
     - ranking, best: a point of the curve, with `at_pos` and `at_neg` for the weight tied at its score.
       The terms are summed (ranking), or the largest is taken (best).
     - probability: one row, with `p` and `y`. The terms are averaged; with `bins`, each bin's sum counts by its size.
@@ -60,8 +71,11 @@ class Metric:
     name: str
     kind: Kind
     expr: Callable[[float], pl.Expr]
+    """Its formula, given its parameter. It is null where the metric is undefined."""
     formula: str
+    """The same in words, for the docs."""
     use: str
+    """When to choose it."""
     better: Literal["higher", "lower"] | None = "higher"
     range: tuple[float, float] = (0, 1)
     unit: Unit = "rate"
@@ -70,6 +84,7 @@ class Metric:
     parameter: Parameter | None = None
     bins: Callable[[float], pl.Expr] | None = None
     proportion: Proportion | None = None
+    """Set where the metric is one. Reasons then give its counts."""
     complement: str | None = None
     """The metric that is one minus this one."""
     false_alarm: Literal[-1, 0, 1] | None = None
@@ -77,6 +92,7 @@ class Metric:
     without_catch: float | None = None
     """Set where `false_alarm` holds only for values better than this, the best one with no positive flagged."""
     bound: Literal["proportion", "cells", "auc", "average_precision"] | None = None
+    """The method of its confidence bound, in `engine/rules/bounds.py`. "cells" suits any formula of the four cells."""
     paired: bool = False
     """Whether its difference from a baseline has a bound."""
     needs_threshold: bool = True
@@ -84,16 +100,21 @@ class Metric:
     needs_both_classes: bool = True
     """Whether it is undefined where all the judged rows are of one class, even if the formula gives a number."""
     moves_with_prevalence: bool = True
+    """Whether it changes with the share of positives, as precision does and recall does not."""
 
     def __reduce__(self) -> tuple[Callable[[str], "Metric"], tuple[str]]:
         return _named, (self.name,)
 
     @property
     def signature(self) -> str:
-        return f"{self.name}({self.parameter.name})" if self.parameter else self.name
+        """Its name, with that of its parameter."""
+        if self.parameter is None:
+            return self.name
+        return f"{self.name}({self.parameter.name})"
 
     @property
     def at_a_point(self) -> bool:
+        """Whether one confusion matrix gives it."""
         return self.kind in ("count", "threshold", "money")
 
 

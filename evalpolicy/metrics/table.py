@@ -2,43 +2,72 @@
 
 import math
 import sys
-from typing import Any
+from typing import Any, Literal, cast
 
 import polars as pl
 
 from evalpolicy.compare import TOLERANCE
-from evalpolicy.metrics.metric import ANY_COUNT, ANY_NUMBER, CELLS, Metric, Parameter, Proportion, quotient, sum_of
+from evalpolicy.metrics.metric import (
+    ANY_COUNT,
+    ANY_NUMBER,
+    CELLS,
+    MARGINS,
+    Metric,
+    Parameter,
+    Proportion,
+    quotient,
+    sum_of,
+)
 
 tp, fp, fn, tn = map(pl.col, CELLS)
-positives, negatives, flagged, unflagged = tp + fn, fp + tn, tp + fp, fn + tn
-total = positives + negatives
-recall, fpr, precision = quotient(tp, positives), quotient(fp, negatives), quotient(tp, flagged)
+positives, negatives, flagged, unflagged, total = map(pl.col, MARGINS)
+recall = quotient(tp, positives)
+fpr = quotient(fp, negatives)
+precision = quotient(tp, flagged)
 cost = pl.col("cost")
-p, y = pl.col("p"), pl.col("y")
+p = pl.col("p")
+y = pl.col("y")
 EPSILON = sys.float_info.epsilon
 
 
 def _in_words(cells: tuple[str, ...]) -> str:
-    return "all" if cells == CELLS else cells[0] if len(cells) == 1 else f"({' + '.join(cells)})"
+    if cells == CELLS:
+        return "all"
+    if len(cells) == 1:
+        return cells[0]
+    return f"({' + '.join(cells)})"
 
 
 def _count(name: str, cells: tuple[str, ...], formula: str, use: str, **facts: Any) -> Metric:
-    moves = ("fp" in cells) - ("tn" in cells)
-    facts |= {"range": ANY_COUNT, "unit": "count", "false_alarm": moves}
-    facts |= {"needs_threshold": len(cells) == 1, "needs_both_classes": False}
-    return Metric(name, "count", lambda _: sum_of(cells, "n_"), formula, use, moves_with_prevalence=False, **facts)
+    """A metric that counts the rows in some cells."""
+    return Metric(
+        name,
+        "count",
+        lambda _: sum_of(cells, "n_"),
+        formula=formula,
+        use=use,
+        range=ANY_COUNT,
+        unit="count",
+        false_alarm=cast(Literal[-1, 0, 1], ("fp" in cells) - ("tn" in cells)),
+        needs_threshold=len(cells) == 1,
+        needs_both_classes=False,
+        moves_with_prevalence=False,
+        **facts,
+    )
 
 
 def _proportion(name: str, proportion: Proportion, use: str, **facts: Any) -> Metric:
-    formula = f"{_in_words(proportion.numerator)} / {_in_words(proportion.denominator)}"
-    facts |= {"proportion": proportion, "bound": "proportion"}
-    facts["moves_with_prevalence"] = proportion.denominator not in (("tp", "fn"), ("fp", "tn"))
+    """A metric that is some cells out of one of the margins."""
+    (margin,) = (margin for margin, cells in MARGINS.items() if cells == proportion.denominator)
     return Metric(
         name,
         "threshold",
-        lambda _: quotient(sum_of(proportion.numerator), sum_of(proportion.denominator)),
-        formula,
-        use,
+        lambda _: quotient(sum_of(proportion.numerator), pl.col(margin)),
+        formula=f"{_in_words(proportion.numerator)} / {_in_words(proportion.denominator)}",
+        use=use,
+        proportion=proportion,
+        bound="proportion",
+        moves_with_prevalence=margin not in ("positives", "negatives"),
         **facts,
     )
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from evalpolicy.arrays import Floats
 from evalpolicy.compare import Operator, Unit
-from evalpolicy.metrics import BY_NAME, Metric
+from evalpolicy.metrics import BY_NAME, MARGINS, Metric
 from evalpolicy.policy.values import NUMBER, Invalid, parse_number
 from evalpolicy.words import exact, quote, suggestion
 
@@ -29,7 +29,10 @@ def _expr(metric: Metric, argument: float) -> pl.Expr:
 
 @lru_cache(maxsize=256)
 def _cells(metric: Metric, argument: float) -> frozenset[str]:
-    return frozenset(name.removeprefix("n_") for name in _expr(metric, argument).meta.root_names())
+    cells: set[str] = set()
+    for name in _expr(metric, argument).meta.root_names():
+        cells.update(MARGINS.get(name, [name.removeprefix("n_")]))
+    return frozenset(cells)
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class Measure:
     @property
     def plain(self) -> "Measure":
         """What is measured in each group."""
+        if self.spread is None:
+            return self
         return Measure(self.metric, self.parameter)
 
     @property

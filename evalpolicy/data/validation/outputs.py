@@ -1,5 +1,6 @@
 """What each model wrote for each row."""
 
+import numpy as np
 import polars as pl
 
 from evalpolicy.data.cells import Cells
@@ -35,13 +36,14 @@ def profile_scores(scores: pl.Series, is_positive: pl.Series, *, sign: int, samp
     values = scores.to_numpy()
     # Through text, a 32-bit score is the decimal that it stands for.
     least, greatest = sorted(sign * float(str(end)) for end in (values.min(), values.max()))
-    sample = values[::sample_stride].copy()
+    sampled_rows = np.arange(0, len(values), sample_stride, dtype=np.uint32)
+    sample = values[sampled_rows]
     return ScoreProfile(
         least=least,
         greatest=greatest,
         needs_64_bits=values.itemsize == 8,
         samples=(sample,),
-        positive_samples=(sample[is_positive.gather_every(sample_stride).to_numpy()],),
+        positive_samples=(sample[is_positive[sampled_rows].to_numpy()],),
     )
 
 

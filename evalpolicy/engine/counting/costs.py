@@ -1,6 +1,6 @@
 """The columns that money metrics read, as expressions over a confusion table."""
 
-from functools import lru_cache, reduce
+from functools import reduce
 from operator import add
 
 import polars as pl
@@ -39,7 +39,6 @@ def _total_cost(task: Task, always: Action | None) -> pl.Expr:
     return pl.when(total.abs() <= TOLERANCE * reduce(add, sizes)).then(0.0).otherwise(total)
 
 
-@lru_cache(maxsize=64)
 def cost_columns(task: Task) -> dict[str, pl.Expr]:
     """The total cost at a candidate, of flagging every row, and of flagging none, by name."""
     totals = {"cost": None, "cost_all": Action.FLAG, "cost_none": Action.CLEAR}

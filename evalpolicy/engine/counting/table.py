@@ -12,7 +12,7 @@ from evalpolicy.arrays import Floats, Ints
 from evalpolicy.engine.counting.costs import cost_columns
 from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.engine.counting.sums import WHOLE_NUMBERS, Sum
-from evalpolicy.metrics import CELLS
+from evalpolicy.metrics import CELLS, MARGINS, sum_of
 from evalpolicy.policy import Measure
 from evalpolicy.policy.task import CELL_OF, Class, Task
 
@@ -41,6 +41,17 @@ class Query:
 @lru_cache(maxsize=256)
 def _query_of(measures: tuple[Measure, ...]) -> Query:
     return Query.of([measure.expr for measure in measures])
+
+
+@lru_cache(maxsize=256)
+def _columns_for(query: Query, task: Task) -> tuple[list[str], list[pl.Expr]]:
+    """The stored columns that a query needs, and the expressions that work out its margins and costs from them."""
+    derived = {name: sum_of(cells).alias(name) for name, cells in MARGINS.items()}
+    if task.costs is not None:
+        derived |= cost_columns(task)
+    exprs = [expr for name, expr in derived.items() if name in query.reads]
+    stored = query.reads.difference(derived).union(*(expr.meta.root_names() for expr in exprs))
+    return sorted(stored), exprs
 
 
 @dataclass(frozen=True)
@@ -109,15 +120,13 @@ class ConfusionTable:
             return self.sums[summed, cell]
         return self._reweighted(self.sums[summed, cell], _CLASS_OF_CELL[cell])
 
-    def _lazy(self, reads: frozenset[str]) -> pl.LazyFrame:
-        """A frame of only the columns that are read."""
-        costs = []
-        if self.task.costs is not None:
-            costs = [expr for name, expr in cost_columns(self.task).items() if name in reads]
-        if not costs:
-            return pl.DataFrame([pl.Series(name, self._column(name)) for name in reads]).lazy()
-        stored = reads.union(*(expr.meta.root_names() for expr in costs)).difference(cost_columns(self.task))
-        return pl.DataFrame([pl.Series(name, self._column(name)) for name in stored]).lazy().with_columns(costs)
+    def _lazy(self, query: Query) -> pl.LazyFrame:
+        """A query on a frame of only the columns that it reads."""
+        stored, derived = _columns_for(query, self.task)
+        frame = pl.DataFrame([pl.Series(name, self._column(name)) for name in stored]).lazy()
+        if derived:
+            frame = frame.with_columns_seq(derived)
+        return frame.select_seq(query.exprs)
 
     def _collect(self, frame: pl.LazyFrame) -> list[Floats]:
         if len(self.index) > LONG_TABLE:
@@ -128,13 +137,13 @@ class ConfusionTable:
 
     def select(self, query: Query) -> list[Floats]:
         """The value of each expression, with NaN for null."""
-        return self._collect(self._lazy(query.reads).select(query.exprs))
+        return self._collect(self._lazy(query))
 
     def sums_and_maxima(self, query: Query) -> tuple[list[Floats], list[Floats]]:
         """Each expression's sum and its greatest value in each group. That is NaN where it is null throughout."""
-        terms = self._lazy(query.reads).select(query.exprs)
+        terms = self._lazy(query)
         if self.index.group_count == 1:
-            results = self._collect(terms.select(_SUMS_AND_MAXIMA))
+            results = self._collect(terms.select_seq(_SUMS_AND_MAXIMA))
         else:
             by_group = terms.with_columns(group=pl.Series(self.index.group)).group_by("group").agg(_SUMS_AND_MAXIMA)
             # Unlike the streaming engine, this one adds each group's entries in their order.
