@@ -25,6 +25,20 @@ def scikit_learn(label, score, weight=None):
     }
 
 
+def five_calls(label, score, threshold):
+    """What people write in a training callback."""
+    from sklearn import metrics
+
+    metrics.roc_curve(label, score)
+    flagged = score >= threshold
+    return {
+        "roc_auc": metrics.roc_auc_score(label, score),
+        "average_precision": metrics.average_precision_score(label, score),
+        "recall": metrics.recall_score(label, flagged),
+        "precision": metrics.precision_score(label, flagged),
+    }
+
+
 def rapidstats(label, score):
     from rapidstats import metrics
 

@@ -18,7 +18,7 @@ WORST_UP_TO = 100
 
 
 def main(*millions):
-    header("rows", "files", "cuts", "time", "peak memory")
+    header("rows", "files", "thresholds", "time", "peak memory")
     with tempfile.TemporaryDirectory() as scratch:
         folder, written, positives = Path(scratch, "parts"), 0, 0
         folder.mkdir()
@@ -28,11 +28,11 @@ def main(*millions):
                 part.write_parquet(folder / f"part-{written:04}.parquet", compression="snappy")
                 written, positives = written + 1, positives + part["label"].sum()
             cases = {"the positives' scores": POLICY} | ({"every score": WORST} if size <= WORST_UP_TO else {})
-            for cuts, policy in cases.items():
+            for thresholds, policy in cases.items():
                 repeats = 2 if size <= WORST_UP_TO and policy is POLICY else 1
                 seconds, peak, out = command(*COMMAND, "check", save_policy(scratch, policy), folder, repeats=repeats)
                 assert policy is WORST or f"of {positives:,} " in out, out
-                row(f"{size:,} million", str(written), cuts, duration(seconds), f"{peak:,.0f} MB")
+                row(f"{size:,} million", str(written), thresholds, duration(seconds), f"{peak:,.0f} MB")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """evalpolicy beside the fastest peer on each job, with the answers compared. Run it on an idle machine.
 
-python benchmarks/speed.py [api] [files] [groups] [bounds] [reports] [paths] [commands]
+python benchmarks/speed.py [api] [small] [files] [groups] [rules] [bounds] [reports] [paths] [commands]
 """
 
 import gzip
@@ -63,6 +63,26 @@ def api(_):
             theirs, answer = best_time(partial(job, *_arrays(frame)), repeats)
             assert_agree(result.metrics, answer)
             _ratio(name, ours, theirs, peer)
+
+
+def small(_):
+    header("`evalpolicy.check` on 1,000 rows", "verdict", "time", "five calls of scikit-learn", "ratio")
+    label, score = _arrays(predictions(1000))
+    fixed = {"positive_class": 1, "threshold": 0.5}
+    policies = {
+        "the cheapest threshold": POLICY,
+        "a fixed threshold": fixed | {"rules": ["recall >= 0.5", "precision >= 0.1"]},
+        "a fixed threshold that fails, with the nearest that passes": fixed | {"rules": ["recall >= 0.99"]},
+        "`cheapest_passing`, where a rule moves the threshold": POLICY
+        | {"threshold": "cheapest_passing", "rules": ["recall >= 0.99"]},
+        "rules that no threshold meets, with the conflict": POLICY | {"rules": ["recall >= 0.99", "precision >= 0.5"]},
+    }
+    for name, policy in policies.items():
+        check = partial(evalpolicy.check, evalpolicy.load_policy(policy), {"label": label, "score": score})
+        ours, result = best_time(check, 200)
+        theirs, answer = best_time(partial(peers.five_calls, label, score, result.threshold.value), 200)
+        assert_agree(result.metrics, answer)
+        row(name, result.verdict, duration(ours), duration(theirs), f"{theirs / ours:.1f}x")
 
 
 def _save(frame, path):
@@ -143,6 +163,32 @@ def groups(folder):
         row(name, duration(called), f"{called / plain[0]:.1f}x", duration(ran), f"{ran / plain[1]:.1f}x")
 
 
+def _one_rule_a_site(count):
+    return [{"require": "recall >= 0.5", "where": {"g": f"site-{site}"}} for site in range(count)]
+
+
+def rules(folder):
+    header("2 million rows of Parquet", "one `per` rule", "a filtered rule a site", "ratio", "the command's memory")
+    for count in (80, 400, 2000):
+        data = _save(with_groups(predictions(2_000_000), count), Path(folder, "sites.parquet"))
+        grouped = evalpolicy.load_policy(POLICY | {"rules": [{"require": "recall >= 0.5", "per": "g"}]})
+        filtered = POLICY | {"rules": _one_rule_a_site(count)}
+        as_one, by_group = best_time(partial(evalpolicy.check, grouped, data))
+        as_many, by_rule = best_time(partial(evalpolicy.check, evalpolicy.load_policy(filtered), data))
+        assert sorted(rule.value for rule in by_rule.rules) == sorted(group.value for group in by_group.rules[0].groups)
+        memory = command(*COMMAND, "check", save_policy(folder, filtered), data, repeats=1)[1]
+        row(f"{count:,} sites", duration(as_one), duration(as_many), f"{as_many / as_one:.1f}x", f"{memory:,.0f} MB")
+
+    header("10 million rows of Parquet", "time", "for each rule")
+    rng = np.random.default_rng(4)
+    columns = {f"g{number}": "v" + pl.Series(rng.integers(0, 20, LARGE)).cast(pl.String) for number in range(10)}
+    data = _save(predictions(LARGE).with_columns(**columns), Path(folder, "columns.parquet"))
+    for count in (1, 5, 10):
+        policy = POLICY | {"rules": [{"require": "recall >= 0.5", "per": name} for name in list(columns)[:count]]}
+        seconds = best_time(partial(evalpolicy.check, policy, data), 2)[0]
+        row(f"`per` rules on {count} of its columns", duration(seconds), duration(seconds / count))
+
+
 def bounds(_):
     header("bounds", "time", "peer", "its time", "ratio")
     frame = predictions(100_000)
@@ -175,7 +221,7 @@ def _paths():
         "100 rules": {"threshold": "cheapest_passing", "rules": [f"recall >= {n / 101}" for n in range(100)]},
         "brier, log_loss and ece": {"rules": ["brier < 1", "log_loss < 1", "ece < 1"]},
         "roc_auc in 20 groups": {"rules": [{"require": "auc > 0.8", "per": "g"}]},
-        "a search under gap(fpr), every score a cut": {
+        "a search under gap(fpr), every score a threshold": {
             "threshold": "cheapest_passing",
             "rules": [{"require": "gap(fpr) <= 0.1", "per": "g"}, "recall >= 0.99"],
         },
@@ -236,7 +282,9 @@ def commands(folder):
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (api, files, groups, bounds, reports, paths, commands)}
+    sections = {
+        section.__name__: section for section in (api, small, files, groups, rules, bounds, reports, paths, commands)
+    }
     with tempfile.TemporaryDirectory() as scratch:
         for chosen in sys.argv[1:] or sections:
             sections[chosen](scratch)

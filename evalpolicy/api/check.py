@@ -51,7 +51,7 @@ def check(
 
     `data`, `labels`, `baseline` and `tune_on` are each a path, a list of paths, a Polars or pandas frame, an Arrow
     table, or a dict of arrays. `record` hashes the files while they are read, and `charts` works out the report's
-    curves while the rows are at hand; otherwise each is done when first asked for.
+    curves while the rows are at hand; otherwise each is done when first asked for. `limits` is for tests.
     """
     loaded = load_policy(policy)
     if loaded.dataset and not loaded.columns.id:

@@ -37,6 +37,8 @@ def _cells(metric: Metric, argument: float) -> frozenset[str]:
 
 @dataclass(frozen=True)
 class Measure:
+    """What a rule measures: a metric, its parameter, and how groups are compared if they are."""
+
     metric: Metric
     parameter: float | None = None
     spread: Literal["gap", "ratio"] | None = None
@@ -50,11 +52,16 @@ class Measure:
 
     @property
     def argument(self) -> float:
-        default = self.metric.parameter.default if self.metric.parameter else None
-        return self.parameter if self.parameter is not None else default or 0.0
+        """The number that the formula is given: the parameter, or else its default."""
+        if self.parameter is not None:
+            return self.parameter
+        if self.metric.parameter is not None:
+            return self.metric.parameter.default or 0.0
+        return 0.0
 
     @property
     def expr(self) -> pl.Expr:
+        """The formula of what is measured in each group."""
         return _expr(self.metric, self.argument)
 
     @property
@@ -64,40 +71,68 @@ class Measure:
 
     @property
     def range(self) -> tuple[float, float]:
+        """Its least and its greatest possible value."""
         low, high = self.metric.range
-        return (0, 1) if self.spread == "ratio" else (0, high - low) if self.spread else (low, high)
+        if self.spread == "ratio":
+            return 0, 1
+        if self.spread == "gap":
+            return 0, high - low
+        return low, high
 
     @property
     def unit(self) -> Unit:
-        return "rate" if self.spread == "ratio" else self.metric.unit
+        """What its value is a number of."""
+        if self.spread == "ratio":
+            return "rate"
+        return self.metric.unit
 
     @property
     def better(self) -> Literal["higher", "lower"] | None:
-        return "higher" if self.spread == "ratio" else "lower" if self.spread else self.metric.better
+        """Which way is better, if either is."""
+        if self.spread == "ratio":
+            return "higher"
+        if self.spread == "gap":
+            return "lower"
+        return self.metric.better
 
     def __str__(self) -> str:
-        name = self.metric.name if self.parameter is None else f"{self.metric.name}({exact(self.parameter)})"
-        return f"{self.spread}({name})" if self.spread else name
+        name = self.metric.name
+        if self.parameter is not None:
+            name += f"({exact(self.parameter)})"
+        if self.spread:
+            return f"{self.spread}({name})"
+        return name
 
 
 @dataclass(frozen=True)
 class Limit:
+    """A number, or with `baseline` the number that is added to the baseline's value or multiplies it."""
+
     number: float
     baseline: Literal["+", "*"] | None = None
 
     def given(self, baseline: Floats) -> Floats:
-        return baseline * self.number if self.baseline == "*" else baseline + self.number
+        """The limit for each of some values of the baseline."""
+        if self.baseline == "*":
+            return baseline * self.number
+        return baseline + self.number
 
     def __str__(self) -> str:
         if self.baseline is None:
             return exact(self.number)
         if self.baseline == "*":
             return f"baseline * {exact(self.number)}"
-        return f"baseline {'-' if self.number < 0 else '+'} {exact(abs(self.number))}" if self.number else "baseline"
+        if self.number < 0:
+            return f"baseline - {exact(-self.number)}"
+        if self.number > 0:
+            return f"baseline + {exact(self.number)}"
+        return "baseline"
 
 
 @dataclass(frozen=True)
 class Requirement:
+    """A measure held against a limit. `text` is how the policy wrote it."""
+
     measure: Measure
     operator: Operator
     limit: Limit
@@ -116,10 +151,12 @@ def _tidy(text: Any) -> str:
 
 
 def parse_measure(text: Any) -> Measure:
+    """A measure from text such as fbeta(2) or gap(recall)."""
     text = _tidy(text)
     if not (match := _MEASURE.fullmatch(text)):
         raise Invalid(f"{quote(text)} is not a metric", _SHAPE)
-    name, inner = match[1].lower(), match[2]
+    name = match[1].lower()
+    inner = match[2]
     if name in ("gap", "ratio") and inner is not None:
         return _spread("gap" if name == "gap" else "ratio", parse_measure(inner))
     if name in ("pr_auc", "auprc", "prauc", "aucpr"):
@@ -155,6 +192,7 @@ def _parameter(metric: Metric, text: str | None) -> float | None:
 
 
 def check_range(measure: Measure, number: float) -> None:
+    """Refuse a number that the measure can never be."""
     low, high = measure.range
     if not low <= number <= high:
         percent = f"For a percentage, write {exact(number)}%." if high == 1 and 1 < number <= 100 else ""
@@ -185,6 +223,7 @@ def _limit(measure: Measure, text: str) -> Limit:
 
 
 def parse_requirement(text: Any) -> Requirement:
+    """A requirement from text such as recall >= 0.99."""
     text = _tidy(text)
     parts = [part.strip() for part in _OPERATOR.split(text)]
     if len(parts) > 3:
@@ -195,12 +234,17 @@ def parse_requirement(text: Any) -> Requirement:
         raise Invalid(f"{quote(text)} is not a rule", comma + _SHAPE)
     measure = parse_measure(parts[0])
     if parts[1] not in _OPERATORS:
-        operator = "<=" if "<" in parts[1] else ">=" if ">" in parts[1] else usual_operator(measure)
+        operator = usual_operator(measure)
+        if "<" in parts[1]:
+            operator = "<="
+        elif ">" in parts[1]:
+            operator = ">="
         raise Invalid(f"unknown operator {quote(parts[1])}", f"Write: {parts[0]} {operator} {parts[2]}")
     return Requirement(measure, _OPERATORS[parts[1]], _limit(measure, parts[2]), text)
 
 
 def usual_operator(measure: Measure) -> Operator:
+    """The operator that asks for a better value."""
     return "<=" if measure.better == "lower" else ">="
 
 

@@ -17,6 +17,8 @@ KeyPath: TypeAlias = tuple[str | int, ...]
 
 @dataclass(frozen=True)
 class PolicyFile:
+    """One file of a policy, as it was read."""
+
     path: str
     text: str
 
@@ -37,7 +39,9 @@ class Origin:
 
     def file_of_rule(self, index: int) -> int:
         """The position in `files` of the one that states a rule."""
-        return self.inherited_rules[index] if index < len(self.inherited_rules) else 0
+        if index < len(self.inherited_rules):
+            return self.inherited_rules[index]
+        return 0
 
     def place(self, path: KeyPath) -> Place | None:
         """The position of a key, or of the nearest key around it that was written."""
@@ -75,26 +79,32 @@ class Policy(Model):
 
     @property
     def origin(self) -> Origin:
+        """Its files, and the place of each key in them."""
         return self._origin
 
     def located(self, origin: Origin) -> "Policy":
+        """A copy with another origin."""
         policy = self.model_copy()
         policy._origin = origin
         return policy
 
     def problem(self, path: KeyPath, message: str, remedy: str = "") -> Problem:
+        """A problem that points at one of its keys."""
         return Problem(message, remedy, self.origin.place(path))
 
     @property
     def complete(self) -> bool:
+        """Whether it can judge data by itself. A parent need not be."""
         return bool(self.positive_class)
 
     @property
     def fixed_threshold(self) -> float | None:
+        """The threshold, if the policy states a number."""
         return self.threshold if isinstance(self.threshold, float) else None
 
     @property
     def search(self) -> Search | None:
+        """How the threshold is searched for, if it is. With costs, the default is the cheapest."""
         if self.threshold is None and self.costs and not self.columns.prediction:
             return CHEAPEST
         return self.threshold if isinstance(self.threshold, Search) else None
@@ -102,7 +112,10 @@ class Policy(Model):
     @property
     def measures(self) -> list[Measure]:
         """Everything that the rules and the search ask for."""
-        return [rule.measure for rule in self.rules] + ([self.search.objective] if self.search else [])
+        measures = [rule.measure for rule in self.rules]
+        if self.search:
+            measures.append(self.search.objective)
+        return measures
 
     @property
     def gates_on_decisions(self) -> bool:
@@ -111,6 +124,7 @@ class Policy(Model):
 
     @property
     def needs_labels(self) -> bool:
+        """Whether the data must have true labels."""
         skips = [rule.skip_groups_under.unit for rule in self.rules if rule.skip_groups_under]
         return (
             any(measure.metric.needs_labels for measure in self.measures)
@@ -129,10 +143,14 @@ class Policy(Model):
 
     @property
     def cost_columns(self) -> list[str]:
-        return [cost.column for cost in self.costs.by_cell.values() if cost.column] if self.costs else []
+        """The columns that costs vary with."""
+        if self.costs is None:
+            return []
+        return [cost.column for cost in self.costs.by_cell.values() if cost.column]
 
     @property
     def filter_and_group_columns(self) -> list[str]:
+        """The columns that any `where` or `per` names."""
         conditions = [*self.where, *(condition for rule in self.rules for condition in rule.where)]
         return [condition.column for condition in conditions] + [name for rule in self.rules for name in rule.per]
 
