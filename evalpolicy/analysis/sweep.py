@@ -62,7 +62,9 @@ def points_at(evaluator: Evaluator, stated: Sequence[float | None]) -> list[Poin
     rules = [rule for rule in evaluator.plan.rules if rule.require]
     statuses: dict[str, Ints] = {}
     for rule in rules:
-        statuses[rule.name] = np.broadcast_to(evaluator.evaluate(rule, tables.get(rule.slice)).status, thresholds.size)
+        statuses[rule.name] = np.broadcast_to(
+            evaluator.evaluate(rule, tables.get(rule.slice)).status_by_candidate, thresholds.size
+        )
     beats_chance = {
         rule.measure: evaluator.evaluate(rule, tables[WHOLE]).holds for rule in (RECALL_ABOVE_FPR, GIVES_BOTH_ANSWERS)
     }

@@ -49,6 +49,8 @@ def check(
 ) -> Result:
     """Judge predictions against a policy. Raises PolicyError or DataError where it cannot.
 
+    The result is true only for a pass.
+
     `data`, `labels`, `baseline` and `tune_on` are each a path, a list of paths, a Polars or pandas frame, an Arrow
     table, or a dict of arrays. `record` hashes the files while they are read, and `charts` works out the report's
     curves while the rows are at hand; otherwise each is done when first asked for. `limits` is for tests.

@@ -75,7 +75,7 @@ class Dataset:
         for number, stratification in enumerate(schema.stratifications):
             strata = NumberedStrata(number, schema, profile)
             stratum_numbers.append(strata.number_of)
-            self.groups |= {where: strata.groups_of(where) for where in stratification.slices}
+            self.groups |= {row_slice: strata.groups_of(row_slice) for row_slice in stratification.slices}
         in_64_bits = [model for model, scores in profile.scores.items() if scores.needs_64_bits]
         self._encoding = Encoding(stratum_numbers, in_64_bits)
 

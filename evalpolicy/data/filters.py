@@ -15,7 +15,7 @@ from evalpolicy.policy import Condition, Filter
 from evalpolicy.policy.rules import describe
 
 
-def unknown_cells(where: Filter, cells: Cells, schema: Schema) -> dict[str, pl.Series]:
+def _unknown_cells(where: Filter, cells: Cells, schema: Schema) -> dict[str, pl.Series]:
     """For each column of the labels file whose values a filter lists, the predictions that the file lacks."""
     unknown = {}
     for condition in where:
@@ -28,7 +28,7 @@ def unknown_cells(where: Filter, cells: Cells, schema: Schema) -> dict[str, pl.S
 
 def matching_rows(where: Filter, cells: Cells, schema: Schema) -> Bools:
     """Whether each row matches. One that might, but for an unknown cell, is refused: nothing says to leave it out."""
-    unknown = unknown_cells(where, cells, schema)
+    unknown = _unknown_cells(where, cells, schema)
     matches = np.ones(len(cells), bool)
     for condition in where:
         key = label_key(condition.column)
@@ -48,6 +48,12 @@ def matching_rows(where: Filter, cells: Cells, schema: Schema) -> Bools:
             quoted=cells.column(schema.role_keys["id"]).raw.cells,
         )
     return matches
+
+
+def refuse_unknown_cells(where: Filter, cells: Cells, schema: Schema) -> None:
+    """Refuse those rows alone. A rule's filter needs no more, since it is matched by stratum."""
+    if _unknown_cells(where, cells, schema):
+        matching_rows(where, cells, schema)
 
 
 def unmatched_values(

@@ -128,12 +128,12 @@ def check_group_counts(profile: DataProfile, schema: Schema) -> None:
         stratification = schema.stratifications[number]
         strata = list({stratum for stratum, _ in rows})
         codes = _filter_codes(strata, len(stratification.filter_columns))
-        for where in stratification.slices:
-            inside = stratification.takes_in(where, codes, len(strata)).nonzero()[0]
+        for row_slice in stratification.slices:
+            inside = stratification.takes_in(row_slice, codes, len(strata)).nonzero()[0]
             if len(inside) <= MOST_GROUPS:
                 continue
             if len({tuple(map(label_key, strata[index].texts)) for index in inside.tolist()}) > MOST_GROUPS:
-                message = f"per: {listing(where.per)} makes more than {MOST_GROUPS:,} groups"
+                message = f"per: {listing(row_slice.per)} makes more than {MOST_GROUPS:,} groups"
                 raise DataError(Problem(message, "Group by a coarser column."))
 
 
@@ -187,7 +187,7 @@ class NumberedStrata:
             shown.append(spellings)
         return [tuple(spellings[key] for spellings, key in zip(shown, group, strict=True)) for group in keys]
 
-    def _unmatched(self, where: Slice, strata: Ints) -> list[str]:
+    def _unmatched(self, row_slice: Slice, strata: Ints) -> list[str]:
         columns = list(self._stratification.filter_columns.values())
         codes_found = [set(codes[strata].tolist()) for codes in self._filter_codes]
 
@@ -197,14 +197,14 @@ class NumberedStrata:
             assert isinstance(column, ListedValues)
             return column.code_of[value] in codes_found[position]
 
-        return unmatched_values(where.where, self._schema, self._profile.listed_values_read, is_matched)
+        return unmatched_values(row_slice.where, self._schema, self._profile.listed_values_read, is_matched)
 
-    def groups_of(self, where: Slice) -> Groups:
+    def groups_of(self, row_slice: Slice) -> Groups:
         """The groups of one of the stratification's slices."""
-        strata = self._stratification.takes_in(where, self._filter_codes, self.count).nonzero()[0]
+        strata = self._stratification.takes_in(row_slice, self._filter_codes, self.count).nonzero()[0]
         ranks, group_of_stratum = np.unique(self._rank_of_keys[strata], return_inverse=True)
         keys = [self._all_keys[rank] for rank in ranks.tolist()]
-        if not where.per:
+        if not row_slice.per:
             keys = [()]
 
         def by_group(by_stratum: Floats) -> Floats:
@@ -216,7 +216,7 @@ class NumberedStrata:
             names=self._names(strata, keys),
             rows=by_group(self._rows),
             weight=by_group(self._weight),
-            unmatched=self._unmatched(where, strata),
+            unmatched=self._unmatched(row_slice, strata),
             stratification=self._number,
             stratum_count=max(self.count, 1),
             strata=strata,

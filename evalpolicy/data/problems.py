@@ -35,8 +35,8 @@ def _bad_rows(dataset: Dataset) -> Faults:
 def _values_in(dataset: Dataset, key: str) -> set[str]:
     """A column's fractions, the values that filters list for it, and those that name groups."""
     values = dataset.profile.log.evidence.fractions_in(key) | dataset.schema.listed_by_column.get(key, set())
-    for where, groups in dataset.groups.items():
-        for position, name in enumerate(where.per):
+    for row_slice, groups in dataset.groups.items():
+        for position, name in enumerate(row_slice.per):
             if label_key(name) == key:
                 values |= {keys[position] for keys in groups.keys}
     return values

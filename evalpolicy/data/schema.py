@@ -87,7 +87,7 @@ class Schema:
     @cached_property
     def conditions(self) -> list[Condition]:
         """Those of the policy's filter and of every rule's."""
-        return [*self.policy.where, *(condition for where in self.slices for condition in where.where)]
+        return [*self.policy.where, *(condition for row_slice in self.slices for condition in row_slice.where)]
 
     @cached_property
     def amount_keys(self) -> set[str]:
@@ -104,8 +104,8 @@ class Schema:
             uses.append(ColumnSpec(name, role, as_text=not is_numeric, as_numbers=is_numeric, optional=optional))
         uses += [ColumnSpec(name, "cost", as_numbers=True) for name in policy.cost_columns]
         uses += [_filter_spec(condition) for condition in self.conditions]
-        for where in self.slices:
-            uses += [ColumnSpec(name, "group", as_text=True, grouping=True) for name in where.per]
+        for row_slice in self.slices:
+            uses += [ColumnSpec(name, "group", as_text=True, grouping=True) for name in row_slice.per]
         if policy.dataset is not None:
             for name in policy.dataset.columns:
                 is_amount = label_key(name) in self.amount_keys

@@ -148,20 +148,20 @@ class Stratification:
         sizes = [column.size for column in self.filter_columns.values()]
         return len(sizes) > 1 and math.prod(sizes) > _MANY_STRATA
 
-    def add(self, where: Slice, listed: Listed) -> None:
+    def add(self, row_slice: Slice, listed: Listed) -> None:
         """Serve one more slice."""
-        self.slices.append(where)
-        for condition in where.where:
+        self.slices.append(row_slice)
+        for condition in row_slice.where:
             self.filter_columns[_filter_column_of(condition)].add(condition, listed)
 
     def position_of(self, condition: Condition) -> int:
         """The position of a condition's column among a stratum's `filter_codes`."""
         return list(self.filter_columns).index(_filter_column_of(condition))
 
-    def takes_in(self, where: Slice, filter_codes: Sequence[Ints], count: int) -> Bools:
+    def takes_in(self, row_slice: Slice, filter_codes: Sequence[Ints], count: int) -> Bools:
         """Whether a slice takes in each of `count` strata, given their codes in each filter column."""
         inside = np.ones(count, bool)
-        for condition in where.where:
+        for condition in row_slice.where:
             meets = self.filter_columns[_filter_column_of(condition)].meeting(condition)
             inside &= meets[filter_codes[self.position_of(condition)]]
         return inside
@@ -178,8 +178,8 @@ class Stratification:
         code_count = len(crossing.parts[0])
         filter_codes = crossing.parts[: len(self.filter_columns)]
         is_wanted = np.zeros(code_count, bool)
-        for where in self.slices:
-            is_wanted |= self.takes_in(where, filter_codes, code_count)
+        for row_slice in self.slices:
+            is_wanted |= self.takes_in(row_slice, filter_codes, code_count)
         wanted = is_wanted.nonzero()[0]
 
         by_code = {}
@@ -193,10 +193,10 @@ def stratify(slices: Sequence[Slice], listed: Listed) -> list[Stratification]:
     """Stratifications that between them serve each slice once."""
     stratifications = []
     latest: dict[object, Stratification] = {}
-    for where in slices:
-        shape = (frozenset(map(_filter_column_of, where.where)), where.per)
+    for row_slice in slices:
+        shape = (frozenset(map(_filter_column_of, row_slice.where)), row_slice.per)
         if shape not in latest or latest[shape].is_full:
-            latest[shape] = Stratification(where)
+            latest[shape] = Stratification(row_slice)
             stratifications.append(latest[shape])
-        latest[shape].add(where, listed)
+        latest[shape].add(row_slice, listed)
     return stratifications

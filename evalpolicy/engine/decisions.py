@@ -22,6 +22,11 @@ class Decision(Protocol):
         """The `Action` for each output."""
 
 
+def _cleared_where(is_cleared: NDArray[np.bool_]) -> Ints:
+    """`Action.FLAG` is 0 and `Action.CLEAR` is 1, so the booleans are the actions already."""
+    return is_cleared.view(np.int8)
+
+
 @dataclass(frozen=True)
 class ByThreshold:
     """Flags the scores at or above a threshold. Infinity flags nothing."""
@@ -32,8 +37,7 @@ class ByThreshold:
 
     def actions(self, outputs: Scores) -> Ints:
         """The `Action` for each score."""
-        is_cleared = outputs < self.threshold
-        return is_cleared.view(np.int8)
+        return _cleared_where(outputs < self.threshold)
 
 
 @dataclass(frozen=True)
@@ -44,14 +48,15 @@ class AsPredicted:
 
     def actions(self, outputs: NDArray[np.bool_]) -> Ints:
         """The `Action` for each predicted class."""
-        is_cleared = ~outputs
-        return is_cleared.view(np.int8)
+        return _cleared_where(~outputs)
 
 
 FLAG_NONE = 0
 """The first candidate."""
 FLAG_ALL = -1
 """The last candidate."""
+CHOOSABLE = slice(FLAG_ALL)
+"""The candidates that a search may pick. Flagging all is a choice only where some threshold does the same."""
 THE_DECISION = 1
 """The candidate that a `SingleDecision` is about."""
 
@@ -70,6 +75,7 @@ class SingleDecision:
 
     def bins(self, outputs: NDArray[Any]) -> Ints:
         """Each output's bin: see `Candidates`."""
+        # A flagged row is first flagged by the decision, and a cleared one by the candidate after it.
         first_to_flag = self.decision.actions(outputs) + THE_DECISION
         return first_to_flag * 2
 

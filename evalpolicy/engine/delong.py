@@ -113,8 +113,10 @@ def paired_auc_variance(
     """The variance of each slice's difference in AUC between the judged model and the baseline, in one pass."""
     sums = dataset.map_reduce(partial(_squared_differences, list(pairs.values())), _add_each)
     variances = {}
-    for where, by_class in zip(pairs, sums, strict=True):
-        groups = dataset.groups[where]
+    for row_slice, by_class in zip(pairs, sums, strict=True):
+        groups = dataset.groups[row_slice]
         means = by_class / np.maximum(groups.rows, 1)
-        variances[where] = auc_variance(means[Class.POSITIVE], means[Class.NEGATIVE], differences[where], groups)
+        variances[row_slice] = auc_variance(
+            means[Class.POSITIVE], means[Class.NEGATIVE], differences[row_slice], groups
+        )
     return variances

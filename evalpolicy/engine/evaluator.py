@@ -46,7 +46,8 @@ def decision_at(dataset: Dataset, model: Model, stated_threshold: float | None) 
 class Evaluator:
     """The search, the sweep and the verdict all evaluate rules through this, so they cannot disagree.
 
-    Making one measures all that no threshold can change. Each call of `measure` is then one pass over the rows.
+    Making one measures all that no threshold can change. After that, a call of `measure` counts all its slices in one
+    pass over the rows, and takes another if a bound needs clusters.
     """
 
     def __init__(self, dataset: Dataset, plan: Plan, *, as_of: date, baseline_threshold: float | None = None) -> None:
@@ -78,12 +79,12 @@ class Evaluator:
         """Some measures of the judged model at each candidate. `all_rows` is that table, if it is counted already."""
         clustered = []
         if self.policy.columns.cluster:
-            clustered = [where for where in self.plan.bounded_slices("proportion") if where in measures]
+            clustered = [row_slice for row_slice in self.plan.bounded_slices("proportion") if row_slice in measures]
         clusters = count_clusters(self.dataset, candidates, clustered)
-        for where, table in self._tables(candidates, measures, all_rows):
-            values = table.values(measures[where])
+        for row_slice, table in self._tables(candidates, measures, all_rows):
+            values = table.values(measures[row_slice])
             defined = {measure: undefined_where_due(found, measure, self.dataset) for measure, found in values.items()}
-            yield where, MeasuredTable(table, defined, clusters.get(where))
+            yield row_slice, MeasuredTable(table, defined, clusters.get(row_slice))
 
     def _tables(
         self, candidates: Candidates, measures: Measures, all_rows: ConfusionTable | None
@@ -127,6 +128,6 @@ class Evaluator:
         by_slice: dict[Slice, list[Rule]] = {}
         for rule in rules:
             by_slice.setdefault(rule.slice, []).append(rule)
-        for where, measured in self.measure(candidates, measures_of(rules), all_rows=all_rows):
-            for rule in by_slice[where]:
+        for row_slice, measured in self.measure(candidates, measures_of(rules), all_rows=all_rows):
+            for rule in by_slice[row_slice]:
                 yield self.evaluate(rule, measured)

@@ -48,35 +48,37 @@ class FixedMetrics:
 
     def _measure_baseline(self, baseline: Decision) -> None:
         measures = self._plan.models[Model.BASELINE].at_decision
-        for where, table in count_tables(self._dataset, self._plan, SingleDecision(baseline), measures):
-            for measure, values in table.at(THE_DECISION).values(measures[where]).items():
-                self._values[Model.BASELINE][where, measure] = values
+        for row_slice, table in count_tables(self._dataset, self._plan, SingleDecision(baseline), measures):
+            for measure, values in table.at(THE_DECISION).values(measures[row_slice]).items():
+                self._values[Model.BASELINE][row_slice, measure] = values
 
     def _measure_paired_variance(self, curves: Mapping[Model, Curve]) -> dict[Slice, Floats]:
-        measures = {where: [AUC] for where in self._plan.bounded_slices("auc", paired=True)}
+        measures = {row_slice: [AUC] for row_slice in self._plan.bounded_slices("auc", paired=True)}
         if not measures:
             return {}
         placements = {}
         for model, curve in curves.items():
             chunk = curve.chunk()
-            for where, table in tables_of(curve, chunk, measures):
-                placements[model, where] = Placements.along(chunk.thresholds, table)
+            for row_slice, table in tables_of(curve, chunk, measures):
+                placements[model, row_slice] = Placements.along(chunk.thresholds, table)
         pairs = {}
         differences = {}
-        for where in measures:
-            groups = self._dataset.groups[where]
-            pairs[where] = PairedPlacements(groups, placements[Model.JUDGED, where], placements[Model.BASELINE, where])
-            differences[where] = self.values(where, AUC) - self.values(where, AUC, Model.BASELINE)
+        for row_slice in measures:
+            groups = self._dataset.groups[row_slice]
+            pairs[row_slice] = PairedPlacements(
+                groups, placements[Model.JUDGED, row_slice], placements[Model.BASELINE, row_slice]
+            )
+            differences[row_slice] = self.values(row_slice, AUC) - self.values(row_slice, AUC, Model.BASELINE)
         return paired_auc_variance(self._dataset, pairs, differences)
 
-    def values(self, where: Slice, measure: Measure, model: Model = Model.JUDGED) -> Floats:
+    def values(self, row_slice: Slice, measure: Measure, model: Model = Model.JUDGED) -> Floats:
         """A planned measure, or a count of rows, in each group of a slice."""
         if measure.metric.at_a_point and not measure.metric.needs_threshold:
-            return self._row_counts(where, measure)
-        return undefined_where_due(self._values[model][where, measure], measure, self._dataset)
+            return self._row_counts(row_slice, measure)
+        return undefined_where_due(self._values[model][row_slice, measure], measure, self._dataset)
 
-    def _row_counts(self, where: Slice, measure: Measure) -> Floats:
-        rows = self._dataset.groups[where].rows
+    def _row_counts(self, row_slice: Slice, measure: Measure) -> Floats:
+        rows = self._dataset.groups[row_slice].rows
         flagged = np.zeros(rows.shape[1])
         table = ConfusionTable.of_counts(
             [flagged, flagged, rows[Class.POSITIVE], rows[Class.NEGATIVE]], self._plan.task

@@ -19,8 +19,8 @@ Measures: TypeAlias = dict[Slice, list[Measure]]
 """What to measure in each slice of the rows. Gaps and ratios are listed as the metric that they compare."""
 
 
-def _add(measures: Measures, where: Slice, measure: Measure) -> None:
-    listed = measures.setdefault(where, [])
+def _add(measures: Measures, row_slice: Slice, measure: Measure) -> None:
+    listed = measures.setdefault(row_slice, [])
     if measure not in listed:
         listed.append(measure)
 
@@ -50,15 +50,15 @@ class ModelPlan:
     by_row: Measures = field(default_factory=dict)
     """The metrics of probabilities, such as the Brier score."""
 
-    def add(self, where: Slice, measure: Measure) -> None:
+    def add(self, row_slice: Slice, measure: Measure) -> None:
         """List a measure. Counts that need no decision are left out, since the data's profile has them."""
         metric = measure.metric
         if metric.kind == "probability":
-            _add(self.by_row, where, measure)
+            _add(self.by_row, row_slice, measure)
         elif not metric.at_a_point:
-            _add(self.along_curve, where, measure)
+            _add(self.along_curve, row_slice, measure)
         elif metric.needs_threshold:
-            _add(self.at_decision, where, measure)
+            _add(self.at_decision, row_slice, measure)
 
 
 class Plan:
@@ -111,11 +111,10 @@ class Plan:
         return rule.needs_threshold or bool(columns.prediction and not columns.baseline_score)
 
     def _sums(self, truth: Class) -> list[Sum]:
-        bounds_a_decision = any(rule.needs_threshold for rule in self.bounded_rules)
         sums = [Sum.ROWS]
         if self.policy.columns.weight:
             sums.append(Sum.WEIGHT)
-            if bounds_a_decision:
+            if self.bounds_a_decision:
                 sums.append(Sum.SQUARED_WEIGHT)
         for of_class, action in self.task.varying_costs():
             if of_class == truth:
@@ -123,6 +122,11 @@ class Plan:
                 if action == RIGHT_ACTION[truth]:
                     sums.append(Sum.COST_SIZE)
         return sums
+
+    @property
+    def bounds_a_decision(self) -> bool:
+        """Whether a rule with `confidence` depends on which rows are flagged."""
+        return any(rule.needs_threshold for rule in self.bounded_rules)
 
     @property
     def pairs_decisions(self) -> bool:

@@ -85,18 +85,18 @@ def measure_probabilities(dataset: Dataset, model: Model, measures: Measures) ->
     """Each measure in each group of its slice."""
     if not measures:
         return {}
-    wanted = [(where, measure) for where, listed in measures.items() for measure in listed]
+    wanted = [(row_slice, measure) for row_slice, listed in measures.items() for measure in listed]
     requests = {}
-    for where, measure in wanted:
-        stratification = dataset.groups[where].stratification
+    for row_slice, measure in wanted:
+        stratification = dataset.groups[row_slice].stratification
         requests[stratification, measure] = RowSums({"term": measure.expr}, stratification, bins_of(measure))
     by_stratum = dict(zip(requests, sum_rows(dataset, model, list(requests.values())), strict=True))
 
     values = {}
-    for where, measure in wanted:
-        groups = dataset.groups[where]
+    for row_slice, measure in wanted:
+        groups = dataset.groups[row_slice]
         sums = _add_up(groups.select(by_stratum[groups.stratification, measure]), "group")
         total = np.bincount(sums["group"], sums["term"].abs(), groups.count)
         weight = np.bincount(sums["group"], sums["weight"], groups.count)
-        values[where, measure] = total / np.where(weight > 0, weight, math.nan)
+        values[row_slice, measure] = total / np.where(weight > 0, weight, math.nan)
     return values

@@ -69,26 +69,28 @@ class _SliceWalk:
         if self.with_blocks:
             self.block_ends.append(_block_ends(table))
 
-    def finish(self, where: Slice, found: RankingMetrics) -> None:
+    def finish(self, row_slice: Slice, found: RankingMetrics) -> None:
         # A term that is null throughout divides by a class that the group lacks.
         sums = np.where(np.isnan(self.maxima), math.nan, self.sums)
         for number, measure in enumerate(self.measures):
             values = self.maxima[number] if measure.metric.kind == "best" else sums[number]
             low, high = measure.range
-            found.values[where, measure] = np.minimum(np.maximum(values, low), high)
+            found.values[row_slice, measure] = np.minimum(np.maximum(values, low), high)
         if self.with_variance:
             of_positives, of_negatives = self.sums[len(self.measures) :]
-            found.auc_variance[where] = auc_variance(of_positives, of_negatives, found.values[where, AUC], self.groups)
+            found.auc_variance[row_slice] = auc_variance(
+                of_positives, of_negatives, found.values[row_slice, AUC], self.groups
+            )
         if self.with_blocks:
             blocks = pl.concat(self.block_ends).group_by("group", "block").max()
-            found.precision_blocks[where] = blocks.sort("group", "block")
+            found.precision_blocks[row_slice] = blocks.sort("group", "block")
 
 
 def tables_of(curve: Curve, chunk: ThresholdChunk, measures: Measures) -> Iterator[tuple[Slice, ConfusionTable]]:
     """The table of each of some slices at a chunk's thresholds."""
     if WHOLE in measures:
         yield WHOLE, chunk.table
-    others = {where: listed for where, listed in measures.items() if where != WHOLE}
+    others = {row_slice: listed for row_slice, listed in measures.items() if row_slice != WHOLE}
     yield from count_tables(curve.dataset, curve.plan, chunk.thresholds, others)
 
 
@@ -103,17 +105,17 @@ def measure_ranking(curve: Curve, measures: Measures) -> RankingMetrics:
         variance_slices = curve.plan.bounded_slices("auc")
         block_slices = curve.plan.bounded_slices("average_precision")
     walks = {
-        where: _SliceWalk(
+        row_slice: _SliceWalk(
             listed,
-            curve.dataset.groups[where],
-            with_variance=where in variance_slices,
-            with_blocks=where in block_slices,
+            curve.dataset.groups[row_slice],
+            with_variance=row_slice in variance_slices,
+            with_blocks=row_slice in block_slices,
         )
-        for where, listed in measures.items()
+        for row_slice, listed in measures.items()
     }
     for chunk in curve.chunks():
-        for where, table in tables_of(curve, chunk, measures):
-            walks[where].add(table)
-    for where, walk in walks.items():
-        walk.finish(where, found)
+        for row_slice, table in tables_of(curve, chunk, measures):
+            walks[row_slice].add(table)
+    for row_slice, walk in walks.items():
+        walk.finish(row_slice, found)
     return found

@@ -47,12 +47,20 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Proportion:
-    """Some cells of the confusion matrix, out of some others."""
+    """Some cells of the confusion matrix, out of one of its `MARGINS`. Any other fraction, such as f1, is not one."""
 
     numerator: tuple[str, ...]
     denominator: tuple[str, ...]
     says: str
     """The counts in words, from {part}, {whole}, {positive} and {negative}."""
+
+    @property
+    def margin(self) -> str:
+        """The name of the denominator."""
+        for name, cells in MARGINS.items():
+            if cells == self.denominator:
+                return name
+        raise ValueError(f"{self.denominator} is no margin: write the metric as f1 is written")
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,9 +98,11 @@ class Metric:
     false_alarm: Literal[-1, 0, 1] | None = None
     """Which way flagging one more negative moves the value. None is always safe, and makes a search slower."""
     without_catch: float | None = None
-    """Set where `false_alarm` holds only for values better than this, the best one with no positive flagged."""
+    """Its best value with no positive flagged, such as 0 for precision, if flagging nothing at all leaves it undefined
+    or no better. `false_alarm` holds only for values better than this."""
     bound: Literal["proportion", "cells", "auc", "average_precision"] | None = None
-    """The method of its confidence bound, in `engine/rules/bounds.py`. "cells" suits any formula of the four cells."""
+    """The method of its confidence bound, in `engine/rules/bounds.py`. "cells" is for a formula of the four cells that
+    gets worse with each kind of error. Add the metric to `benchmarks/simulate.py` to see that the promise holds."""
     paired: bool = False
     """Whether its difference from a baseline has a bound."""
     needs_threshold: bool = True
@@ -101,6 +111,14 @@ class Metric:
     """Whether it is undefined where all the judged rows are of one class, even if the formula gives a number."""
     moves_with_prevalence: bool = True
     """Whether it changes with the share of positives, as precision does and recall does not."""
+
+    def __post_init__(self) -> None:
+        if (self.bound == "proportion") != (self.proportion is not None and self.proportion.margin in MARGINS):
+            raise ValueError(f'{self.name}: `proportion` and the bound "proportion" go together')
+        if self.paired and self.bound not in ("proportion", "auc"):
+            raise ValueError(f"{self.name}: only a proportion or the AUC has a paired bound")
+        if self.needs_threshold and not self.at_a_point:
+            raise ValueError(f"{self.name}: a {self.kind} metric has needs_threshold=False")
 
     def __reduce__(self) -> tuple[Callable[[str], "Metric"], tuple[str]]:
         return _named, (self.name,)

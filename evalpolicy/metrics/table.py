@@ -58,16 +58,15 @@ def _count(name: str, cells: tuple[str, ...], formula: str, use: str, **facts: A
 
 def _proportion(name: str, proportion: Proportion, use: str, **facts: Any) -> Metric:
     """A metric that is some cells out of one of the margins."""
-    (margin,) = (margin for margin, cells in MARGINS.items() if cells == proportion.denominator)
     return Metric(
         name,
         "threshold",
-        lambda _: quotient(sum_of(proportion.numerator), pl.col(margin)),
+        lambda _: quotient(sum_of(proportion.numerator), pl.col(proportion.margin)),
         formula=f"{_in_words(proportion.numerator)} / {_in_words(proportion.denominator)}",
         use=use,
         proportion=proportion,
         bound="proportion",
-        moves_with_prevalence=margin not in ("positives", "negatives"),
+        moves_with_prevalence=proportion.margin not in ("positives", "negatives"),
         **facts,
     )
 

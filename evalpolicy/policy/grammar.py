@@ -28,7 +28,7 @@ def _expr(metric: Metric, argument: float) -> pl.Expr:
 
 
 @lru_cache(maxsize=256)
-def _cells(metric: Metric, argument: float) -> frozenset[str]:
+def _cells_read(metric: Metric, argument: float) -> frozenset[str]:
     cells: set[str] = set()
     for name in _expr(metric, argument).meta.root_names():
         cells.update(MARGINS.get(name, [name.removeprefix("n_")]))
@@ -65,9 +65,14 @@ class Measure:
         return _expr(self.metric, self.argument)
 
     @property
-    def cells(self) -> frozenset[str]:
-        """The columns that its formula reads, such as the cells `tp` and `fn`, whether weighted or not."""
-        return _cells(self.metric, self.argument)
+    def rows_read(self) -> Literal["positives", "negatives", "rows"]:
+        """Which rows its formula reads: only the positives for recall, only the negatives for fpr, and all for most."""
+        cells = _cells_read(self.metric, self.argument)
+        if cells <= {"tp", "fn"}:
+            return "positives"
+        if cells <= {"fp", "tn"}:
+            return "negatives"
+        return "rows"
 
     @property
     def range(self) -> tuple[float, float]:

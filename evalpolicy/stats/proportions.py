@@ -40,11 +40,11 @@ class EffectiveTrials:
     units: Floats | None = None
     """With weights or clusters: how many trials a sample with no errors would count as."""
 
-    def bound(self, alpha: float, *, lower: bool, where: Bools | None = None) -> Floats:
-        """The bound on each proportion. It is slow, so `where` can leave those that do not matter as NaN."""
-        if where is not None:
+    def bound(self, alpha: float, *, lower: bool, only: Bools | None = None) -> Floats:
+        """The bound on each proportion. It is slow, so `only` can leave those that do not matter as NaN."""
+        if only is not None:
             bounds = np.full(len(self.trials), math.nan)
-            bounds[where] = self._only(where).bound(alpha, lower=lower)
+            bounds[only] = self._only(only).bound(alpha, lower=lower)
             return bounds
         exact = clopper_pearson(self.successes, self.trials, alpha, lower=lower)
         if self.units is None:
@@ -65,10 +65,10 @@ class EffectiveTrials:
         trials = np.where(held_back, np.minimum(self.units, self.trials), self.trials)
         return EffectiveTrials(self.successes * trials / np.maximum(self.trials, _TINY), trials)
 
-    def _only(self, where: Bools) -> "EffectiveTrials":
+    def _only(self, only: Bools) -> "EffectiveTrials":
         if self.units is None:
-            return EffectiveTrials(self.successes[where], self.trials[where])
-        return EffectiveTrials(self.successes[where], self.trials[where], self.units[where])
+            return EffectiveTrials(self.successes[only], self.trials[only])
+        return EffectiveTrials(self.successes[only], self.trials[only], self.units[only])
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,11 @@ class Advice:
 
 
 def _is_surely_the_best(rule: Rule, best: float) -> bool:
-    """A search passes over thresholds whose only gain is a value that is defined, but worse than catching nothing."""
+    """Whether no threshold that the search skipped has a better value.
+
+    It skips those that only add false alarms. They can turn an undefined mcc into one of up to `without_catch`, which
+    is 0, so a best value below that is in doubt.
+    """
     floor = rule.measure.metric.without_catch
     if floor is None or rule.measure.spread or rule.measure.better == "lower":
         return True
@@ -79,10 +83,9 @@ def _alternative(evaluator: Evaluator, choice: Choice) -> Alternative:
 def advise(evaluator: Evaluator, chosen: ChosenThreshold, options: Options) -> Advice:
     """The advice after a failure. There is none where picking a threshold on these rows would void a held-out claim."""
     policy = evaluator.policy
-    bounds_a_decision = any(rule.confidence and rule.needs_threshold for rule in policy.rules)
-    if chosen.threshold.source in (None, "tuned") or bounds_a_decision:
+    if chosen.threshold.source in (None, "tuned") or evaluator.plan.bounds_a_decision:
         return Advice()
-    if obstacle := beyond_thresholds(evaluator, chosen.judged):
+    if obstacle := beyond_thresholds(evaluator, chosen.at_decision):
         return Advice(obstacle)
     scan = _scan(evaluator, chosen)
     if scan.passing is None:

@@ -10,24 +10,24 @@ from evalpolicy.policy.task import Class
 from evalpolicy.result import ConstantCosts, DataSummary, Options, Outcome, RuleResult, Verdict, WaiverUse
 from evalpolicy.verdict import notes
 from evalpolicy.verdict.advice import Advice, advise
+from evalpolicy.verdict.at_decision import RulesAtDecision
 from evalpolicy.verdict.figures import Metrics, counts_in, metrics_at, number, reported_measures
-from evalpolicy.verdict.judged import JudgedDecision
 from evalpolicy.verdict.rule_results import chance_failure, rule_result
 from evalpolicy.verdict.threshold import ChosenThreshold, choose_threshold
 
 
 def _metrics(evaluator: Evaluator, chosen: ChosenThreshold) -> Metrics:
-    metrics = metrics_at(chosen.judged.all_rows.values, reported_measures(evaluator, decides=chosen.decides), 0)
+    metrics = metrics_at(chosen.at_decision.all_rows.values, reported_measures(evaluator, decides=chosen.decides), 0)
     for measure in evaluator.plan.reported_of_scores:
         metrics[str(measure)] = number(evaluator.fixed.values(WHOLE, measure).item(0))
     return metrics
 
 
-def _rule_results(evaluator: Evaluator, judged: JudgedDecision, metrics: Metrics) -> Iterator[RuleResult]:
+def _rule_results(evaluator: Evaluator, at_decision: RulesAtDecision, metrics: Metrics) -> Iterator[RuleResult]:
     origin = evaluator.policy.origin
-    for index, evaluation in enumerate(judged.rules):
+    for index, evaluation in enumerate(at_decision.rules):
         yield rule_result(evaluation, evaluator.dataset, origin.place(("rules", index)))
-    if judged.chance is not None and not judged.chance.holds[0]:
+    if at_decision.chance is not None and not at_decision.chance.holds[0]:
         yield chance_failure(metrics)
 
 
@@ -40,8 +40,8 @@ def _verdict(rules: tuple[RuleResult, ...]) -> Verdict:
     return "pass"
 
 
-def _waiver_uses(evaluator: Evaluator, judged: JudgedDecision) -> Iterator[WaiverUse]:
-    used = [waiver for evaluation in judged.rules for waiver, covered in evaluation.waived if covered.any()]
+def _waiver_uses(evaluator: Evaluator, at_decision: RulesAtDecision) -> Iterator[WaiverUse]:
+    used = [waiver for evaluation in at_decision.rules for waiver, covered in evaluation.waived if covered.any()]
     for waiver in evaluator.policy.waivers:
         if waiver.until < evaluator.as_of:
             yield WaiverUse(**dict(waiver), state="expired")
@@ -51,10 +51,10 @@ def _waiver_uses(evaluator: Evaluator, judged: JudgedDecision) -> Iterator[Waive
             yield WaiverUse(**dict(waiver), state="unused")
 
 
-def _constant_costs(evaluator: Evaluator, judged: JudgedDecision) -> ConstantCosts | None:
+def _constant_costs(evaluator: Evaluator, at_decision: RulesAtDecision) -> ConstantCosts | None:
     if evaluator.policy.costs is None:
         return None
-    costs = judged.tables[WHOLE].values[CHEAPEST.objective]
+    costs = at_decision.tables[WHOLE].values[CHEAPEST.objective]
     return ConstantCosts(flag_all=costs.item(FLAG_ALL), flag_none=costs.item(FLAG_NONE))
 
 
@@ -72,7 +72,7 @@ def _summary(evaluator: Evaluator) -> DataSummary:
 def _notes(evaluator: Evaluator, chosen: ChosenThreshold, metrics: Metrics) -> Iterator[str]:
     yield from notes.on_the_inputs(evaluator.dataset, tuned=chosen.threshold.source == "tuned")
     if chosen.decides:
-        yield from notes.on_constant_models(evaluator, chosen.judged)
+        yield from notes.on_constant_models(evaluator, chosen.at_decision)
     yield from notes.on_the_direction(evaluator.policy, metrics.get("roc_auc"))
     yield from notes.on_the_counting(evaluator.dataset)
 
@@ -81,7 +81,7 @@ def judge(evaluator: Evaluator, options: Options, tuning: Evaluator | None = Non
     """Choose the threshold, on the `tuning` rows if there are any, and judge the rules there."""
     chosen = choose_threshold(evaluator, options.threshold, tuning)
     metrics = _metrics(evaluator, chosen)
-    rules = tuple(_rule_results(evaluator, chosen.judged, metrics))
+    rules = tuple(_rule_results(evaluator, chosen.at_decision, metrics))
     verdict = _verdict(rules)
     advice = Advice()
     if verdict != "pass":
@@ -95,9 +95,9 @@ def judge(evaluator: Evaluator, options: Options, tuning: Evaluator | None = Non
         metrics=metrics,
         rules=rules,
         data=_summary(evaluator),
-        constant_costs=_constant_costs(evaluator, chosen.judged),
+        constant_costs=_constant_costs(evaluator, chosen.at_decision),
         advice=advice.words,
         notes=tuple(_notes(evaluator, chosen, metrics)),
-        waivers=tuple(_waiver_uses(evaluator, chosen.judged)),
+        waivers=tuple(_waiver_uses(evaluator, chosen.at_decision)),
         options=options,
     )

@@ -8,7 +8,7 @@ from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.labels import value_key
 from evalpolicy.policy import Policy
 from evalpolicy.policy.task import Class, Model
-from evalpolicy.verdict.judged import JudgedDecision
+from evalpolicy.verdict.at_decision import RulesAtDecision
 from evalpolicy.words import counted, figure, figure_beside, listing
 
 _CONSTANT_ANSWERS = {FLAG_ALL: Class.POSITIVE, FLAG_NONE: Class.NEGATIVE}
@@ -32,9 +32,9 @@ def on_the_inputs(dataset: Dataset, *, tuned: bool) -> Iterator[str]:
         yield f"The baseline's {outputs} equal the model's on every row. Is it the same model?"
 
 
-def on_constant_models(evaluator: Evaluator, judged: JudgedDecision) -> Iterator[str]:
+def on_constant_models(evaluator: Evaluator, at_decision: RulesAtDecision) -> Iterator[str]:
     """Whether a model that ignores its input would meet the rules."""
-    gates = [evaluation for evaluation in judged.rules if evaluation.rule.gates]
+    gates = [evaluation for evaluation in at_decision.rules if evaluation.rule.gates]
     fixed = [evaluation for evaluation in gates if not evaluation.rule.needs_threshold]
     # Such a model has no ranking and no probabilities, but counts of rows stand as they are.
     if not all(evaluation.rule.measure.metric.at_a_point and evaluation.holds[0] for evaluation in fixed):
@@ -42,10 +42,12 @@ def on_constant_models(evaluator: Evaluator, judged: JudgedDecision) -> Iterator
     rules = [evaluation.rule for evaluation in gates if evaluation.rule.needs_threshold]
     quickest_first = sorted(rules, key=lambda rule: bool(rule.per or rule.confidence))
     for candidate, answer in _CONSTANT_ANSWERS.items():
-        evaluations = (evaluator.evaluate(rule, judged.tables[rule.slice].at(candidate)) for rule in quickest_first)
+        evaluations = (
+            evaluator.evaluate(rule, at_decision.tables[rule.slice].at(candidate)) for rule in quickest_first
+        )
         if all(evaluation.holds[0] for evaluation in evaluations):
             words = f"A model that always answers {evaluator.dataset.class_names[answer]} would meet the stated rules."
-            if judged.chance is not None:
+            if at_decision.chance is not None:
                 words += " Only the built-in beats-chance would stop it."
             yield f"{words} Add a rule that it fails."
 

@@ -11,20 +11,20 @@ from evalpolicy.policy import Rule
 from evalpolicy.policy.rules import Skip
 from evalpolicy.policy.task import Class, Model
 from evalpolicy.result import group_name
+from evalpolicy.verdict.at_decision import RulesAtDecision
 from evalpolicy.verdict.edits import in_files
-from evalpolicy.verdict.judged import JudgedDecision
 from evalpolicy.words import listing, shorten
 
 _SKIPS = {Class.POSITIVE: Skip("positives", 1), Class.NEGATIVE: Skip("negatives", 1)}
 
 
-def _never_defined(rule: Rule, evaluator: Evaluator, judged: JudgedDecision) -> Bools:
+def _never_defined(rule: Rule, evaluator: Evaluator, at_decision: RulesAtDecision) -> Bools:
     """Whether each group's value is undefined at every threshold."""
     measure = rule.measure.plain
     if not rule.needs_threshold:
         return np.isnan(evaluator.fixed.values(rule.slice, measure))
     # Flagging half of each class leaves no cell empty that a threshold could fill.
-    table = judged.tables[rule.slice].table
+    table = at_decision.tables[rule.slice].table
     half_flagged = table.at(FLAG_NONE).halfway(table.at(FLAG_ALL))
     return np.isnan(half_flagged.values([measure])[measure])
 
@@ -51,13 +51,13 @@ def _skipping_works(rule: Rule, evaluator: Evaluator, skip: Skip, undefined: Boo
     return not scope.obstacle and not still_undefined.any()
 
 
-def _undefined_groups(evaluation: RuleEvaluation, evaluator: Evaluator, judged: JudgedDecision) -> str | None:
+def _undefined_groups(evaluation: RuleEvaluation, evaluator: Evaluator, at_decision: RulesAtDecision) -> str | None:
     """The groups that keep a rule from holding at any threshold, and how to skip them where that works."""
     rule = evaluation.rule
     if evaluation.scope.obstacle or not rule.per:
         return None
     stuck = f"No threshold can help {rule.name}"
-    undefined = _never_defined(rule, evaluator, judged)
+    undefined = _never_defined(rule, evaluator, at_decision)
     in_the_way = undefined & ~evaluation.scope.skipped
     if not in_the_way.any():
         in_the_way = _without_a_baseline(rule, evaluator) & ~evaluation.scope.skipped
@@ -79,11 +79,11 @@ def _undefined_groups(evaluation: RuleEvaluation, evaluator: Evaluator, judged: 
     return f"{words}."
 
 
-def beyond_thresholds(evaluator: Evaluator, judged: JudgedDecision) -> str | None:
+def beyond_thresholds(evaluator: Evaluator, at_decision: RulesAtDecision) -> str | None:
     """The advice where no threshold could help, if that is plain without a search."""
-    unmet = [evaluation for evaluation in judged.rules if evaluation.rule.gates and not evaluation.holds[0]]
+    unmet = [evaluation for evaluation in at_decision.rules if evaluation.rule.gates and not evaluation.holds[0]]
     for evaluation in unmet:
-        if words := _undefined_groups(evaluation, evaluator, judged):
+        if words := _undefined_groups(evaluation, evaluator, at_decision):
             return words
     stuck = [each.rule.name for each in unmet if each.scope.obstacle or not each.rule.needs_threshold]
     if stuck:

@@ -95,13 +95,13 @@ class Reason:
         nouns = self.dataset.class_nouns
         rows = self.dataset.groups[self.evaluation.rule.slice].rows
         positives = f"{figure(rows.item(Class.POSITIVE, self.index))} {nouns[Class.POSITIVE]}"
-        measured = self.evaluation.measurement.counted
+        measured = self.evaluation.measurement.measured
         if measured is None:
             return (
                 f"{words}, on {positives} and {figure(rows.item(Class.NEGATIVE, self.index))} {nouns[Class.NEGATIVE]}"
             )
         words += f": caught {figure(measured.table.total(['tp']).item(self.index))} of {positives}"
-        if measure.metric.false_alarm == 0:
+        if measure.rows_read == "positives":
             return words
         return f"{words}, with {counted(measured.table.total(['fp']).item(self.index), 'false alarm')}"
 
@@ -180,13 +180,14 @@ class Reason:
         trials = self.evaluation.measurement.trials
         proportion = rule.measure.metric.proportion
         assert trials is not None and proportion is not None and rule.confidence is not None
-        nouns: dict[tuple[str, ...], str] = {
-            ("tp", "fn"): self.dataset.class_nouns[Class.POSITIVE],
-            ("fp", "tn"): self.dataset.class_nouns[Class.NEGATIVE],
-            ("tp", "fp"): "flagged rows",
-            ("fn", "tn"): "unflagged rows",
+        nouns = {
+            "positives": self.dataset.class_nouns[Class.POSITIVE],
+            "negatives": self.dataset.class_nouns[Class.NEGATIVE],
+            "flagged": "flagged rows",
+            "unflagged": "unflagged rows",
+            "total": "rows",
         }
-        needed = f"{self.headline.sample_needed:,} {nouns.get(proportion.denominator, 'rows')}"
+        needed = f"{self.headline.sample_needed:,} {nouns[proportion.margin]}"
         words = f"this needs {needed} with no further error"
         if trials.units is None:
             return words

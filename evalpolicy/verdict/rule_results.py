@@ -41,7 +41,7 @@ class _Figures:
             self.intervals = _intervals(measurement.lower_bound, measurement.upper_bound)
         self.statuses: list[Status] = ["shown"] * size
         if rule.require is not None:
-            self.statuses = [STATUS_NAMES[status] for status in evaluation.statuses.tolist()]
+            self.statuses = [STATUS_NAMES[status] for status in evaluation.status_by_entry.tolist()]
 
 
 def _intervals(lower: Floats, upper: Floats) -> list[tuple[float, float] | None]:
@@ -60,7 +60,7 @@ def _samples_needed(evaluation: RuleEvaluation) -> dict[int, int | None]:
     alpha = rule.confidence.alpha
     trials = trials.behind_bound(alpha, lower=rule.wants_high)
     needed = cache(partial(sample_needed, alpha=alpha, operator=rule.require.operator, limit=rule.require.limit.number))
-    unsettled = (evaluation.statuses == INCONCLUSIVE) & ~evaluation.scope.skipped & ~np.isnan(evaluation.value)
+    unsettled = (evaluation.status_by_entry == INCONCLUSIVE) & ~evaluation.scope.skipped & ~np.isnan(evaluation.value)
     return {
         group: needed(trials.successes.item(group), trials.trials.item(group))
         for group in unsettled.nonzero()[0].tolist()
@@ -70,11 +70,11 @@ def _samples_needed(evaluation: RuleEvaluation) -> dict[int, int | None]:
 def _counts(evaluation: RuleEvaluation) -> list[tuple[int | None, int | None]]:
     """The numerator and denominator of a proportion in each group, in rows."""
     proportion = evaluation.rule.measure.metric.proportion
-    counted = evaluation.measurement.counted
-    if proportion is None or counted is None:
+    measured = evaluation.measurement.measured
+    if proportion is None or measured is None:
         return [(None, None)] * len(evaluation.index)
-    numerators = counted.table.total(proportion.numerator).tolist()
-    denominators = counted.table.total(proportion.denominator).tolist()
+    numerators = measured.table.total(proportion.numerator).tolist()
+    denominators = measured.table.total(proportion.denominator).tolist()
     return [(int(part), int(whole)) for part, whole in zip(numerators, denominators, strict=True)]
 
 
@@ -153,7 +153,7 @@ def _headline(evaluation: RuleEvaluation, groups: list[Group], status: Status) -
 def rule_result(evaluation: RuleEvaluation, dataset: Dataset, place: Place | None) -> RuleResult:
     """The result of one of the policy's rules. Under `per`, its figures are those of the worst group."""
     rule = evaluation.rule
-    status: Status = "shown" if rule.require is None else STATUS_NAMES[evaluation.status.item(0)]
+    status: Status = "shown" if rule.require is None else STATUS_NAMES[evaluation.status_by_candidate.item(0)]
     groups = _compared_groups(evaluation, dataset) if rule.measure.spread else _judged_groups(evaluation, dataset)
     headline, index = _headline(evaluation, groups, status)
     return RuleResult(

@@ -7,13 +7,13 @@ from evalpolicy.engine.decisions import ByThreshold
 from evalpolicy.engine.evaluator import Evaluator, decision_at
 from evalpolicy.engine.rules.chance import chance_rule, chance_rule_in_a_search
 from evalpolicy.engine.search.choices import Choice
-from evalpolicy.engine.search.objective import check_searchable, optimum, search_under_rules
+from evalpolicy.engine.search.objective import check_objective_defined, check_searchable, optimum, search_under_rules
 from evalpolicy.engine.search.scan import ScanResult
 from evalpolicy.engine.search.stated import stated_thresholds
 from evalpolicy.policy import Policy, Search
 from evalpolicy.policy.task import Model
 from evalpolicy.result import Threshold
-from evalpolicy.verdict.judged import JudgedDecision, judge_decision
+from evalpolicy.verdict.at_decision import RulesAtDecision, judge_decision
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class ChosenThreshold:
     """A threshold, with the rules judged at it."""
 
     threshold: Threshold
-    judged: JudgedDecision
+    at_decision: RulesAtDecision
     decides: bool = True
     """False where no rule needs a decision, and no row is flagged or cleared."""
     scan: ScanResult | None = None
@@ -49,31 +49,31 @@ def _judge_stated(evaluator: Evaluator, threshold: Threshold) -> ChosenThreshold
     return ChosenThreshold(threshold, judge_decision(evaluator, decision, chance))
 
 
-def _judge_choice(evaluator: Evaluator, choice: Choice) -> JudgedDecision:
+def _judge_choice(evaluator: Evaluator, choice: Choice) -> RulesAtDecision:
     decision = ByThreshold(Model.JUDGED, choice.threshold)
-    return judge_decision(evaluator, decision, chance_rule_in_a_search(evaluator.dataset), counted=choice.table)
+    return judge_decision(evaluator, decision, chance_rule_in_a_search(evaluator.dataset), all_rows=choice.table)
 
 
 def _search_judged_rows(evaluator: Evaluator, search: Search) -> ChosenThreshold:
     check_searchable(evaluator)
     choice = optimum(evaluator, search)
-    judged = _judge_choice(evaluator, choice)
+    check_objective_defined(evaluator, search, choice)
+    at_decision = _judge_choice(evaluator, choice)
     scan = None
-    if not judged.passes_outright:
+    if not at_decision.passes_outright:
         result = search_under_rules(evaluator, search)
         if result.choice.threshold != choice.threshold:
-            judged = _judge_choice(evaluator, result.choice)
+            at_decision = _judge_choice(evaluator, result.choice)
         choice = result.choice
         scan = result.scan
     (value,) = stated_thresholds(evaluator.dataset, [choice.threshold])
     threshold = Threshold(value, _operator(evaluator.policy), "search", _how(search, choice, "the judged rows"))
-    return ChosenThreshold(threshold, judged, scan=scan)
+    return ChosenThreshold(threshold, at_decision, scan=scan)
 
 
 def _search_tuning_rows(evaluator: Evaluator, search: Search, tuning: Evaluator) -> ChosenThreshold:
     check_searchable(tuning)
-    # This refuses an objective that is undefined at every threshold.
-    optimum(tuning, search)
+    check_objective_defined(tuning, search, optimum(tuning, search))
     choice = search_under_rules(tuning, search, tuning=True).choice
     (value,) = stated_thresholds(tuning.dataset, [choice.threshold], judged=evaluator.dataset)
     how = _how(search, choice, "separate tuning rows")
@@ -92,8 +92,8 @@ def choose_threshold(evaluator: Evaluator, given: float | None, tuning: Evaluato
         return _judge_stated(evaluator, fixed)
     if policy.search is None:
         flag_nothing = decision_at(evaluator.dataset, Model.JUDGED, None)
-        judged = judge_decision(evaluator, flag_nothing, None)
-        return ChosenThreshold(Threshold(how="no rule needs one"), judged, decides=False)
+        at_decision = judge_decision(evaluator, flag_nothing, None)
+        return ChosenThreshold(Threshold(how="no rule needs one"), at_decision, decides=False)
     if tuning is None:
         return _search_judged_rows(evaluator, policy.search)
     return _search_tuning_rows(evaluator, policy.search, tuning)

@@ -9,7 +9,7 @@ import polars as pl
 from evalpolicy.arrays import Ints, smallest_int_type
 from evalpolicy.data.batch import Batch
 from evalpolicy.data.cells import Cells
-from evalpolicy.data.filters import matching_rows, unknown_cells
+from evalpolicy.data.filters import refuse_unknown_cells
 from evalpolicy.data.profile import DataProfile
 from evalpolicy.data.scale import sign_of
 from evalpolicy.data.schema import Schema
@@ -63,10 +63,8 @@ def _hash_identities(cells: Cells, schema: Schema) -> dict[str, pl.Series]:
 
 
 def _divide_into_strata(batch: Batch, cells: Cells, schema: Schema) -> LocalBatch:
-    for where in schema.slices:
-        if unknown_cells(where.where, cells, schema):
-            # This refuses the rows that the filter can neither take in nor leave out.
-            matching_rows(where.where, cells, schema)
+    for row_slice in schema.slices:
+        refuse_unknown_cells(row_slice.where, cells, schema)
     codes = {}
     strata = {}
     for number, stratification in enumerate(schema.stratifications):

@@ -98,10 +98,10 @@ def count_clusters(dataset: Dataset, candidates: Candidates, slices: Collection[
     """The sums of some slices, in one pass."""
     if not slices:
         return {}
-    stratifications = {dataset.groups[where].stratification for where in slices}
+    stratifications = {dataset.groups[row_slice].stratification for row_slice in slices}
     batches = dataset.map_reduce(partial(_sum_batch, candidates, stratifications), add)
     sums = {}
-    for where in slices:
-        groups = dataset.groups[where]
-        sums[where] = ClusterSums(groups.select(pl.concat([batch[groups.stratification] for batch in batches])))
+    for row_slice in slices:
+        groups = dataset.groups[row_slice]
+        sums[row_slice] = ClusterSums(groups.select(pl.concat([batch[groups.stratification] for batch in batches])))
     return sums

@@ -72,8 +72,8 @@ class _BatchCounter:
         return {key: histogram.plus(second[key], self.limits.pending_entries) for key, histogram in first.items()}
 
 
-def _classes_to_count(plan: Plan, where: Slice, measures: Sequence[Measure]) -> tuple[Class, ...]:
-    if where != WHOLE and all(measure.cells <= {"tp", "fn"} for measure in measures):
+def _classes_to_count(plan: Plan, row_slice: Slice, measures: Sequence[Measure]) -> tuple[Class, ...]:
+    if row_slice != WHOLE and all(measure.rows_read == "positives" for measure in measures):
         return (Class.POSITIVE,)
     return plan.task.classes
 
@@ -95,24 +95,24 @@ def count_tables(
     sums = plan.sums
     if baseline is not None:
         sums = {truth: [*names, Sum.FLAGGED_BY_BASELINE] for truth, names in sums.items()}
-    classes = {where: _classes_to_count(plan, where, listed) for where, listed in measures.items()}
+    classes = {row_slice: _classes_to_count(plan, row_slice, listed) for row_slice, listed in measures.items()}
     stratum_counts = {}
-    for where in measures:
-        groups = dataset.groups[where]
-        for truth in classes[where]:
+    for row_slice in measures:
+        groups = dataset.groups[row_slice]
+        for truth in classes[row_slice]:
             stratum_counts[groups.stratification, truth] = groups.stratum_count
 
     counter = _BatchCounter(candidates, sums, stratum_counts, baseline, dataset.limits)
     histograms = dataset.map_reduce(counter.count, counter.add)
 
-    for where in measures:
-        groups = dataset.groups[where]
+    for row_slice in measures:
+        groups = dataset.groups[row_slice]
         own = {}
-        for truth in classes[where]:
+        for truth in classes[row_slice]:
             own[truth] = by_group(histograms[groups.stratification, truth], groups, bin_count(candidates))
         shape = (groups.count, candidates.size)
-        index, cell_sums, tied = accumulate(own, sums, shape, dense=where == WHOLE)
-        yield where, ConfusionTable(index, cell_sums, plan.task, dataset.class_weights, tied)
+        index, cell_sums, tied = accumulate(own, sums, shape, dense=row_slice == WHOLE)
+        yield row_slice, ConfusionTable(index, cell_sums, plan.task, dataset.class_weights, tied)
 
 
 def count_all_rows(dataset: Dataset, plan: Plan, candidates: Candidates) -> ConfusionTable:

@@ -37,8 +37,8 @@ class _Bounder:
 
     @property
     def table(self) -> ConfusionTable:
-        assert self.measurement.counted is not None
-        return self.measurement.counted.table
+        assert self.measurement.measured is not None
+        return self.measurement.measured.table
 
     def bound(self, *, lower: bool) -> Floats:
         if self.rule.measure.spread:
@@ -63,7 +63,7 @@ class _Bounder:
             return self.measurement.trials.bound(self.alpha, lower=lower)
         # Across many thresholds only the status is read, and a value that misses the limit needs no bound for that.
         is_met = meets(self.measurement.values, require.operator, require.limit.number)
-        return self.measurement.trials.bound(self.alpha, lower=lower, where=is_met)
+        return self.measurement.trials.bound(self.alpha, lower=lower, only=is_met)
 
     def _paired_proportion(self, lower: bool) -> Floats:
         """The baseline plus the bound on the difference, so that it compares directly with the limit."""
@@ -89,24 +89,35 @@ class _Bounder:
         return self.measurement.baseline + difference
 
     def _spread(self, lower: bool) -> Floats:
-        """From a bound on each group. The error rate is divided among the bounds that could be wrong."""
+        """A gap is widest at its upper end, and a ratio at its lower."""
+        is_ratio = self.rule.measure.spread == "ratio"
+        if lower == is_ratio:
+            return self._widest_spread()
+        return self._narrowest_spread()
+
+    def _widest_spread(self) -> Floats:
+        """Only the truly highest and lowest groups can make it wider than this, so two bounds could be wrong."""
+        trials = self.measurement.trials
+        assert trials is not None
+        lows = trials.bound(self.alpha / 2, lower=True)
+        highs = trials.bound(self.alpha / 2, lower=False)
+        return spread_between(self.rule.measure, self.measurement.index, self.scope.skipped, lows=lows, highs=highs)
+
+    def _narrowest_spread(self) -> Floats:
+        """From the least upper end to the greatest lower end. Any group's two bounds could make it narrower."""
         trials = self.measurement.trials
         assert trials is not None
         measure = self.rule.measure
         index = self.measurement.index
         skipped = self.scope.skipped
-        if lower == (measure.spread == "ratio"):
-            # Only the truly highest and lowest groups can make the spread wider than this.
-            lows = trials.bound(self.alpha / 2, lower=True)
-            highs = trials.bound(self.alpha / 2, lower=False)
-            return spread_between(measure, index, skipped, lows=lows, highs=highs)
-        # Any group can make it narrower.
         alpha = self.alpha / (2 * max(int(np.count_nonzero(~skipped)), 1))
-        lows = trials.bound(alpha, lower=False)
-        highs = trials.bound(alpha, lower=True)
-        narrowest = spread_between(measure, index, skipped, lows=lows, highs=highs)
+        upper_ends = trials.bound(alpha, lower=False)
+        lower_ends = trials.bound(alpha, lower=True)
+        narrowest = spread_between(measure, index, skipped, lows=upper_ends, highs=lower_ends)
+        # Where the groups' bounds show nothing, the groups may all be alike.
+        no_spread = {"gap": 0.0, "ratio": 1.0}[str(measure.spread)]
         value = spread_of(measure, index, skipped, self.measurement.values)
-        return np.where(np.isnan(narrowest) & ~np.isnan(value), 1.0, narrowest)
+        return np.where(np.isnan(narrowest) & ~np.isnan(value), no_spread, narrowest)
 
     def _cells(self, lower: bool) -> Floats:
         measure = self.rule.measure
@@ -160,8 +171,8 @@ def with_bounds(
     confidence = rule.confidence
     assert confidence is not None
     proportion = rule.measure.metric.proportion
-    if proportion is not None and measurement.counted is not None and not rule.uses_baseline:
-        measurement = replace(measurement, trials=effective_trials(proportion, measurement.counted, confidence.alpha))
+    if proportion is not None and measurement.measured is not None and not rule.uses_baseline:
+        measurement = replace(measurement, trials=effective_trials(proportion, measurement.measured, confidence.alpha))
     bounder = _Bounder(rule, scope, measurement, dataset.groups[rule.slice], fixed, confidence.alpha)
     # The far end never changes a status, so it is left out across many thresholds.
     both_ends = confidence.two_sided and measurement.index.candidate_count == 1

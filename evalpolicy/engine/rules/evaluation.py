@@ -48,7 +48,7 @@ class Measurement:
     index: TableIndex
     values: Floats
     baseline: Floats | None = None
-    counted: "MeasuredTable | None" = None
+    measured: "MeasuredTable | None" = None
     """The table that the values were read from, if they need a threshold."""
     lower_bound: Floats | None = None
     upper_bound: Floats | None = None
@@ -73,16 +73,17 @@ class RuleEvaluation:
         """The end that must meet the limit."""
         self.waived: list[tuple[Waiver, Bools]] = []
         """Each waiver in force, and where it is needed."""
-        self.statuses: Ints = np.zeros(len(self.value), np.int8)
+        self.status_by_entry: Ints = np.full(len(self.value), PASS, np.int8)
+        """Like `value`, `limit` and `bound`, it has one for each candidate under a gap or a ratio."""
         if rule.require is not None:
             self._judge(rule.require)
-        self.status = self._worst_status()
-        """At each candidate, that of its worst group."""
+        self.status_by_candidate = self._worst_status()
+        """That of the worst group."""
 
     @property
     def holds(self) -> Bools:
         """Whether it passes or is waived, at each candidate."""
-        return self.status <= WAIVED
+        return self.status_by_candidate <= WAIVED
 
     def _limit(self) -> Floats | float:
         if self.rule.require is None:
@@ -101,17 +102,17 @@ class RuleEvaluation:
 
     def _judge(self, requirement: Requirement) -> None:
         if self.scope.obstacle:
-            self.statuses[:] = INCONCLUSIVE
+            self.status_by_entry[:] = INCONCLUSIVE
             return
         unit = self.rule.measure.unit
         is_met = meets(self.value, requirement.operator, self.limit, unit)
         is_undefined = np.isnan(self.value) | np.isnan(self.limit)
-        self.statuses = (~is_met).view(np.int8) * np.int8(FAIL)
-        self.statuses[is_undefined] = INCONCLUSIVE
+        self.status_by_entry = np.where(is_met, np.int8(PASS), np.int8(FAIL))
+        self.status_by_entry[is_undefined] = INCONCLUSIVE
         if self.bound is not None:
-            self.statuses[is_met & ~meets(self.bound, requirement.operator, self.limit, unit)] = INCONCLUSIVE
+            self.status_by_entry[is_met & ~meets(self.bound, requirement.operator, self.limit, unit)] = INCONCLUSIVE
         if self.scope.waivers:
-            self._apply_waivers(requirement, (self.statuses != PASS) & ~is_undefined)
+            self._apply_waivers(requirement, (self.status_by_entry != PASS) & ~is_undefined)
 
     def _apply_waivers(self, requirement: Requirement, is_unmet: Bools) -> None:
         for waiver, named_groups in self.scope.waivers:
@@ -121,19 +122,19 @@ class RuleEvaluation:
             if waiver.limit is not None:
                 covered = covered & meets(self.value, requirement.operator, waiver.limit, self.rule.measure.unit)
             self.waived.append((waiver, covered))
-            self.statuses[covered] = WAIVED
+            self.status_by_entry[covered] = WAIVED
 
     def _worst_status(self) -> Ints:
         if self.scope.obstacle:
             return np.full(self.index.candidate_count, INCONCLUSIVE, np.int8)
         if self.rule.measure.spread:
-            return self.statuses
+            return self.status_by_entry
         if self.index.group_count == 1:
-            return self.index.by_candidate(self.statuses)
-        statuses = self.statuses
+            return self.index.by_candidate(self.status_by_entry)
+        statuses = self.status_by_entry
         if self.scope.skipped.any():
-            statuses = statuses * ~self.scope.skipped[self.index.group]
-        worst = np.zeros(self.index.candidate_count, np.int8)
+            statuses = np.where(self.scope.skipped[self.index.group], np.int8(PASS), statuses)
+        worst = np.full(self.index.candidate_count, PASS, np.int8)
         for status in (WAIVED, INCONCLUSIVE, FAIL):
             has_it = statuses == status
             if has_it.any():

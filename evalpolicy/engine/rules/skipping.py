@@ -6,16 +6,16 @@ from evalpolicy.arrays import Bools, Floats
 from evalpolicy.compare import meets
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.groups import Groups
-from evalpolicy.policy import Measure, Rule
+from evalpolicy.policy import Rule
 from evalpolicy.policy.task import Class
 from evalpolicy.words import figure, figure_beside
 
 
-def _sizes(by_class: Floats, unit: str) -> Floats:
+def _sizes(by_class: Floats, which_rows: str) -> Floats:
     """Each group's positives, its negatives, or else all its rows."""
-    if unit == "positives":
+    if which_rows == "positives":
         return np.asarray(by_class[Class.POSITIVE])
-    if unit == "negatives":
+    if which_rows == "negatives":
         return np.asarray(by_class[Class.NEGATIVE])
     return np.asarray(by_class.sum(axis=0))
 
@@ -36,15 +36,6 @@ def skipped_groups(rule: Rule, groups: Groups) -> Bools:
     return skipped
 
 
-def _measured_rows(measure: Measure) -> str:
-    """The rows that a measure reads: "positives" for recall, "negatives" for fpr, and "rows" for most."""
-    if measure.cells <= {"tp", "fn"}:
-        return "positives"
-    if measure.cells <= {"fp", "tn"}:
-        return "negatives"
-    return "rows"
-
-
 def _is_too_much(rule: Rule, sizes: Floats, skipped: Bools) -> bool:
     return bool(sizes.any() and meets(sizes[skipped].sum() / sizes.sum(), ">", rule.most_skipped))
 
@@ -54,9 +45,9 @@ def skipped_too_much(rule: Rule, dataset: Dataset, skipped: Bools) -> str | None
     if rule.require is None or not skipped.any():
         return None
     groups = dataset.groups[rule.slice]
-    unit = _measured_rows(rule.measure)
-    counts = _sizes(groups.rows, unit)
-    held = f"the skipped groups hold {figure(counts[skipped].sum())} of {figure(counts.sum())} {unit}"
+    which_rows = rule.measure.rows_read
+    counts = _sizes(groups.rows, which_rows)
+    held = f"the skipped groups hold {figure(counts[skipped].sum())} of {figure(counts.sum())} {which_rows}"
     allowed = f"more than the {rule.most_skipped * 100:.10g}% that skip_at_most allows"
     if _is_too_much(rule, counts, skipped):
         return f"{held}, {allowed}"
@@ -64,7 +55,7 @@ def skipped_too_much(rule: Rule, dataset: Dataset, skipped: Bools) -> str | None
         return None
     # A few heavy rows can be most of what a weighted metric measures.
     class_weights = np.array([[dataset.class_weights.get(truth, 1.0)] for truth in Class])
-    weights = _sizes(groups.weight * class_weights, unit)
+    weights = _sizes(groups.weight * class_weights, which_rows)
     if _is_too_much(rule, weights, skipped):
         percent = figure_beside(100 * weights[skipped].sum() / weights.sum(), 100 * rule.most_skipped)
         return f"{held} but {percent}% of their weight, {allowed}"

@@ -9,3 +9,6 @@ FAIL = 3
 
 STATUS_NAMES: tuple[Status, ...] = ("pass", "waived", "inconclusive", "fail")
 """By that integer."""
+
+UNMET = INCONCLUSIVE
+"""In a search, it stands for FAIL too: a threshold at which the rules do not hold is no better for being in doubt."""

@@ -8,7 +8,7 @@ from evalpolicy.metrics import Proportion
 from evalpolicy.stats.proportions import EffectiveTrials, UnitMoments, korn_graubard
 
 _FEWEST_CLUSTERS = 5
-_SET_BY_THE_DECISION = (("tp", "fp"), ("fn", "tn"))
+_SET_BY_THE_DECISION = ("flagged", "unflagged")
 """The denominators of precision, fdr and npv."""
 
 
@@ -34,7 +34,7 @@ def effective_trials(proportion: Proportion, measured: MeasuredTable, alpha: flo
     total = table.total(proportion.denominator, weight)
     trials = korn_graubard(successes, total, rows=rows, of_rows=of_rows, of_units=of_units, alpha=alpha)
 
-    if measured.clusters is None or proportion.denominator not in _SET_BY_THE_DECISION:
+    if measured.clusters is None or proportion.margin not in _SET_BY_THE_DECISION:
         return trials
     # One unseen cluster can outweigh the flagged rows of so few, so they bound nothing.
     too_few = of_units.units < _FEWEST_CLUSTERS

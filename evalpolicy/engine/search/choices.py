@@ -21,7 +21,7 @@ class Choice:
     table: ConfusionTable
     """That of all the rows, with the threshold as a `SingleDecision`."""
     status: int = PASS
-    """PASS, WAIVED, or INCONCLUSIVE wherever the rules do not hold."""
+    """PASS, WAIVED or UNMET."""
     loss: float = 0.0
     """What the search minimises. It is infinite where that is undefined."""
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evalpolicy.engine.decisions import CHOOSABLE
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.search.scan import PackedBools, ScanResult
 from evalpolicy.policy import BEATS_CHANCE, Rule
@@ -48,7 +49,7 @@ def _best_value(evaluator: Evaluator, scan: ScanResult, rule: Rule, others: Sequ
     best = math.nan
     for chunk, holds in zip(scan.curve.chunks(), scan.holds, strict=True):
         (evaluation,) = evaluator.evaluate_at(chunk.thresholds, [rule], all_rows=chunk.table)
-        values = evaluation.worst_value()[:-1]
+        values = evaluation.worst_value()[CHOOSABLE]
         others_hold = np.unpackbits(_where_all_hold(holds, others), count=len(values)).view(bool)
         best = float(better.reduce(values[others_hold], initial=best))
     if math.isnan(best):

@@ -1,4 +1,8 @@
-"""Which curve a search must walk. Where a false alarm never helps, only the positives' scores can win."""
+"""Which curve a search must walk. Where a false alarm never helps, only the positives' scores can win.
+
+A threshold at a negative's score catches the same positives as the next positive's score above it, with more false
+alarms. So it costs no less, and has no better recall, precision or fpr.
+"""
 
 from collections.abc import Sequence
 
@@ -28,10 +32,12 @@ def _rule_needs_every_score(evaluator: Evaluator, rule: Rule) -> bool:
     if _false_alarms_help(evaluator, rule.measure, wants_high=rule.wants_high):
         return True
     if rule.confidence and metric.false_alarm and (policy.columns.weight or policy.columns.cluster):
+        # One more false alarm can raise the effective sample size by enough to improve the bound.
         return True
     if metric.without_catch is None or rule.slice == WHOLE:
         return False
-    # A group with nothing caught can have a false alarm to thank for a value that is defined at all.
+    # With no row of a group flagged, its precision is undefined, and one false alarm makes it 0. That is a gain where 0
+    # can pass: by the limit itself, by a baseline's limit, or by a waiver.
     that_value_passes = meets(metric.without_catch, rule.require.operator, rule.require.limit.number)
     return bool(that_value_passes or rule.uses_baseline or policy.waivers_of(rule))
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from evalpolicy.arrays import Floats
 from evalpolicy.engine.counting.curve import ThresholdChunk
+from evalpolicy.engine.decisions import CHOOSABLE
 from evalpolicy.engine.evaluator import Evaluator
-from evalpolicy.engine.rules.status import INCONCLUSIVE, PASS, WAIVED
+from evalpolicy.engine.rules.status import PASS, UNMET, WAIVED
 from evalpolicy.engine.search.choices import Choice, best_of, best_where_rules_hold, shortlist
 from evalpolicy.engine.search.curves import curve_to_search
 from evalpolicy.engine.search.scan import RuleScanner, ScanResult
@@ -21,11 +22,12 @@ class SearchResult:
     """The threshold that a search picks, and what it learnt about the rules on the way."""
 
     choice: Choice
+    """Under `among: passing` it is `scan.passing` if there is one. Otherwise the rules only break ties."""
     scan: ScanResult
 
 
 def _losses(chunk: ThresholdChunk, search: Search) -> Floats:
-    values = chunk.table.values([search.objective])[search.objective][:-1]
+    values = chunk.table.values([search.objective])[search.objective][CHOOSABLE]
     if search.maximize:
         return -values
     return values
@@ -49,15 +51,18 @@ def optimum(evaluator: Evaluator, search: Search) -> Choice:
     choices = []
     for chunk in curve_to_search(evaluator, search).chunks():
         choices += shortlist(chunk, _losses(chunk, search), search.objective.unit)
-    best = best_of(choices, search.objective.unit)
+    return best_of(choices, search.objective.unit)
+
+
+def check_objective_defined(evaluator: Evaluator, search: Search, best: Choice) -> None:
+    """Refuse a search whose objective is undefined even at its `optimum`."""
     if best.loss == math.inf:
         message = f"{evaluator.dataset.name}: {search.objective} is undefined at every threshold"
         raise DataError(Problem(message, "Search on another metric."))
-    return best
 
 
 def search_under_rules(evaluator: Evaluator, search: Search, *, tuning: bool = False) -> SearchResult:
-    """The best threshold with the rules evaluated at every one, for `among: passing` and to break ties."""
+    """Search with the rules evaluated at every threshold. The scan also tells the advice where they hold."""
     unit = search.objective.unit
     scanner = RuleScanner(evaluator, tuning=tuning)
     curve = curve_to_search(evaluator, search, scanner.rules)
@@ -67,7 +72,7 @@ def search_under_rules(evaluator: Evaluator, search: Search, *, tuning: bool = F
         scanned = scanner.scan(chunk)
         holds.append(scanned.holds)
         losses = _losses(chunk, search)
-        for status in (PASS, WAIVED, INCONCLUSIVE):
+        for status in (PASS, WAIVED, UNMET):
             choices += shortlist(chunk, losses, unit, among=(scanned.status == status).nonzero()[0], status=status)
     scan = ScanResult(best_where_rules_hold(choices, unit), curve, scanner.rules, holds)
     if search.among_passing and scan.passing is not None:

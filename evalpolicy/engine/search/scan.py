@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from evalpolicy.arrays import Ints
 from evalpolicy.engine.counting.curve import Curve, ThresholdChunk
+from evalpolicy.engine.decisions import CHOOSABLE
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.rules.chance import chance_rule_in_a_search
-from evalpolicy.engine.rules.status import INCONCLUSIVE, PASS
+from evalpolicy.engine.rules.status import PASS, UNMET
 from evalpolicy.engine.search.choices import Choice
 from evalpolicy.policy import Rule
 
@@ -19,13 +20,10 @@ PackedBools = NDArray[np.uint8]
 
 @dataclass(frozen=True)
 class ChunkScan:
-    """How the rules stand at each candidate of a chunk.
-
-    The last, which flags every row, is left out: it is a choice only where some threshold does the same.
-    """
+    """How the rules stand at each `CHOOSABLE` candidate of a chunk."""
 
     status: Ints
-    """PASS, WAIVED, or INCONCLUSIVE wherever the rules do not hold."""
+    """PASS, WAIVED or UNMET."""
     holds: dict[str, PackedBools]
     """By the name of the rule, `beats-chance` included."""
 
@@ -63,15 +61,15 @@ class RuleScanner:
         self._at_threshold = [rule for rule in gates if rule.needs_threshold]
         if chance := chance_rule_in_a_search(evaluator.dataset):
             self._at_threshold.append(chance)
-        fixed = [int(evaluator.evaluate(rule).status[0]) for rule in gates if not rule.needs_threshold]
+        fixed = [int(evaluator.evaluate(rule).status_by_candidate[0]) for rule in gates if not rule.needs_threshold]
         self._fixed_status = max(fixed, default=PASS)
 
     def scan(self, chunk: ThresholdChunk) -> ChunkScan:
-        """One pass, however many rules there are."""
+        """The rules at a chunk's thresholds. Those with a filter or groups share one pass; the others need none."""
         status = np.full(chunk.thresholds.size - 1, self._fixed_status, np.int8)
         holds = {}
         for evaluation in self._evaluator.evaluate_at(chunk.thresholds, self._at_threshold, all_rows=chunk.table):
-            np.maximum(status, evaluation.status[:-1], out=status)
-            holds[evaluation.rule.name] = np.packbits(evaluation.holds[:-1])
-        np.minimum(status, INCONCLUSIVE, out=status)
+            np.maximum(status, evaluation.status_by_candidate[CHOOSABLE], out=status)
+            holds[evaluation.rule.name] = np.packbits(evaluation.holds[CHOOSABLE])
+        np.minimum(status, UNMET, out=status)
         return ChunkScan(status, holds)

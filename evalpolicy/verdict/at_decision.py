@@ -13,7 +13,7 @@ from evalpolicy.policy.task import Model
 
 
 @dataclass(frozen=True)
-class JudgedDecision:
+class RulesAtDecision:
     """The counts at a decision, and the evaluation of every rule there."""
 
     tables: dict[Slice, MeasuredTable]
@@ -29,17 +29,17 @@ class JudgedDecision:
     def passes_outright(self) -> bool:
         """Whether every error rule passes with no waiver."""
         evaluations = self.rules if self.chance is None else [*self.rules, self.chance]
-        return all(evaluation.status[0] == PASS for evaluation in evaluations if evaluation.rule.gates)
+        return all(evaluation.status_by_candidate[0] == PASS for evaluation in evaluations if evaluation.rule.gates)
 
 
 def judge_decision(
-    evaluator: Evaluator, decision: Decision, chance: Rule | None, *, counted: ConfusionTable | None = None
-) -> JudgedDecision:
-    """`counted` is the table of all the rows at that decision, where a search has made it already."""
+    evaluator: Evaluator, decision: Decision, chance: Rule | None, *, all_rows: ConfusionTable | None = None
+) -> RulesAtDecision:
+    """`all_rows` is the table of all the rows at that decision, where a search has made it already."""
     measures = evaluator.plan.models[Model.JUDGED].at_decision
-    tables = dict(evaluator.measure(SingleDecision(decision), measures, all_rows=counted))
-    at_decision = {where: measured.at(THE_DECISION) for where, measured in tables.items()}
-    rules = [evaluator.evaluate(rule, at_decision.get(rule.slice)) for rule in evaluator.plan.rules]
+    tables = dict(evaluator.measure(SingleDecision(decision), measures, all_rows=all_rows))
+    one_candidate = {row_slice: measured.at(THE_DECISION) for row_slice, measured in tables.items()}
+    rules = [evaluator.evaluate(rule, one_candidate.get(rule.slice)) for rule in evaluator.plan.rules]
     if chance is None:
-        return JudgedDecision(tables, at_decision[WHOLE], rules, None)
-    return JudgedDecision(tables, at_decision[WHOLE], rules, evaluator.evaluate(chance, at_decision[WHOLE]))
+        return RulesAtDecision(tables, one_candidate[WHOLE], rules, None)
+    return RulesAtDecision(tables, one_candidate[WHOLE], rules, evaluator.evaluate(chance, one_candidate[WHOLE]))
