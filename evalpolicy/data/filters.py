@@ -11,8 +11,7 @@ from evalpolicy.data.cells import Cells
 from evalpolicy.data.schema import Schema
 from evalpolicy.data.strata import COMPARISONS
 from evalpolicy.labels import label_key
-from evalpolicy.policy import Condition, Filter
-from evalpolicy.policy.rules import describe
+from evalpolicy.policy import Condition, Filter, describe
 
 
 def _unknown_cells(where: Filter, cells: Cells, schema: Schema) -> dict[str, pl.Series]:

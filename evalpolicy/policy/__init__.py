@@ -1,10 +1,13 @@
 """Policy files: YAML with positions, the rule grammar, the models, and inheritance."""
 
+from evalpolicy.policy.filters import WHOLE, Condition, Filter, Slice, describe
 from evalpolicy.policy.grammar import Limit, Measure, Requirement
 from evalpolicy.policy.loading import Reader, load_policy, read_policy, read_text
 from evalpolicy.policy.model import Policy, PolicyFile
-from evalpolicy.policy.rules import BEATS_CHANCE, WHOLE, Condition, Filter, Rule, Slice, Waiver
+from evalpolicy.policy.rule_options import Skip
+from evalpolicy.policy.rules import BEATS_CHANCE, Rule
 from evalpolicy.policy.settings import Cost, Costs, PolicyTest, Search
+from evalpolicy.policy.waivers import Waiver
 
 __all__ = [
     "BEATS_CHANCE",
@@ -22,8 +25,10 @@ __all__ = [
     "Requirement",
     "Rule",
     "Search",
+    "Skip",
     "Slice",
     "Waiver",
+    "describe",
     "load_policy",
     "read_policy",
     "read_text",

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from evalpolicy.errors import Problem
 from evalpolicy.labels import label_key
 from evalpolicy.policy.grammar import check_range
 from evalpolicy.policy.model import Policy
-from evalpolicy.policy.rules import Rule, Waiver
+from evalpolicy.policy.rules import Rule
 from evalpolicy.policy.values import Invalid
+from evalpolicy.policy.waivers import Waiver
 from evalpolicy.words import listing, quote, suggestion
 
 _ADD_COSTS = "Add, for example: costs: {false_negative: 10, false_positive: 1}"
@@ -36,8 +38,9 @@ def _classes_differ(policy: Policy) -> Iterator[Problem]:
 def _one_role_a_column(policy: Policy) -> Iterator[Problem]:
     seen: dict[str, str] = {}
     for role, name in policy.roles.items():
-        if (other := seen.setdefault(label_key(name), role)) != role:
-            message = f"the column {quote(name)} is both the {other} and the {role}"
+        first_role = seen.setdefault(label_key(name), role)
+        if first_role != role:
+            message = f"the column {quote(name)} is both the {first_role} and the {role}"
             yield policy.problem(("columns", role), message, "Give each role its own column.")
 
 
@@ -51,12 +54,13 @@ def _ids_are_unique(policy: Policy) -> Iterator[Problem]:
 
 
 def _money_has_costs(policy: Policy) -> Iterator[Problem]:
-    if policy.costs is None:
-        if policy.search and policy.search.objective.metric.kind == "money":
-            yield policy.problem(("threshold",), f"threshold: {policy.search} needs costs", _ADD_COSTS)
-        for index, rule in enumerate(policy.rules):
-            if rule.measure.metric.kind == "money":
-                yield policy.problem(("rules", index), f"{rule.measure} needs costs", _ADD_COSTS)
+    if policy.costs is not None:
+        return
+    if policy.search and policy.search.objective.metric.kind == "money":
+        yield policy.problem(("threshold",), f"threshold: {policy.search} needs costs", _ADD_COSTS)
+    for index, rule in enumerate(policy.rules):
+        if rule.measure.metric.kind == "money":
+            yield policy.problem(("rules", index), f"{rule.measure} needs costs", _ADD_COSTS)
 
 
 def _predictions_have_no_score(policy: Policy) -> Iterator[Problem]:
@@ -72,41 +76,59 @@ def _predictions_have_no_score(policy: Policy) -> Iterator[Problem]:
             yield policy.problem(("rules", index), f"{rule.measure} needs scores, not predicted labels", remedy)
 
 
-def _why_no_bound(policy: Policy, rule: Rule) -> tuple[str, str] | None:
-    measure, metric = rule.measure, rule.measure.metric
-    design = [role for role in ("weight", "cluster") if getattr(policy.columns, role)]
+class _NoBound(NamedTuple):
+    """Why a rule can have no confidence bound, and what to do instead."""
+
+    reason: str
+    alternative: str
+
+
+def _why_no_bound(policy: Policy, rule: Rule) -> _NoBound | None:
+    metric = rule.measure.metric
     if metric.kind == "best":
-        return "it is the best of many thresholds on these rows", "fix a threshold and bound recall or precision there"
+        reason = "it is the best of many thresholds on these rows"
+        return _NoBound(reason, "fix a threshold and bound recall or precision there")
     if metric.bound is None:
-        return "no method keeps the promise for it", "bound a proportion such as recall"
+        return _NoBound("no method keeps the promise for it", "bound a proportion such as recall")
     if metric.kind == "money" and policy.costs and policy.costs.vary:
-        return "its costs vary by row, and one unseen row could outweigh the rest", "use constant costs"
+        return _NoBound("its costs vary by row, and one unseen row could outweigh the rest", "use constant costs")
     if policy.prevalence and metric.moves_with_prevalence:
-        return "prevalence reweights it", "bound recall and fpr, which prevalence leaves alone"
-    if measure.spread and (not metric.proportion or rule.uses_baseline):
-        return "only the gap or ratio of a proportion, against a number, has one", "compare a proportion such as recall"
-    if rule.require and rule.uses_baseline and (not metric.paired or rule.require.limit.baseline == "*"):
+        return _NoBound("prevalence reweights it", "bound recall and fpr, which prevalence leaves alone")
+
+    is_proportion_against_number = metric.proportion is not None and not rule.uses_baseline
+    if rule.measure.spread and not is_proportion_against_number:
+        reason = "only the gap or ratio of a proportion, against a number, has one"
+        return _NoBound(reason, "compare a proportion such as recall")
+    scales_baseline = rule.require is not None and rule.require.limit.baseline == "*"
+    if scales_baseline or (rule.uses_baseline and not metric.paired):
         paired = "recall, fnr, fpr, specificity, accuracy or roc_auc"
-        return "this comparison with a baseline has none", f"compare {paired} with baseline - x"
-    if design and (not metric.proportion or rule.uses_baseline):
-        return f"with a {listing(design)} column only plain proportions have one", "bound a proportion such as recall"
+        return _NoBound("this comparison with a baseline has none", f"compare {paired} with baseline - x")
+    sampling_roles = [role for role in ("weight", "cluster") if getattr(policy.columns, role)]
+    if sampling_roles and not is_proportion_against_number:
+        reason = f"with a {listing(sampling_roles)} column only plain proportions have one"
+        return _NoBound(reason, "bound a proportion such as recall")
     return None
 
 
 def _bounds_exist(policy: Policy) -> Iterator[Problem]:
     for index, rule in enumerate(policy.rules):
-        if rule.confidence and (refusal := _why_no_bound(policy, rule)):
-            message = f"no confidence bound for {rule.measure}: {refusal[0]}"
-            yield policy.problem(("rules", index, "confidence"), message, f"Remove confidence, or {refusal[1]}.")
+        if not rule.confidence:
+            continue
+        if refusal := _why_no_bound(policy, rule):
+            message = f"no confidence bound for {rule.measure}: {refusal.reason}"
+            remedy = f"Remove confidence, or {refusal.alternative}."
+            yield policy.problem(("rules", index, "confidence"), message, remedy)
 
 
-def _waiver_fits(waiver: Waiver, rule: Rule) -> None:
+def _check_waiver(waiver: Waiver, rule: Rule) -> None:
     if rule.require is None:
         raise Invalid("a rule with 'show' cannot fail", "Remove the waiver.")
     if waiver.group and rule.measure.spread:
         raise Invalid(f"{rule.measure} is one value for all groups", "Remove group.", at="group")
     if not waiver.group_keys.keys() <= set(map(label_key, rule.per)):
-        remedy = f"Name its columns: {listing(rule.per)}." if rule.per else "Remove group."
+        remedy = "Remove group."
+        if rule.per:
+            remedy = f"Name its columns: {listing(rule.per)}."
         raise Invalid(f"the rule {waiver.rule} has no such groups", remedy, at="group")
     if waiver.limit is not None:
         check_range(rule.measure, waiver.limit)
@@ -114,22 +136,25 @@ def _waiver_fits(waiver: Waiver, rule: Rule) -> None:
 
 def _waivers_fit(policy: Policy) -> Iterator[Problem]:
     rules = {rule.id: rule for rule in policy.rules if rule.id}
-    near = list(islice(rules, _MOST_OF_A_KIND))
+    ids_to_suggest = list(islice(rules, _MOST_OF_A_KIND))
     for index, waiver in enumerate(policy.waivers):
         try:
             if waiver.rule not in rules:
-                remedy = suggestion(waiver.rule, near) + "A waiver names a rule that has an explicit id."
+                remedy = suggestion(waiver.rule, ids_to_suggest) + "A waiver names a rule that has an explicit id."
                 raise Invalid(f"no rule has the id {quote(waiver.rule)}", remedy, at="rule")
-            _waiver_fits(waiver, rules[waiver.rule])
+            _check_waiver(waiver, rules[waiver.rule])
         except Invalid as fault:
             yield policy.problem(("waivers", index, fault.at or "limit"), str(fault), fault.remedy)
 
 
 def unpinned_columns(policy: Policy) -> Iterator[Problem]:
-    """Not a fault at loading, since `fingerprint` must read such a policy to mend it."""
+    """The problem of a dataset whose fingerprint leaves out a column that the policy reads.
+
+    It is not a fault at loading, since `fingerprint` must read such a policy to mend it.
+    """
     if policy.dataset and policy.origin.unpinned:
-        message = f"the dataset's fingerprint leaves out {listing(map(quote, policy.origin.unpinned))}"
-        message += ", which the policy reads"
+        left_out = listing(map(quote, policy.origin.unpinned))
+        message = f"the dataset's fingerprint leaves out {left_out}, which the policy reads"
         yield policy.problem(("dataset",), message, "Paste the block that `evalpolicy fingerprint` prints.")
 
 
@@ -151,7 +176,15 @@ _WHEN_USED: _Checks = {
 
 
 def cross_check(policy: Policy, broken: set[str], *, whole: bool) -> list[Problem]:
-    """With `whole`, the policy must be usable as it is; otherwise it may leave things to a child."""
-    checks = _ALWAYS | _WHEN_USED if whole else _ALWAYS
-    found = [check(policy) for check, keys in checks.items() if not keys & broken]
-    return [problem for problems in found for problem in islice(problems, _MOST_OF_A_KIND)]
+    """The faults between a policy's keys. `broken` names the keys that have faults of their own.
+
+    With `whole`, the policy must be usable as it is; otherwise it may leave things to a child.
+    """
+    checks = dict(_ALWAYS)
+    if whole:
+        checks.update(_WHEN_USED)
+    problems: list[Problem] = []
+    for check, needed_keys in checks.items():
+        if needed_keys.isdisjoint(broken):
+            problems += islice(check(policy), _MOST_OF_A_KIND)
+    return problems

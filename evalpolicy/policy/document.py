@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import yaml
@@ -19,16 +19,21 @@ _CHARACTERS_A_NODE = 100
 _PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "map", "seq"))}
 _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 _GUESSED_RULE = re.compile(r"(?<![\w().%])([\w().%]{1,60}): *(>=? *[^\s,\]}#]+)")
+_NO_BREAK_SPACE = re.compile(r"^ *\xa0|[:-]\xa0")
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 @dataclass
 class _Node:
+    """A value with its position."""
+
     place: Place
     value: "str | list[_Node] | dict[str, _Node] | None"
     key_place: Place | None = None
     size: int = 1
+    """How many nodes it counts as, with all that it holds. Each alias of it counts as that many again."""
     depth: int = 0
+    """How many levels lie below it."""
 
 
 @dataclass
@@ -41,8 +46,15 @@ class Document:
     problems: list[Problem] = field(default_factory=list)
 
 
+def _text_of(scalar: yaml.ScalarEvent) -> str | None:
+    """A scalar's text, or None for a null that is not in quotes."""
+    if not scalar.style and scalar.value in ("null", "~"):
+        return None
+    return scalar.value
+
+
 class _Composer:
-    """Builds nodes from the parser's events, so that limits apply before any work is done."""
+    """A builder of nodes from the parser's events, so that limits apply before any work is done."""
 
     def __init__(self, file: PolicyFile) -> None:
         self.file = file
@@ -53,15 +65,18 @@ class _Composer:
         self.problems: list[Problem] = []
 
     def place(self, line: int, column: int) -> Place:
+        """A position that the parser gives, counted from 0."""
         line = min(line, len(self.lines) - 1)
-        return Place(self.file.path, line + 1, column + 1, self.lines[line])
+        return Place(self.file.path, line=line + 1, column=column + 1, source=self.lines[line])
 
     def documents(self) -> Iterator[_Node]:
+        """The root of each YAML document in the file."""
         for event in self.events:
             if isinstance(event, yaml.NodeEvent):
                 yield self.node(event, 0)
 
     def node(self, event: Any, depth: int) -> _Node:
+        """The value that an event starts."""
         place = self.place(event.start_mark.line, event.start_mark.column)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
@@ -75,19 +90,28 @@ class _Composer:
             self.problems.append(Problem("a policy holds no YAML tags", "Remove it, or quote the value.", place))
         if isinstance(event, yaml.ScalarEvent):
             self.spend(len(event.value) // _CHARACTERS_A_NODE, depth, place)
-            text = None if not event.style and event.value in ("null", "~") else event.value
-            node = _Node(place, text, None, self.nodes - before)
+            node = _Node(place, _text_of(event))
         else:
-            children = []
-            while not isinstance(child := next(self.events), yaml.CollectionEndEvent):
-                children.append(self.node(child, depth + 1))
-            value = self.mapping(children) if isinstance(event, yaml.MappingStartEvent) else children
-            node = _Node(place, value, None, self.nodes - before, 1 + max((c.depth for c in children), default=0))
+            node = self.collection(event, depth, place)
+        node.size = self.nodes - before
         if event.anchor:
             self.anchors[event.anchor] = node
         return node
 
+    def collection(self, start: Any, depth: int, place: Place) -> _Node:
+        """The list or mapping that an event starts."""
+        children = []
+        for event in self.events:
+            if isinstance(event, yaml.CollectionEndEvent):
+                break
+            children.append(self.node(event, depth + 1))
+        levels_below = 1 + max((child.depth for child in children), default=0)
+        if isinstance(start, yaml.MappingStartEvent):
+            return _Node(place, self.mapping(children), depth=levels_below)
+        return _Node(place, children, depth=levels_below)
+
     def spend(self, nodes: int, depth: int, place: Place) -> None:
+        """Count more nodes, and stop if the file is too large or too deep."""
         self.nodes += nodes
         if depth > MOST_DEPTH:
             raise PolicyError(Problem(f"the policy is nested more than {MOST_DEPTH} deep", "Flatten it.", place))
@@ -96,6 +120,7 @@ class _Composer:
             raise PolicyError(Problem(message, "Use fewer aliases, or split the policy.", place))
 
     def mapping(self, children: list[_Node]) -> dict[str, _Node]:
+        """A mapping from its keys and values, which alternate."""
         own: dict[str, _Node] = {}
         for key, node in zip(children[::2], children[1::2], strict=True):
             if not isinstance(key.value, str):
@@ -105,34 +130,53 @@ class _Composer:
                 remedy = f"Merge it with the one on line {first.line}."
                 self.problems.append(Problem(f"the key {quote(key.value)} is repeated", remedy, key.place))
             else:
-                own[key.value] = _Node(node.place, node.value, key.place, node.size, node.depth)
-        if merged := own.pop("<<", None):
-            for source in merged.value if isinstance(merged.value, list) else [merged]:
-                if isinstance(source.value, dict):
-                    own |= {key: node for key, node in source.value.items() if key not in own}
-                else:
-                    self.problems.append(Problem("only mappings can be merged", "Write <<: *anchor", source.place))
+                own[key.value] = replace(node, key_place=key.place)
+        if "<<" in own:
+            self.merge(own.pop("<<"), into=own)
         return own
 
+    def merge(self, merged: _Node, into: dict[str, _Node]) -> None:
+        """Add the keys that `<<` brings to a mapping, unless it has them already."""
+        sources = [merged]
+        if isinstance(merged.value, list):
+            sources = merged.value
+        for source in sources:
+            if not isinstance(source.value, dict):
+                self.problems.append(Problem("only mappings can be merged", "Write <<: *anchor", source.place))
+                continue
+            for key, node in source.value.items():
+                into.setdefault(key, node)
+
+    def rules_with_a_colon(self) -> dict[int, Problem]:
+        """The problem of each line such as `recall: >= 0.9`, by the line's index."""
+        problems = {}
+        for index, line in enumerate(self.lines):
+            match = _GUESSED_RULE.search(line.partition("#")[0])
+            if match is None:
+                continue
+            if rule := rule_meant_by(match[1], match[2]):
+                problems[index] = Problem("a rule has no colon", f"Write: - {rule}", self.place(index, match.start()))
+        return problems
+
     def syntax_problems(self, error: yaml.YAMLError) -> list[Problem]:
+        """The parser's error, with a remedy for its likely cause."""
         if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
             remedy = "Remove control characters, and save the file as UTF-8."
             return [Problem(f"not valid YAML: {str(error).splitlines()[0]}", remedy, Place(self.file.path))]
-        guesses = {
-            number: Problem("a rule has no colon", f"Write: - {rule}", self.place(number, match.start()))
-            for number, line in enumerate(self.lines)
-            if (match := _GUESSED_RULE.search(line.partition("#")[0])) and (rule := rule_meant_by(match[1], match[2]))
-        }
+        guesses = self.rules_with_a_colon()
         if error.problem_mark.line in guesses:
             return list(guesses.values())
         remedy = "Indent with spaces, close every bracket and quote, and quote text that holds ': ' or '['."
-        if unbroken := [n for n, line in enumerate(self.lines, 1) if re.search(r"^ *\xa0|[:-]\xa0", line)]:
-            remedy = f"Line {unbroken[0]} has a no-break space, as pasted text often does. Type a plain space."
+        for number, line in enumerate(self.lines, start=1):
+            if _NO_BREAK_SPACE.search(line):
+                remedy = f"Line {number} has a no-break space, as pasted text often does. Type a plain space."
+                break
         place = self.place(error.problem_mark.line, error.problem_mark.column)
         return [Problem(f"not valid YAML: {error.problem}", remedy, place)]
 
 
 def _flatten(node: _Node, path: KeyPath, document: Document) -> Any:
+    """A node's plain value. The positions within it are added to `document`."""
     document.places[path] = node.place
     document.key_places[path] = node.key_place or node.place
     if isinstance(node.value, list):
@@ -143,6 +187,7 @@ def _flatten(node: _Node, path: KeyPath, document: Document) -> Any:
 
 
 def parse_document(file: PolicyFile) -> Document:
+    """The values of a file that holds one YAML mapping. Raises PolicyError for any other file."""
     composer = _Composer(file)
     try:
         roots = [root for root in composer.documents() if root.value != ""]

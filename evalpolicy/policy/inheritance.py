@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from evalpolicy.errors import Problem
+from evalpolicy.errors import Place, Problem
 from evalpolicy.labels import label_key
-from evalpolicy.policy.model import Origin, Policy
+from evalpolicy.policy.model import KeyPath, Policy
 from evalpolicy.policy.settings import Columns, DatasetPin
 
 _OWN = {"name", "description", "version", "extends", "tests"}
@@ -20,8 +20,8 @@ def setting(policy: Policy, key: str) -> Any:
     value = getattr(policy, key)
     if key == "threshold":
         return policy.search or value
-    if key == "baseline_threshold":
-        return policy.fixed_threshold if value is None else value
+    if key == "baseline_threshold" and value is None:
+        return policy.fixed_threshold
     if key in ("positive_class", "negative_class"):
         return frozenset(map(label_key, value))
     if key == "where":
@@ -29,36 +29,50 @@ def setting(policy: Policy, key: str) -> Any:
     if key == "columns":
         return {role: label_key(name) for role, name in value.by_role.items()}
     if key == "costs" and value:
-        return [(label_key(c.column or ""), c.times, c.plus) for c in value.by_cell.values()]
+        return [(label_key(cost.column or ""), cost.times, cost.plus) for cost in value.by_cell.values()]
     if key == "dataset" and value:
         return list(map(label_key, value.columns)), value.sha256
     return value
 
 
 def _is_set(policy: Policy, key: str) -> bool:
-    implied = key in ("threshold", "baseline_threshold") and setting(policy, key) is not None
+    """Whether a policy states a key, or implies its value."""
+    if key in ("threshold", "baseline_threshold") and setting(policy, key) is not None:
+        return True
     # A number means nothing without the side of it that is flagged.
-    implied = implied or (key == "higher_score_means" and policy.fixed_threshold is not None)
-    return implied or (key in policy.model_fields_set and getattr(policy, key) is not None)
+    if key == "higher_score_means" and policy.fixed_threshold is not None:
+        return True
+    return key in policy.model_fields_set and getattr(policy, key) is not None
 
 
-def _refusals(parent: Policy, child: Policy, merged: Policy) -> Iterator[Problem]:
+def _refused_settings(parent: Policy, child: Policy) -> Iterator[Problem]:
     source = parent.origin.files[0].path
     for key in SETTINGS:
-        if key in child.model_fields_set and setting(child, key) != setting(parent, key):
-            if _is_set(parent, key):
-                yield child.problem((key,), f"{key} is set by {source}", "Remove it here, or change it there.")
-            elif key in _NEVER_SET_BY_A_CHILD:
-                message = f"a child cannot set {key}: it would change what the rules of {source} judge"
-                yield child.problem((key,), message, "Remove it here, or set it there.")
-    if "columns" in child.model_fields_set:
-        for role in ("weight", "count", "cluster") if parent.complete else ():
-            if bool(getattr(child.columns, role)) != bool(getattr(parent.columns, role)):
-                message = f"a child may rename the {role} column of {source}, but not add or drop one"
-                yield child.problem(("columns", role), message, f"Name a {role} column in both files or in neither.")
-        if (parent.complete or parent.search) and bool(merged.columns.prediction) != bool(parent.columns.prediction):
-            message = f"a child cannot swap a score for a prediction, or the reverse, under {source}"
-            yield child.problem(("columns",), message, "Judge the same kind of output as the parent.")
+        if key not in child.model_fields_set or setting(child, key) == setting(parent, key):
+            continue
+        if _is_set(parent, key):
+            yield child.problem((key,), f"{key} is set by {source}", "Remove it here, or change it there.")
+        elif key in _NEVER_SET_BY_A_CHILD:
+            message = f"a child cannot set {key}: it would change what the rules of {source} judge"
+            yield child.problem((key,), message, "Remove it here, or set it there.")
+
+
+def _refused_columns(parent: Policy, child: Policy, merged: Columns) -> Iterator[Problem]:
+    if "columns" not in child.model_fields_set:
+        return
+    source = parent.origin.files[0].path
+    for role in ("weight", "count", "cluster"):
+        adds_or_drops = bool(getattr(child.columns, role)) != bool(getattr(parent.columns, role))
+        if parent.complete and adds_or_drops:
+            message = f"a child may rename the {role} column of {source}, but not add or drop one"
+            yield child.problem(("columns", role), message, f"Name a {role} column in both files or in neither.")
+    swaps_output = bool(merged.prediction) != bool(parent.columns.prediction)
+    if swaps_output and (parent.complete or parent.search):
+        message = f"a child cannot swap a score for a prediction, or the reverse, under {source}"
+        yield child.problem(("columns",), message, "Judge the same kind of output as the parent.")
+
+
+def _refused_waivers(parent: Policy, child: Policy) -> Iterator[Problem]:
     locked = {rule.id for rule in parent.rules if not rule.waivable}
     for index, waiver in enumerate(child.waivers):
         if waiver.rule in locked:
@@ -67,43 +81,63 @@ def _refusals(parent: Policy, child: Policy, merged: Policy) -> Iterator[Problem
 
 
 def _columns(parent: Columns, child: Columns) -> Columns:
-    inherited, own = (side.model_dump(exclude_unset=True) for side in (parent, child))
+    inherited = parent.model_dump(exclude_unset=True)
+    own = child.model_dump(exclude_unset=True)
     if own.keys() & {"score", "prediction"}:
         inherited = {role: name for role, name in inherited.items() if role not in ("score", "prediction")}
     return Columns.model_construct(**(inherited | own))
 
 
 def _renamed(dataset: DatasetPin, parent: Columns, child: Columns) -> DatasetPin:
+    """A parent's pinned dataset, with the names that the child gives its columns."""
     names = {label_key(name): child.by_role.get(role, name) for role, name in parent.by_role.items()}
-    return dataset.model_copy(update={"columns": tuple(names.get(label_key(c), c) for c in dataset.columns)})
+    columns = tuple(names.get(label_key(column), column) for column in dataset.columns)
+    return dataset.model_copy(update={"columns": columns})
 
 
 def _threshold_files(parent: Policy, child: Policy) -> tuple[int, ...]:
-    """A child may repeat its parent's threshold, but not depart from it."""
+    """The files that state the merged threshold. A child may repeat its parent's, but not depart from it."""
     if not _is_set(parent, "threshold"):
         return (0,)
     above = tuple(position + 1 for position in parent.origin.threshold_files)
-    return (0, *above) if "threshold" in child.model_fields_set else above
+    if "threshold" in child.model_fields_set:
+        return (0, *above)
+    return above
+
+
+def _places(parent: Policy, child: Policy) -> dict[KeyPath, Place]:
+    """Where each key of the merged policy was written."""
+    places = {path: place for path, place in parent.origin.places.items() if path and path[0] not in _OWN}
+    for path, place in child.origin.places.items():
+        match path:
+            case (str(key), int(index), *rest) if key in _ADDED:
+                # The child's rules and waivers come after the parent's.
+                inherited = len(getattr(parent, key))
+                places[(key, inherited + index, *rest)] = place
+            case _:
+                places[path] = place
+    return places
 
 
 def inherit(parent: Policy, child: Policy) -> tuple[Policy, list[Problem]]:
+    """A child merged with its parent, and a problem for each thing that the child may not change."""
     kept = [key for key in SETTINGS if key in parent.model_fields_set and _is_set(parent, key)]
     values = {key: getattr(parent, key) for key in kept}
     values |= {key: getattr(parent, key) + getattr(child, key) for key in _ADDED}
     values["columns"] = _columns(parent.columns, child.columns)
     if parent.dataset:
         values["dataset"] = _renamed(parent.dataset, parent.columns, values["columns"])
-    places = {path: place for path, place in parent.origin.places.items() if path and path[0] not in _OWN}
-    for path, place in child.origin.places.items():
-        if len(path) > 1 and path[0] in _ADDED and isinstance(path[1], int):
-            path = (path[0], path[1] + len(getattr(parent, str(path[0]))), *path[2:])
-        places[path] = place
-    origin: Origin = replace(
+    origin = replace(
         parent.origin,
         files=child.origin.files + parent.origin.files,
-        places=places,
+        places=_places(parent, child),
         threshold_files=_threshold_files(parent, child),
         inherited_rules=tuple(parent.origin.file_of_rule(index) + 1 for index in range(len(parent.rules))),
     )
     merged = child.model_copy(update=values).located(origin)
-    return merged, list(_refusals(parent, child, merged))
+    refusals = [
+        *_refused_settings(parent, child),
+        *_refused_columns(parent, child, merged.columns),
+        *_refused_waivers(parent, child),
+    ]
+    return merged, refusals

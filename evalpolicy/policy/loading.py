@@ -25,20 +25,21 @@ SUFFIXES = (".yaml", ".yml", ".json")
 
 
 def read_disk(path: str) -> bytes:
+    """A file's content, up to one byte more than a policy may have."""
     with open(path, "rb") as file:
         return file.read(MOST_BYTES + 1)
 
 
 def read_text(path: str, read: Reader = read_disk) -> str:
+    """A policy file's text. Raises PolicyError if it is unreadable, too large or not UTF-8."""
     try:
         content = read(path)
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise PolicyError(Problem(f"{path}: cannot read the policy: {reason}", "Check the path.")) from None
     if len(content) > MOST_BYTES:
-        raise PolicyError(
-            Problem("a policy is at most 1 MB", "Is this the data file? The policy is first.", Place(path))
-        )
+        remedy = "Is this the data file? The policy is first."
+        raise PolicyError(Problem("a policy is at most 1 MB", remedy, Place(path)))
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -46,34 +47,50 @@ def read_text(path: str, read: Reader = read_disk) -> str:
         raise PolicyError(Problem("the policy is not UTF-8 text", "Save it as UTF-8.", place)) from None
 
 
-def _parent(child: Policy, extends: str, read: Reader, below: tuple[str, ...]) -> Policy:
-    path = os.path.normpath(os.path.join(os.path.dirname(below[-1]), extends))
+def _parent(child: Policy, extends: str, *, read: Reader, descendants: tuple[str, ...]) -> Policy:
+    """The policy that `child` extends. `descendants` are the paths read so far, ending with the child's."""
     if "://" in extends or not extends.lower().endswith(SUFFIXES):
-        fault = f"{quote(extends)} is not a local policy file", "Name a .yaml file, relative to this one."
-    elif path in map(os.path.normpath, below) or len(below) > MOST_PARENTS:
-        fault = f"extends forms a cycle, or a chain of more than {MOST_PARENTS}", "Remove one extends."
-    else:
-        try:
-            return _resolve(path, read, below, whole=False)
-        except PolicyError as error:
-            place = child.origin.place(("extends",))
-            raise PolicyError(*(replace(p, place=p.place or place) for p in error.problems)) from None
-    raise PolicyError(child.problem(("extends",), *fault))
+        message = f"{quote(extends)} is not a local policy file"
+        raise PolicyError(child.problem(("extends",), message, "Name a .yaml file, relative to this one."))
+    folder = os.path.dirname(descendants[-1])
+    path = os.path.normpath(os.path.join(folder, extends))
+    if path in map(os.path.normpath, descendants) or len(descendants) > MOST_PARENTS:
+        message = f"extends forms a cycle, or a chain of more than {MOST_PARENTS}"
+        raise PolicyError(child.problem(("extends",), message, "Remove one extends."))
+    try:
+        return _resolve(path, read, descendants=descendants, whole=False)
+    except PolicyError as error:
+        place = child.origin.place(("extends",))
+        problems = [replace(problem, place=problem.place or place) for problem in error.problems]
+        raise PolicyError(*problems) from None
 
 
-def _resolve(path: str, read: Reader, below: tuple[str, ...], whole: bool | None) -> Policy:
-    policy, problems, broken = validate(PolicyFile(path, read_text(path, read)))
+def _position(problem: Problem) -> tuple[int, int]:
+    if problem.place is None:
+        return 0, 0
+    return problem.place.line, problem.place.column
+
+
+def _resolve(path: str, read: Reader, *, descendants: tuple[str, ...], whole: bool | None) -> Policy:
+    """A file's policy, merged with its parents and checked.
+
+    `whole` is whether it must be usable as it is. None asks that only of a policy that has a positive class.
+    """
+    file = PolicyFile(path, read_text(path, read))
+    policy, problems, broken = validate(file)
     pins_its_own = policy.dataset is not None
     if policy.extends:
         try:
-            parent = _parent(policy, policy.extends, read, (*below, path))
+            parent = _parent(policy, policy.extends, read=read, descendants=(*descendants, path))
         except PolicyError as error:
             raise PolicyError(*problems, *error.problems) from None
         policy, refusals = inherit(parent, policy)
         problems += refusals
-    problems += cross_check(policy, broken, whole=policy.complete if whole is None else whole)
+    if whole is None:
+        whole = policy.complete
+    problems += cross_check(policy, broken, whole=whole)
     if problems:
-        raise PolicyError(*sorted(problems, key=lambda p: (p.place.line, p.place.column) if p.place else (0, 0)))
+        raise PolicyError(*sorted(problems, key=_position))
     if pins_its_own and policy.dataset:
         pinned = set(map(label_key, policy.dataset.columns))
         unpinned = tuple(name for name in policy.dataset_columns if label_key(name) not in pinned)
@@ -82,13 +99,21 @@ def _resolve(path: str, read: Reader, below: tuple[str, ...], whole: bool | None
 
 
 def read_policy(path: str, read: Reader = read_disk, *, may_be_incomplete: bool = False) -> Policy:
-    return _resolve(path, read, (), whole=None if may_be_incomplete else True)
+    """The checked policy at a path, merged with its parents. Raises PolicyError.
+
+    `may_be_incomplete` accepts a file with no positive class, which only serves as a parent.
+    """
+    if may_be_incomplete:
+        return _resolve(path, read, descendants=(), whole=None)
+    return _resolve(path, read, descendants=(), whole=True)
 
 
 def _jsonable(value: Any) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
-    return sorted(value, key=str) if isinstance(value, set | frozenset) else str(value)
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    return str(value)
 
 
 def load_policy(source: "str | os.PathLike[str] | Mapping[str, Any] | Policy") -> Policy:
@@ -106,4 +131,10 @@ def load_policy(source: "str | os.PathLike[str] | Mapping[str, Any] | Policy") -
         content = json.dumps(source, indent=1, ensure_ascii=False, default=_jsonable).encode()
     except (TypeError, ValueError, RecursionError) as error:
         raise PolicyError(Problem(f"the policy holds more than text, numbers, lists and dicts: {error}")) from None
-    return read_policy(IN_MEMORY, lambda path: content if path == IN_MEMORY else read_disk(path))
+
+    def read(path: str) -> bytes:
+        if path == IN_MEMORY:
+            return content
+        return read_disk(path)
+
+    return read_policy(IN_MEMORY, read)

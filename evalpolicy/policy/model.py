@@ -7,10 +7,12 @@ from pydantic import Field, PrivateAttr
 
 from evalpolicy.errors import Place, Problem
 from evalpolicy.labels import label_key
+from evalpolicy.policy.filters import Where
 from evalpolicy.policy.grammar import Measure
-from evalpolicy.policy.rules import Rule, Waiver, Where
+from evalpolicy.policy.rules import Rule
 from evalpolicy.policy.settings import CHEAPEST, Columns, Costs, DatasetPin, PolicyTest, Search, Threshold, Version
 from evalpolicy.policy.values import Fraction, Model, Number, Text, Texts
+from evalpolicy.policy.waivers import Waiver
 
 KeyPath: TypeAlias = tuple[str | int, ...]
 

@@ -13,6 +13,8 @@ _SHORT_FORMS = {"Rule": RULE_TEXT, "Cost": NUMERIC}
 
 
 class _Draft7(GenerateJsonSchema):
+    """pydantic's schema generator, without what would be noise in an editor."""
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
@@ -23,6 +25,7 @@ class _Draft7(GenerateJsonSchema):
 
 
 def _portable(node: Any) -> Any:
+    """A part of the schema, in a form that draft 7 understands."""
     if isinstance(node, list):
         return [_portable(item) for item in node]
     if not isinstance(node, dict):
@@ -34,6 +37,7 @@ def _portable(node: Any) -> Any:
 
 
 def json_schema() -> dict[str, Any]:
+    """The JSON Schema of a policy file."""
     schema = _portable(Policy.model_json_schema(ref_template="#/definitions/{model}", schema_generator=_Draft7))
     definitions = schema.pop("$defs")
     for name, short in _SHORT_FORMS.items():

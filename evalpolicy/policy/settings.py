@@ -47,6 +47,7 @@ class Columns(Model):
 
     @property
     def by_role(self) -> dict[str, str]:
+        """The column of each role that is in use."""
         roles = {role: name for role, name in self if name is not None}
         if self.prediction:
             del roles["score"]
@@ -73,8 +74,12 @@ class Cost(Model):
     def __str__(self) -> str:
         if self.column is None:
             return exact(self.plus)
-        times = "" if self.times == 1 else f" x {exact(self.times)}"
-        return f"{self.column}{times}{f' + {exact(self.plus)}' if self.plus else ''}"
+        text = self.column
+        if self.times != 1:
+            text += f" x {exact(self.times)}"
+        if self.plus:
+            text += f" + {exact(self.plus)}"
+        return text
 
 
 class Costs(Model):
@@ -87,22 +92,28 @@ class Costs(Model):
 
     @property
     def by_cell(self) -> dict[str, Cost]:
+        """The cost of each cell of the confusion matrix: tp, fp, fn and tn."""
         return {cell: getattr(self, key) for cell, key in COST_KEYS.items()}
 
     @property
     def vary(self) -> bool:
+        """Whether any cost depends on a column."""
         return any(cost.column for cost in self.by_cell.values())
 
     @model_validator(mode="after")
     def _errors_cost_more(self) -> Self:
-        costs, extras = self.by_cell, []
+        costs = self.by_cell
+        an_error_costs_more = self.vary
         for wrong, right in (("fn", "tp"), ("fp", "tn")):
-            constant = costs[wrong].column is None and costs[right].column is None
-            extras.append(costs[wrong].plus - costs[right].plus if constant else 1)
-            if extras[-1] < 0:
+            # Costs that vary by row can only be compared on the data.
+            if costs[wrong].column or costs[right].column:
+                continue
+            if costs[wrong].plus < costs[right].plus:
                 message = f"a {COST_KEYS[wrong]} is cheaper than a {COST_KEYS[right]}, the right answer"
                 raise Invalid(message, "Write losses as positive numbers and gains as negative.", at=COST_KEYS[wrong])
-        if not any(extras):
+            if costs[wrong].plus > costs[right].plus:
+                an_error_costs_more = True
+        if not an_error_costs_more:
             raise Invalid("no error costs anything", "Make false_negative or false_positive cost more.")
         return self
 
@@ -118,12 +129,16 @@ class Search:
     def __str__(self) -> str:
         if self.objective == CHEAPEST.objective:
             return "cheapest_passing" if self.among_passing else "cheapest"
-        among = ", among: passing" if self.among_passing else ""
-        return f"{{{'maximize' if self.maximize else 'minimize'}: {self.objective}{among}}}"
+        goal = "maximize" if self.maximize else "minimize"
+        if self.among_passing:
+            return f"{{{goal}: {self.objective}, among: passing}}"
+        return f"{{{goal}: {self.objective}}}"
 
 
 CHEAPEST = Search(Measure(BY_NAME["cost"]))
 _NAMED = {"cheapest": CHEAPEST, "cheapest_passing": Search(CHEAPEST.objective, among_passing=True)}
+_GOALS = {"higher": "maximize", "lower": "minimize"}
+"""What a search must do with a metric, by which of its values are better."""
 
 
 def _search(value: dict[str, Any]) -> Search:
@@ -139,10 +154,10 @@ def _search(value: dict[str, Any]) -> Search:
     objective = parse_measure(value[goal])
     if objective.spread or not objective.metric.needs_threshold:
         raise Invalid(f"a threshold cannot be searched on {objective}", "Name a threshold metric, such as f1.", at=goal)
-    if objective.better == ("lower" if goal == "maximize" else "higher"):
-        right = "minimize" if goal == "maximize" else "maximize"
-        raise Invalid(f"{objective.better} {objective} is better", f"Write: {right}: {objective}", at=goal)
-    return Search(objective, goal == "maximize", "among" in value)
+    if objective.better is not None and goal != _GOALS[objective.better]:
+        remedy = f"Write: {_GOALS[objective.better]}: {objective}"
+        raise Invalid(f"{objective.better} {objective} is better", remedy, at=goal)
+    return Search(objective, maximize=goal == "maximize", among_passing="among" in value)
 
 
 def _threshold(value: Any) -> float | Search:
@@ -156,14 +171,24 @@ def _threshold(value: Any) -> float | Search:
     return parse_number(value)
 
 
+def _threshold_as_written(threshold: float | Search) -> Any:
+    if isinstance(threshold, Search):
+        return str(threshold)
+    return threshold
+
+
 def _version(value: Any) -> str:
-    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9}){0,2}", text := parse_text(value)):
+    text = parse_text(value)
+    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9}){0,2}", text):
         raise Invalid(f"{quote(text)} is not a version", "Write MAJOR.MINOR.PATCH, such as 1.0.0.")
-    return ".".join(str(int(part)) for part in [*text.split("."), "0", "0"][:3])
+    numbers = [int(part) for part in text.split(".")]
+    major, minor, patch = [*numbers, 0, 0][:3]
+    return f"{major}.{minor}.{patch}"
 
 
 def _sha256(value: Any) -> str:
-    if not re.fullmatch(r"[0-9a-fA-F]{64}", text := parse_text(value)):
+    text = parse_text(value)
+    if not re.fullmatch(r"[0-9a-fA-F]{64}", text):
         raise Invalid("a SHA-256 has 64 hexadecimal digits", "Paste the block that `evalpolicy fingerprint` prints.")
     return text.lower()
 
@@ -177,7 +202,7 @@ _SEARCH = {
 Threshold = Annotated[
     float | Search,
     *parsed_by(_threshold, {"anyOf": [NUMERIC, {"enum": list(_NAMED)}, _SEARCH]}),
-    PlainSerializer(lambda value: str(value) if isinstance(value, Search) else value),
+    PlainSerializer(_threshold_as_written),
 ]
 Version = Annotated[str, BeforeValidator(_version), WithJsonSchema({"type": ["string", "number"]})]
 

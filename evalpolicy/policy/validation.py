@@ -10,9 +10,10 @@ from evalpolicy.errors import Problem
 from evalpolicy.policy.document import Document, parse_document
 from evalpolicy.policy.grammar import rule_meant_by
 from evalpolicy.policy.model import KeyPath, Origin, Policy, PolicyFile
-from evalpolicy.policy.rules import Rule, Waiver
+from evalpolicy.policy.rules import Rule
 from evalpolicy.policy.settings import COST_KEYS, Columns, Cost, Costs, DatasetPin, Given, PolicyTest
 from evalpolicy.policy.values import Invalid, Model
+from evalpolicy.policy.waivers import Waiver
 from evalpolicy.words import listing, quote, suggestion
 
 _MODELS: dict[str, type[Model]] = {
@@ -30,8 +31,11 @@ _MOST_EXPLAINED = 1000
 
 
 def _unknown_key(path: KeyPath, value: Any) -> tuple[str, str]:
-    key, parents = str(path[-1]), [step for step in path[:-1] if isinstance(step, str)]
-    keys = list((_MODELS[parents[-1]] if parents else Policy).model_fields)
+    """The message and remedy for a key that its mapping does not have."""
+    key = str(path[-1])
+    parents = [step for step in path[:-1] if isinstance(step, str)]
+    model = _MODELS[parents[-1]] if parents else Policy
+    keys = list(model.model_fields)
     if key in COST_KEYS and parents == ["costs"]:
         remedy = f"Write: {COST_KEYS[key]}: {value}"
     elif parents in ([], ["rules"]) and (rule := rule_meant_by(key, value)):
@@ -43,7 +47,19 @@ def _unknown_key(path: KeyPath, value: Any) -> tuple[str, str]:
     return f"unknown key {quote(key)}", remedy
 
 
+def _as_list_items(value: Any) -> str:
+    """What was probably meant by a value that stands where a list should."""
+    if isinstance(value, str) and value:
+        return f"- {value}"
+    if isinstance(value, dict):
+        rules = [rule_meant_by(name, limit) for name, limit in value.items()]
+        if any(rules):
+            return "  ".join(f"- {rule}" for rule in rules if rule)
+    return "- ..."
+
+
 def _wording(error: Mapping[str, Any], path: KeyPath) -> tuple[str, str]:
+    """The message and remedy for one of pydantic's own errors."""
     key = next((step for step in reversed(path) if isinstance(step, str)), "the policy")
     value = error["input"]
     match error["type"]:
@@ -54,43 +70,59 @@ def _wording(error: Mapping[str, Any], path: KeyPath) -> tuple[str, str]:
         case "bool_parsing" | "bool_type":
             return f"{key} is true or false", f"Write: {key}: true"
         case "tuple_type":
-            items = value.items() if isinstance(value, dict) else []
-            rules = [f"- {rule}" for name, limit in items if (rule := rule_meant_by(name, limit))]
-            item = f"- {value}" if isinstance(value, str) and value else "- ..."
-            return f"{key} is a list", f"Write one item a line: {'  '.join(rules) or item}"
+            return f"{key} is a list", f"Write one item a line: {_as_list_items(value)}"
         case "model_type" | "dict_type":
-            keys = listing(_MODELS[key].model_fields, most=20) if key in _MODELS else "column names"
+            keys = "column names"
+            if key in _MODELS:
+                keys = listing(_MODELS[key].model_fields, most=20)
             return f"expected a mapping under {key}", f"Its keys are {keys}."
     return f"{key}: {error['msg']}", "See docs/policy.md."
 
 
 def _problem(error: Mapping[str, Any], document: Document) -> Problem:
     path = tuple(error["loc"])
-    values, keys = Origin(places=document.places), Origin(places=document.key_places)
+    values = Origin(places=document.places)
+    keys = Origin(places=document.key_places)
     if error["type"] == "extra_forbidden":
-        return Problem(*_unknown_key(path, error["input"]), keys.place(path))
+        message, remedy = _unknown_key(path, error["input"])
+        return Problem(message, remedy, keys.place(path))
     fault = error.get("ctx", {}).get("error")
-    if isinstance(fault, Invalid):
-        return Problem(str(fault), fault.remedy, keys.place((*path, fault.at)) if fault.at else values.place(path))
-    return Problem(*_wording(error, path), values.place(path))
+    if not isinstance(fault, Invalid):
+        message, remedy = _wording(error, path)
+        return Problem(message, remedy, values.place(path))
+    if fault.at:
+        return Problem(str(fault), fault.remedy, keys.place((*path, fault.at)))
+    return Problem(str(fault), fault.remedy, values.place(path))
+
+
+def _sound_part(file: PolicyFile, document: Document, faulty_paths: list[KeyPath]) -> Policy:
+    """A file's policy without the keys that have a fault. Of a list, only the faulty items are left out."""
+    broken = {str(path[0]) for path in faulty_paths}
+    broken_items = {path[:2] for path in faulty_paths}
+    sound = {key: value for key, value in document.value.items() if key not in broken}
+    places = {path: place for path, place in document.places.items() if not path or path[0] not in broken}
+    for key in broken.intersection(_LISTS):
+        items = document.value[key]
+        if not isinstance(items, list):
+            items = []
+        kept = [index for index in range(len(items)) if (key, index) not in broken_items]
+        sound[key] = [items[index] for index in kept]
+        for new_index, old_index in enumerate(kept):
+            places[key, new_index] = document.places[key, old_index]
+    return Policy.model_validate(sound).located(Origin((file,), places))
 
 
 def validate(file: PolicyFile) -> tuple[Policy, list[Problem], set[str]]:
     """The sound part of a file, its problems, and the top-level keys that had any."""
     document = parse_document(file)
-    value, places = document.value, document.places
     try:
-        return Policy.model_validate(value).located(Origin((file,), places)), document.problems, set()
+        policy = Policy.model_validate(document.value)
     except ValidationError as invalid:
         errors = invalid.errors(include_url=False)
+    else:
+        return policy.located(Origin((file,), document.places)), document.problems, set()
     problems = document.problems + [_problem(error, document) for error in errors[:_MOST_EXPLAINED]]
-    broken = {str(error["loc"][0]) for error in errors}
+    faulty_paths = [error["loc"] for error in errors]
+    broken = {str(path[0]) for path in faulty_paths}
     # The rest is still checked, so that one run shows every fault of the file.
-    sound = {key: item for key, item in value.items() if key not in broken}
-    places = {path: place for path, place in places.items() if not path or path[0] not in broken}
-    failed = {error["loc"][:2] for error in errors}
-    for key in broken.intersection(_LISTS):
-        kept = [i for i in range(len(value[key])) if (key, i) not in failed] if isinstance(value[key], list) else []
-        sound[key] = [value[key][index] for index in kept]
-        places |= {(key, new): document.places[key, old] for new, old in enumerate(kept)}
-    return Policy.model_validate(sound).located(Origin((file,), places)), problems, broken
+    return _sound_part(file, document, faulty_paths), problems, broken

@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date
 from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, PlainValidator, WithJsonSchema
 
 from evalpolicy.labels import label_key
 from evalpolicy.words import quote
@@ -15,6 +15,7 @@ from evalpolicy.words import quote
 NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?(?: ?%)?"
 SCALAR = {"type": ["string", "number", "boolean"]}
 NUMERIC = {"anyOf": [{"type": "number"}, {"type": "string", "pattern": f"^{NUMBER}$"}]}
+AS_TEXT = PlainSerializer(str, return_type=str)
 
 
 class Invalid(ValueError):
@@ -27,24 +28,32 @@ class Invalid(ValueError):
 
 
 class Model(BaseModel):
+    """The base of every part of a policy: frozen, and with no unknown keys."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=False, defer_build=True)
 
 
 def parse_number(text: Any) -> float:
+    """A finite number, written plainly or as a percentage."""
     if not isinstance(text, str):
         raise Invalid("expected a number", "Write a number such as 0.95 or 95%.")
     text = text.strip().replace("−", "-")
     if not re.fullmatch(NUMBER, text):
-        comma = re.fullmatch(r"[+-]?\d+,\d+ ?%?", text)
-        remedy = "Use a decimal point and no thousands separator." if comma else "Write a number such as 0.95 or 95%."
+        remedy = "Write a number such as 0.95 or 95%."
+        if re.fullmatch(r"[+-]?\d+,\d+ ?%?", text):
+            remedy = "Use a decimal point and no thousands separator."
         raise Invalid(f"{quote(text)} is not a finite number", remedy)
-    number = float(Decimal(text.rstrip(" %")).scaleb(-2)) if text.endswith("%") else float(text)
+    if text.endswith("%"):
+        number = float(Decimal(text.rstrip(" %")).scaleb(-2))
+    else:
+        number = float(text)
     if not math.isfinite(number):
         raise Invalid(f"{quote(text)} is not a finite number", "Write a smaller one.")
     return number
 
 
 def parse_fraction(text: Any) -> float:
+    """A number above 0 and below 1."""
     number = parse_number(text)
     if not 0 < number < 1:
         raise Invalid(f"{quote(text)} is not between 0 and 1", "Write a share such as 0.01 or 1%.")
@@ -52,6 +61,7 @@ def parse_fraction(text: Any) -> float:
 
 
 def parse_count(text: Any) -> int:
+    """A whole number, 0 or more."""
     number = parse_number(text)
     if not 0 <= number < 2**53 or not number.is_integer() or "%" in text:
         raise Invalid(f"{quote(text)} is not a count", "Write a whole number, 0 or more.")
@@ -59,6 +69,7 @@ def parse_count(text: Any) -> int:
 
 
 def parse_date(text: Any) -> date:
+    """A date in ISO 8601 form."""
     try:
         return date.fromisoformat(str(text).strip())
     except ValueError:
@@ -66,24 +77,35 @@ def parse_date(text: Any) -> date:
 
 
 def parse_text(text: Any) -> str:
+    """One value that is not blank, without the spaces around it."""
     if not isinstance(text, str) or not label_key(text):
         raise Invalid("expected text", "Write one value, in quotes if it is 'null' or holds ': ', ',' or brackets.")
     return text.strip()
 
 
 def parse_texts(value: Any) -> tuple[str, ...]:
-    texts = tuple(map(parse_text, value if isinstance(value, list) else [value]))
+    """One value or a list of them. Several spellings of one label count once."""
+    if not isinstance(value, list):
+        value = [value]
+    texts = [parse_text(item) for item in value]
     if not texts:
         raise Invalid("the list is empty", "Name at least one value.")
     return tuple({label_key(text): text for text in texts}.values())
 
 
 def parsed_by(parse: Callable[[Any], Any], schema: dict[str, Any]) -> list[Any]:
+    """The annotations of a field that `parse` reads and `schema` describes to editors."""
     return [PlainValidator(parse), WithJsonSchema(schema)]
 
 
 def one_or_many(schema: dict[str, Any]) -> dict[str, Any]:
+    """The JSON Schema of one value that fits `schema`, or a list of them."""
     return {"anyOf": [schema, {"type": "array", "items": schema, "minItems": 1}]}
+
+
+def object_of(keys: Iterable[str], schema: dict[str, Any]) -> dict[str, Any]:
+    """The JSON Schema of a mapping that has only these keys, whose values all fit `schema`."""
+    return {"type": "object", "properties": dict.fromkeys(keys, schema), "additionalProperties": False}
 
 
 Text = Annotated[str, BeforeValidator(parse_text), WithJsonSchema(SCALAR)]

@@ -24,6 +24,7 @@ def _edits(before: Rule, after: Rule) -> Iterator[Change]:
 
 
 def advisory_changes(old: Policy, new: Policy) -> Iterator[Change]:
+    """The warnings and shown metrics that were added, removed or edited."""
     old_rules = _advisory_rules(old, new)
     new_rules = _advisory_rules(new, old)
     added = [rule for name, rule in new_rules.items() if name not in old_rules]

@@ -20,6 +20,7 @@ class Change:
 
 
 def overall(changes: Iterable[Change]) -> Effect:
+    """The gravest effect of some changes."""
     return max((change.effect for change in changes), key=EFFECTS.index, default="same")
 
 
@@ -46,6 +47,7 @@ class Verdicts:
 
     @property
     def passes_only_by_change(self) -> bool:
+        """Whether the data passes the new policy and not the old."""
         return self.new == "pass" and self.old != "pass"
 
 
@@ -64,6 +66,7 @@ class Comparison:
 
     @property
     def effect(self) -> Effect:
+        """The gravest effect of its changes."""
         return overall(self.changes)
 
     def objection(self, strict: bool) -> str | None:
@@ -117,8 +120,10 @@ class Review:
 
     @property
     def effect(self) -> Effect:
+        """The gravest effect on any policy."""
         return overall(change for comparison in self.comparisons for change in comparison.changes)
 
     @property
     def accepted(self) -> bool:
+        """Whether every policy could be evaluated, and no change meets an objection."""
         return not self.problems and not any(comparison.objection(self.strict) for comparison in self.comparisons)

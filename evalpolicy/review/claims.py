@@ -9,7 +9,7 @@ from typing import Any, Self
 from evalpolicy.compare import is_floor, slack
 from evalpolicy.labels import label_key
 from evalpolicy.metrics import BY_NAME
-from evalpolicy.policy import Limit, Measure, Policy, Requirement, Rule, Waiver
+from evalpolicy.policy import Limit, Measure, Policy, Requirement, Rule, Skip, Waiver
 
 
 def _decimal(number: float) -> Fraction:
@@ -31,18 +31,27 @@ class Bar:
 
     @classmethod
     def of(cls, requirement: Requirement) -> Self:
-        measure, limit, floor = requirement.measure, requirement.limit, is_floor(requirement.operator)
-        slope, offset = Fraction(limit.baseline is not None), _decimal(limit.number)
-        if limit.baseline == "*":
-            slope, offset = offset, Fraction(0)
+        """A requirement's bar. Of two complements it names the one where higher is better, as recall for fnr."""
+        measure = requirement.measure
+        limit = requirement.limit
+        floor = is_floor(requirement.operator)
+        slope = Fraction(0)
+        offset = _decimal(limit.number)
+        if limit.baseline == "+":
+            slope = Fraction(1)
+        elif limit.baseline == "*":
+            slope = _decimal(limit.number)
+            offset = Fraction(0)
         complement = measure.metric.complement
         # Complements have the same gap, but not the same ratio.
         if complement and measure.metric.better == "lower" and measure.spread != "ratio":
             measure = replace(measure, metric=BY_NAME[complement])
             if not measure.spread:
-                floor, offset = not floor, 1 - slope - offset
+                floor = not floor
+                offset = 1 - slope - offset
+        strict = not requirement.operator.endswith("=")
         scaled = limit.baseline == "*" and measure.range[0] < 0
-        return cls(measure, floor, not requirement.operator.endswith("="), offset, slope, scaled)
+        return cls(measure, floor=floor, strict=strict, offset=offset, slope=slope, scaled=scaled)
 
     @property
     def opposite(self) -> Self:
@@ -56,18 +65,37 @@ class Bar:
         if other.scaled and not self.scaled:
             return False
         sign = 1 if self.floor else -1
-        slope, lead = sign * (self.slope - other.slope), sign * (self.offset - other.offset)
-        low, high = self.measure.range
+        # This bar is the harder one by lead + slope × baseline.
+        lead = sign * (self.offset - other.offset)
+        slope = sign * (self.slope - other.slope)
         if slope:
-            worst_baseline = high if slope < 0 else 0 if self.scaled else low
+            lowest, highest = self._baseline_range
+            worst_baseline = highest if slope < 0 else lowest
             if math.isinf(worst_baseline):
                 return False
             lead += slope * _decimal(worst_baseline)
         if self.strict or not other.strict:
             return lead >= 0
         # A value within the tolerance of a limit equals it, so >= must lead > by more than both tolerances.
-        size = max(float(abs(bar.offset)) + (float(bar.slope) * high if bar.slope else 0) for bar in (self, other))
+        size = max(self._largest_limit, other._largest_limit)
         return lead > 2 * float(slack(size, self.measure.unit))
+
+    @property
+    def _baseline_range(self) -> tuple[float, float]:
+        """The lowest and highest baseline at which a value can clear this bar."""
+        low, high = self.measure.range
+        if self.scaled:
+            return 0, high
+        return low, high
+
+    @property
+    def _largest_limit(self) -> float:
+        """The size that its limit can reach, at the highest baseline."""
+        size = float(abs(self.offset))
+        if self.slope:
+            _, high = self.measure.range
+            size += float(self.slope) * high
+        return size
 
 
 @dataclass(frozen=True)
@@ -82,31 +110,44 @@ class Claim:
     @cached_property
     def rows(self) -> tuple[frozenset[Any], frozenset[str]]:
         """The filter and the grouping."""
-        return frozenset(c.meaning for c in self.rule.where), frozenset(map(label_key, self.rule.per))
+        conditions = frozenset(condition.meaning for condition in self.rule.where)
+        return conditions, frozenset(map(label_key, self.rule.per))
 
     @property
     def subject(self) -> tuple[Any, ...]:
-        """Claims can be weighed against each other only where this is equal."""
+        """The measure, direction and rows. Claims can be weighed against each other only where these are equal."""
         return self.bar.measure, self.bar.floor, self.rows
 
     @property
     def skips(self) -> dict[str, float]:
         """For each way in which a group can be skipped, how far it reaches."""
-        skip, skips = self.rule.skip_groups_under, {"missing": 1.0} if self.rule.skip_missing else {}
+        skips = {}
+        if self.rule.skip_missing:
+            skips["missing"] = 1.0
+        skip = self.rule.skip_groups_under
         # Every group has a row, so "under 1 row" skips nothing.
-        return skips | {skip.unit: skip.size} if skip and skip.size > (skip.unit == "rows") else skips
+        if skip and skip.size > 0 and skip != Skip("rows", 1):
+            skips[skip.unit] = skip.size
+        return skips
 
     @property
     def alpha(self) -> float:
-        return self.rule.confidence.alpha if self.rule.confidence else 1
+        """How often its confidence bound may be wrong: 1 where it has none."""
+        if self.rule.confidence is None:
+            return 1
+        return self.rule.confidence.alpha
 
     def bar_of(self, waiver: Waiver) -> Bar | None:
-        return None if waiver.limit is None else Bar.of(replace(self.requirement, limit=Limit(waiver.limit)))
+        """The bar that a value must still clear under a waiver, if the waiver has a limit."""
+        if waiver.limit is None:
+            return None
+        return Bar.of(replace(self.requirement, limit=Limit(waiver.limit)))
 
 
 def claims(policy: Policy) -> list[Claim]:
+    """The claims of a policy's error rules."""
     return [
-        Claim(rule, rule.require, Bar.of(rule.require), tuple(policy.waivers_of(rule)))
+        Claim(rule, requirement=rule.require, bar=Bar.of(rule.require), waivers=tuple(policy.waivers_of(rule)))
         for rule in policy.rules
         if rule.require and rule.gates
     ]

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from evalpolicy.labels import label_key
-from evalpolicy.policy import Policy
+from evalpolicy.policy import Policy, Rule, describe
 from evalpolicy.policy.inheritance import SETTINGS, setting
-from evalpolicy.policy.rules import describe
 from evalpolicy.review.advisory_changes import advisory_changes
 from evalpolicy.review.changes import EFFECTS, Change, overall
 from evalpolicy.review.rule_changes import rule_changes
@@ -14,16 +13,28 @@ from evalpolicy.words import exact, listing, quote
 
 
 def _shown(policy: Policy, key: str) -> str:
+    """A key's value, as a change's summary gives it."""
     if key == "where":
         return describe(policy.where) or "none"
     if key == "costs" and policy.costs:
-        return f"{{{', '.join(f'{name}: {cost}' for name, cost in policy.costs if str(cost) != '0')}}}"
+        costs = ", ".join(f"{name}: {cost}" for name, cost in policy.costs if str(cost) != "0")
+        return f"{{{costs}}}"
     if key == "dataset" and policy.dataset:
         return f"{policy.dataset.sha256[:12]}... over {listing(policy.dataset.columns, most=30)}"
-    value = setting(policy, key) if "threshold" in key else getattr(policy, key)
+    value = getattr(policy, key)
+    if key in ("threshold", "baseline_threshold"):
+        value = setting(policy, key)
     if isinstance(value, tuple):
         return listing(map(quote, value), most=30) or "none"
-    return exact(value) if isinstance(value, float) else str(value or "none")
+    if isinstance(value, float):
+        return exact(value)
+    return str(value or "none")
+
+
+def _shown_column(policy: Policy, role: str) -> str:
+    if role not in policy.columns.by_role:
+        return "none"
+    return quote(policy.columns.by_role[role])
 
 
 def _setting_changes(old: Policy, new: Policy) -> Iterator[Change]:
@@ -31,13 +42,32 @@ def _setting_changes(old: Policy, new: Policy) -> Iterator[Change]:
         follows_threshold = key == "baseline_threshold" and old.baseline_threshold is new.baseline_threshold is None
         if setting(old, key) != setting(new, key) and not follows_threshold:
             yield Change("changed", f"{key}: {_shown(old, key)} became {_shown(new, key)}")
-    before, after = old.columns.by_role, new.columns.by_role
+    before = setting(old, "columns")
+    after = setting(new, "columns")
     for role in before | after:
-        if setting(old, "columns").get(role) != setting(new, "columns").get(role):
-            names = [quote(side[role]) if role in side else "none" for side in (before, after)]
-            yield Change("changed", f"the {role} column: {names[0]} became {names[1]}")
+        if before.get(role) != after.get(role):
+            yield Change("changed", f"the {role} column: {_shown_column(old, role)} became {_shown_column(new, role)}")
     if old.origin.unpinned and not new.origin.unpinned:
         yield Change("changed", f"dataset: leaving out {listing(old.origin.unpinned)} no longer stops the run")
+
+
+def _needs_of_rule(policy: Policy, rule: Rule) -> Iterator[str]:
+    needs_probabilities = rule.measure.metric.kind == "probability"
+    if needs_probabilities:
+        yield "scores between 0 and 1"
+    if rule.needs_threshold:
+        if policy.threshold is None and not policy.search and not policy.columns.prediction:
+            yield "a threshold"
+        if rule.confidence and policy.search:
+            yield "a threshold chosen on other rows"
+    if rule.uses_baseline:
+        yield "a baseline"
+        if rule.needs_threshold and setting(policy, "baseline_threshold") is None:
+            yield "the baseline's threshold"
+        if needs_probabilities:
+            yield "baseline scores between 0 and 1"
+        if rule.confidence:
+            yield "a baseline matched by id"
 
 
 def _needs(policy: Policy) -> set[str]:
@@ -46,22 +76,11 @@ def _needs(policy: Policy) -> set[str]:
     roles = [name for role, name in policy.roles.items() if role != "label" or policy.needs_labels]
     columns = [*roles, *policy.cost_columns, *policy.filter_and_group_columns]
     needs = {f"the column '{label_key(name)}'" for name in columns}
-    needs |= {f"numbers in the column '{label_key(c.column)}'" for c in conditions if c.limits}
-    open_threshold = policy.threshold is None and not policy.search and not policy.columns.prediction
+    for condition in conditions:
+        if condition.limits:
+            needs.add(f"numbers in the column '{label_key(condition.column)}'")
     for rule in policy.rules:
-        probability, baseline = rule.measure.metric.kind == "probability", rule.uses_baseline
-        wanted = {
-            "a threshold": rule.needs_threshold and open_threshold,
-            "scores between 0 and 1": probability,
-            "a threshold chosen on other rows": rule.confidence and rule.needs_threshold and policy.search,
-            "a baseline": baseline,
-            "the baseline's threshold": (
-                baseline and rule.needs_threshold and setting(policy, "baseline_threshold") is None
-            ),
-            "baseline scores between 0 and 1": baseline and probability,
-            "a baseline matched by id": baseline and rule.confidence,
-        }
-        needs |= {need for need, applies in wanted.items() if applies}
+        needs.update(_needs_of_rule(policy, rule))
     return needs
 
 
@@ -78,11 +97,15 @@ def _wording_changes(old: Policy, new: Policy) -> Iterator[Change]:
             yield Change("same", f"{key}: {_shown(old, key)} became {_shown(new, key)}")
     if old.description != new.description:
         yield Change("same", "the description changed")
-    before, after = ({test.name: test for test in policy.tests} for policy in (old, new))
+    before = {test.name: test for test in old.tests}
+    after = {test.name: test for test in new.tests}
     for name in before | after:
-        if before.get(name) != after.get(name):
-            verb = "added" if name not in before else "removed" if name not in after else "edited"
-            yield Change("same", f"test {verb}: {name}")
+        if name not in before:
+            yield Change("same", f"test added: {name}")
+        elif name not in after:
+            yield Change("same", f"test removed: {name}")
+        elif before[name] != after[name]:
+            yield Change("same", f"test edited: {name}")
 
 
 def contents(policy: Policy) -> tuple[Change, ...]:

@@ -26,11 +26,13 @@ class Found:
 
     @classmethod
     def of(cls, policy: Policy) -> Self:
+        """The file of a policy that has loaded."""
         files = policy.origin.files
         return cls(tuple(file.path for file in files), files[0].text, policy)
 
     @classmethod
     def load(cls, path: str, text: str, read: Reader) -> Self:
+        """A file with its policy, or with the problems that loading it gave."""
         paths = []
 
         def read_and_note(wanted: str) -> bytes:
@@ -44,6 +46,7 @@ class Found:
 
     @property
     def path(self) -> str:
+        """The file's own path."""
         return self.paths[0]
 
     @property
@@ -53,6 +56,7 @@ class Found:
 
     @property
     def side(self) -> Side:
+        """Its path, name and version, as far as they can be read."""
         policy = self.policy
         if policy is None:
             try:
@@ -66,7 +70,10 @@ class Found:
 
 
 def looks_like_a_policy(found: Found) -> bool:
-    """Other tools' files have `rules` and `extends` too, and a training config may have `positive_class`."""
+    """Whether a file is meant as a policy, valid or not.
+
+    Other tools' files have `rules` and `extends` too, and a training config may have `positive_class`.
+    """
     if found.policy:
         return bool(found.policy.complete or found.policy.rules or found.policy.extends or found.policy.costs)
     file = PolicyFile(found.path, found.text)
@@ -75,7 +82,13 @@ def looks_like_a_policy(found: Found) -> bool:
         sound, _, broken = validate(file)
     except PolicyError:
         return bool(_TELLING_LINE.search(found.text))
-    mostly_ours = 2 * len(keys.keys() - Policy.model_fields.keys()) <= len(keys)
-    extends = (sound.extends or "").lower().endswith(SUFFIXES) and not isinstance(keys.get("rules"), dict)
-    classifies = "positive_class" in keys and (mostly_ours or "rules" in keys)
-    return bool(sound.rules) or classifies or (extends and (not broken or "waivers" in keys))
+    if sound.rules:
+        return True
+    unknown_keys = keys.keys() - Policy.model_fields.keys()
+    mostly_ours = 2 * len(unknown_keys) <= len(keys)
+    if "positive_class" in keys and (mostly_ours or "rules" in keys):
+        return True
+    names_a_parent = (sound.extends or "").lower().endswith(SUFFIXES)
+    if not names_a_parent or isinstance(keys.get("rules"), dict):
+        return False
+    return not broken or "waivers" in keys

@@ -64,13 +64,16 @@ class Entry:
 
     @property
     def is_link(self) -> bool:
+        """Whether it is a symbolic link."""
         return self.mode == "120000"
 
     @property
     def is_submodule(self) -> bool:
+        """Whether it is the pin of a submodule."""
         return self.mode == "160000"
 
     def read(self) -> bytes:
+        """A file's content, or a link's target."""
         return self.repository.read_blob(self)
 
 
@@ -107,6 +110,7 @@ class Repository(ExitStack):
         return done.stdout.decode().strip()
 
     def has_commit(self, commit: str) -> bool:
+        """Whether this clone holds a commit."""
         return _run(self.root, "cat-file", "-e", f"{commit}^{{commit}}").returncode == 0
 
     def merge_base(self, ref: str) -> str:
@@ -134,6 +138,7 @@ class Repository(ExitStack):
         return _output(self.root, command, "-z", *arguments).split("\0")[:-1]
 
     def entries_at(self, commit: str) -> list[Entry]:
+        """All that a commit lists, in every folder."""
         entries = []
         for record in self._records("ls-tree", "-r", commit):
             fields, _, name = record.partition("\t")
@@ -142,6 +147,7 @@ class Repository(ExitStack):
         return entries
 
     def entries_in_index(self) -> list[Entry]:
+        """All that the index lists, in every folder."""
         entries = []
         for record in self._records("ls-files", "--stage", "-t"):
             fields, _, name = record.partition("\t")

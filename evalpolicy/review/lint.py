@@ -17,16 +17,20 @@ from evalpolicy.review.constant import constant_model_that_passes
 
 @dataclass(frozen=True)
 class Finding:
+    """A problem that `lint` reports, and how grave it is."""
+
     level: Literal["error", "contradiction", "warning"]
     problem: Problem
 
 
 def _out_of_reach(claim: Claim) -> str | None:
+    """Why no data can meet a claim, or None if some can."""
     bar = claim.bar
-    end = bar.measure.range[bar.floor]
+    low, high = bar.measure.range
+    end = high if bar.floor else low
     if not isfinite(end):
         return None
-    perfect = Bar(bar.measure, bar.floor, strict=False, offset=Fraction(end))
+    perfect = Bar(bar.measure, floor=bar.floor, strict=False, offset=Fraction(end))
     if bar.implies(replace(perfect, strict=True)):
         return "no value lies beyond that limit"
     if claim.rule.confidence and bar.measure.metric.proportion and bar.implies(perfect):
@@ -39,8 +43,10 @@ def _meet_on_some_rows(one: Claim, other: Claim) -> bool:
     if one.rows == other.rows:
         return one.skips == other.skips or not one.skips or not other.skips
     measure = one.bar.measure
-    averages = bool(measure.metric.proportion) and not measure.spread and not one.bar.slope
-    return averages and one.rows[0] == other.rows[0] and not one.skips and not other.skips
+    is_average_of_groups = measure.metric.proportion is not None and not measure.spread and not one.rule.uses_baseline
+    one_filter, _ = one.rows
+    other_filter, _ = other.rows
+    return is_average_of_groups and one_filter == other_filter and not one.skips and not other.skips
 
 
 def _contradictions(policy: Policy) -> Iterator[Problem]:
@@ -50,7 +56,9 @@ def _contradictions(policy: Policy) -> Iterator[Problem]:
         if why := _out_of_reach(claim):
             message = f"{claim.rule.text} can never hold: {why}"
             yield policy.problem(("rules", index[claim.rule.name]), message, "Relax the limit.")
-    for floor, ceiling in product([c for c in found if c.bar.floor], [c for c in found if not c.bar.floor]):
+    floors = [claim for claim in found if claim.bar.floor]
+    ceilings = [claim for claim in found if not claim.bar.floor]
+    for floor, ceiling in product(floors, ceilings):
         if floor.bar.implies(ceiling.bar.opposite) and _meet_on_some_rows(floor, ceiling):
             first, second = sorted((floor.rule, ceiling.rule), key=lambda rule: index[rule.name])
             message = f"{first.text} and {second.text} cannot both hold"
@@ -64,11 +72,15 @@ def _warnings(policy: Policy, today: date) -> Iterator[Problem]:
             yield policy.problem(("waivers", index, "until"), message, f"Remove it, or ask {waiver.owner} to renew it.")
     # An incomplete parent leaves the other side of the bargain to its children.
     if policy.complete and (model := constant_model_that_passes(policy, today)):
-        rules = "floors on both recall and specificity" if policy.needs_labels else "a floor and a ceiling on flag_rate"
+        if policy.needs_labels:
+            rules = "floors on both recall and specificity"
+        else:
+            rules = "a floor and a ceiling on flag_rate"
         yield policy.problem(("rules",), model, f"Add rules that such a model fails, such as {rules}.")
 
 
 def findings(policy: Policy, today: date) -> list[Finding]:
+    """A policy's contradictions, errors and warnings, in that order."""
     found = [Finding("contradiction", problem) for problem in _contradictions(policy)]
     found += [Finding("error", problem) for problem in unpinned_columns(policy)]
     return found + [Finding("warning", problem) for problem in _warnings(policy, today)]

@@ -24,6 +24,7 @@ class Pair:
 
     @property
     def sides(self) -> list[Found]:
+        """The sides that exist, the old one first."""
         return [found for found in (self.old, self.new) if found]
 
     @property
@@ -52,9 +53,12 @@ def _kinship(old: Found, new: Found) -> float:
     likeness = difflib.SequenceMatcher(None, old.text.split(), new.text.split()).quick_ratio()
     if old.policy.name == new.policy.name:
         return 1 + likeness
+    if likeness < _LEAST_LIKENESS:
+        return 0
     # Policies look much alike, so one with a name of its own is not taken for another unless they mean the same.
-    alike = likeness >= _LEAST_LIKENESS and (not old.states_name or overall(compare(old.policy, new.policy)) == "same")
-    return likeness if alike else 0
+    if old.states_name and overall(compare(old.policy, new.policy)) != "same":
+        return 0
+    return likeness
 
 
 def with_renames(pairs: list[Pair]) -> list[Pair]:
@@ -94,4 +98,5 @@ def _namesake(pair: Pair, pairs: list[Pair], trees: Trees) -> str | None:
 
 
 def with_namesakes(pairs: list[Pair], trees: Trees) -> list[Pair]:
+    """The pairs, each marked with any other policy whose name it takes."""
     return [replace(pair, namesake=_namesake(pair, pairs, trees)) for pair in pairs]

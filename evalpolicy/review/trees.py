@@ -17,6 +17,7 @@ _UPDATE = "Run git submodule update --init --recursive, or give actions/checkout
 
 
 def may_be_a_policy(path: str) -> bool:
+    """Whether a path has a policy's extension."""
     return path.lower().endswith(SUFFIXES)
 
 
@@ -118,6 +119,7 @@ class CommitTree(Tree):
             self._note_missing(entry, "lacks the commit that it had at the merge base", remedy)
 
     def link_target(self, path: Path) -> str | None:
+        """What a link pointed to at the commit. Outside the repository, what it points to now."""
         if not path.is_relative_to(self.root):
             return _link_on_disk(path)
         entry = self._entries.get(path)
@@ -126,6 +128,7 @@ class CommitTree(Tree):
         return None
 
     def read(self, path: str) -> bytes:
+        """A file's content at the commit, or OSError."""
         real = self.real_path(path)
         if not real.is_relative_to(self.root):
             raise OSError("it lies outside the repository, so its past is unknown")
@@ -170,12 +173,14 @@ class WorkTree(Tree):
             self._add_repository(submodule)
 
     def link_target(self, path: Path) -> str | None:
+        """What a link points to, on disk or else in the index."""
         entry = self._left_out.get(path)
         if entry and entry.is_link:
             return os.fsdecode(entry.read())
         return _link_on_disk(path)
 
     def read(self, path: str) -> bytes:
+        """A file's content, from disk or else from the index, or OSError."""
         real = self.real_path(path)
         if real in self._left_out:
             return self._left_out[real].read()

@@ -8,7 +8,7 @@ from evalpolicy.review.claims import Claim
 from evalpolicy.review.wording import became
 
 
-def _excuses(claim: Claim, waiver: Waiver, other: Claim, other_waiver: Waiver) -> bool:
+def _excuses(claim: Claim, waiver: Waiver, *, other: Claim, other_waiver: Waiver) -> bool:
     """Whether a waiver excuses all that another does, on any date: `--as-of` can bring back an expired one."""
     bar = claim.bar_of(waiver)
     other_bar = other.bar_of(other_waiver)
@@ -21,20 +21,33 @@ def _excuses(claim: Claim, waiver: Waiver, other: Claim, other_waiver: Waiver) -
 
 def _beyond(claim: Claim, other: Claim) -> list[Waiver]:
     """The waivers of a claim that excuse something which the other's do not."""
-    return [w for w in claim.waivers if not any(_excuses(other, theirs, claim, w) for theirs in other.waivers)]
+    beyond = []
+    for waiver in claim.waivers:
+        if not any(_excuses(other, theirs, other=claim, other_waiver=waiver) for theirs in other.waivers):
+            beyond.append(waiver)
+    return beyond
+
+
+def _within(waiver: Waiver, waivers: Sequence[Waiver]) -> list[Waiver]:
+    """The waivers whose group is that of `waiver`, or a part of it."""
+    return [other for other in waivers if other.group_keys.items() >= waiver.group_keys.items()]
 
 
 def reach_changes(old: Claim, new: Claim) -> Iterator[Change]:
     """The changes in what a rule's waivers excuse."""
     lost = _beyond(old, new)
     for waiver in _beyond(new, old):
-        before = [w for w in old.waivers if w.group_keys.items() >= waiver.group_keys.items()]
-        lost = [w for w in lost if w not in before]
-        yield Change("looser", f"waiver extended: {waiver}; it was {before[0]}" if before else f"new waiver: {waiver}")
+        before = _within(waiver, old.waivers)
+        lost = [other for other in lost if other not in before]
+        if before:
+            yield Change("looser", f"waiver extended: {waiver}; it was {before[0]}")
+        else:
+            yield Change("looser", f"new waiver: {waiver}")
     for waiver in lost:
-        after = [w for w in new.waivers if w.group_keys.items() >= waiver.group_keys.items()]
-        summary = f"waiver cut back: {after[0]}; it was {waiver}" if after else f"waiver removed: {waiver}"
-        yield Change("stricter", summary)
+        if after := _within(waiver, new.waivers):
+            yield Change("stricter", f"waiver cut back: {after[0]}; it was {waiver}")
+        else:
+            yield Change("stricter", f"waiver removed: {waiver}")
 
 
 def _predecessor(waiver: Waiver, old_waivers: Sequence[Waiver]) -> Waiver | None:
@@ -54,6 +67,7 @@ def _predecessor(waiver: Waiver, old_waivers: Sequence[Waiver]) -> Waiver | None
 
 
 def owner_changes(old_waivers: Sequence[Waiver], new_waivers: Sequence[Waiver]) -> Iterator[Change]:
+    """The waivers that someone else now answers for."""
     for waiver in new_waivers:
         old = _predecessor(waiver, old_waivers)
         if old and old.owner != waiver.owner:
@@ -61,6 +75,7 @@ def owner_changes(old_waivers: Sequence[Waiver], new_waivers: Sequence[Waiver]) 
 
 
 def reason_changes(old_waivers: Sequence[Waiver], new_waivers: Sequence[Waiver]) -> Iterator[Change]:
+    """The waivers whose reason was rewritten."""
     for waiver in new_waivers:
         old = _predecessor(waiver, old_waivers)
         if old and old.reason != waiver.reason:

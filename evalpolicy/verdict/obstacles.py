@@ -7,8 +7,7 @@ from evalpolicy.engine.decisions import FLAG_ALL, FLAG_NONE
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.rules.evaluation import RuleEvaluation
 from evalpolicy.engine.rules.scope import scope_of
-from evalpolicy.policy import Rule
-from evalpolicy.policy.rules import Skip
+from evalpolicy.policy import Rule, Skip
 from evalpolicy.policy.task import Class, Model
 from evalpolicy.result import group_name
 from evalpolicy.verdict.at_decision import RulesAtDecision

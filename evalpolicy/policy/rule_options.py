@@ -1,0 +1,91 @@
+"""The options of a rule that have a syntax of their own: which groups to skip, and the confidence."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from evalpolicy.policy.values import (
+    AS_TEXT,
+    NUMERIC,
+    Invalid,
+    object_of,
+    parse_count,
+    parse_fraction,
+    parse_number,
+    parse_text,
+    parsed_by,
+)
+from evalpolicy.words import exact, quote
+
+_MOST_CONFIDENCE = 0.9999
+
+
+def percentage(share: float) -> str:
+    """A share from a policy as a percentage, with the digits that were written: 0.955 is 95.5%."""
+    return f"{share * 100:.10g}%"
+
+
+@dataclass(frozen=True)
+class Skip:
+    """The size under which a group is skipped."""
+
+    unit: Literal["rows", "share", "positives", "negatives"]
+    size: float
+
+    def __str__(self) -> str:
+        if self.unit == "share":
+            return f"{percentage(self.size)} of rows"
+        return f"{exact(self.size)} {self.unit}"
+
+
+def _parse_skip(value: Any) -> Skip:
+    if isinstance(value, str):
+        if "%" in value:
+            return Skip("share", parse_fraction(value))
+        return Skip("rows", parse_count(value))
+    for unit in ("positives", "negatives"):
+        if isinstance(value, dict) and list(value) == [unit]:
+            return Skip(unit, parse_count(value[unit]))
+    raise Invalid("expected a group size", "Write 30, 2%, {positives: 10} or {negatives: 10}.")
+
+
+def _parse_share_of_rows(value: Any) -> float:
+    share = parse_number(value)
+    if not 0 <= share <= 1:
+        raise Invalid(f"{quote(value)} is not a share", "Write one from 0% to 100%, such as 80%.")
+    return share
+
+
+@dataclass(frozen=True)
+class Confidence:
+    """The confidence level of a rule's bounds."""
+
+    level: float
+    two_sided: bool = False
+
+    @property
+    def alpha(self) -> float:
+        """How often each end may be wrong."""
+        error_rate = 1 - self.level
+        if self.two_sided:
+            error_rate /= 2
+        return round(error_rate, 15)
+
+    def __str__(self) -> str:
+        if self.two_sided:
+            return f"{percentage(self.level)} two-sided"
+        return percentage(self.level)
+
+
+def _parse_confidence(value: Any) -> Confidence:
+    text = parse_text(value).lower()
+    level = parse_number(text.removesuffix("two-sided").removesuffix("one-sided"))
+    if not 0.5 < level <= _MOST_CONFIDENCE:
+        raise Invalid("confidence lies above 50% and at most at 99.99%", "Write 95%, or 95% two-sided.")
+    return Confidence(level, two_sided=text.endswith("two-sided"))
+
+
+_SKIP_SCHEMA = {"anyOf": [NUMERIC, object_of(["positives", "negatives"], {"type": "integer"})]}
+
+SkipText = Annotated[Skip, *parsed_by(_parse_skip, _SKIP_SCHEMA), AS_TEXT]
+ShareOfRows = Annotated[float, *parsed_by(_parse_share_of_rows, NUMERIC)]
+ConfidenceText = Annotated[Confidence, *parsed_by(_parse_confidence, {"type": ["string", "number"]}), AS_TEXT]
