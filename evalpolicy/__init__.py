@@ -30,14 +30,19 @@ _HOMES = {
     "Result": "api.result",
     "Policy": "policy",
     "load_policy": "policy",
+    "DataError": "errors",
+    "EvalPolicyError": "errors",
+    "GateFailure": "errors",
+    "PolicyError": "errors",
 }
 
 
 def __getattr__(name: str) -> Any:
-    """Names are imported on first use, so that the command starts only what it runs."""
-    if name not in __all__:
+    """A public name, imported on first use so that the command starts only what it runs."""
+    if name not in _HOMES:
         raise AttributeError(f"module 'evalpolicy' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"evalpolicy.{_HOMES.get(name, 'errors')}"), name)
+    module = importlib.import_module(f"evalpolicy.{_HOMES[name]}")
+    return getattr(module, name)
 
 
 def __dir__() -> list[str]:

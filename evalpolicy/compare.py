@@ -32,10 +32,16 @@ def without_rounding_error(total: Floats, gross: Floats) -> Floats:
 
 
 def is_floor(operator: Operator) -> bool:
+    """Whether an operator asks for values above its limit."""
     return operator.startswith(">")
 
 
 def meets(value: Floats | float, operator: Operator, limit: Floats | float, unit: Unit = "rate") -> Bools:
     """Whether each value meets its limit. NaN stands for undefined and meets nothing."""
-    margin = np.subtract(value, limit) if is_floor(operator) else np.subtract(limit, value)
-    return np.asarray(margin >= -slack(limit, unit) if operator.endswith("=") else margin > slack(limit, unit))
+    if is_floor(operator):
+        margin = np.subtract(value, limit)
+    else:
+        margin = np.subtract(limit, value)
+    if operator.endswith("="):
+        return np.asarray(margin >= -slack(limit, unit))
+    return np.asarray(margin > slack(limit, unit))

@@ -33,6 +33,7 @@ _WHOLE_MINUTE = re.compile(r"[0-9]{2}:[0-9]{2}:00")
 
 
 def _folded(text: str) -> str:
+    """Text without differences of case, Unicode form, invisible marks or surrounding spaces."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
         text = text.replace("\ufeff", "").replace("\u200b", "")
@@ -45,7 +46,8 @@ def label_key(text: str) -> str:
     if _SCIENTIFIC.fullmatch(key):
         key = format(Decimal(key), "f")
     if number := _DECIMAL.fullmatch(key):
-        key = f"{number[1]}.{(number[2] or '').rstrip('0')}".rstrip(".")
+        whole, decimals = number.groups(default="")
+        key = f"{whole}.{decimals.rstrip('0')}".removesuffix(".")
     return _SYNONYMS.get(key, key)
 
 
@@ -61,7 +63,8 @@ def spelling_key(text: str) -> str:
     key = _folded(text)
     if duration := _ISO_DURATION.fullmatch(key) or _PANDAS_DURATION.fullmatch(key):
         days, hours, minutes, seconds = (Decimal(part or 0) for part in duration.groups())
-        return f"pt{(((days * 24 + hours) * 60 + minutes) * 60 + seconds).normalize():f}s"
+        total_seconds = ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+        return f"pt{total_seconds.normalize():f}s"
     if not key[-1:].isdigit():
         return label_key(key)
     key = plain_spelling(key)

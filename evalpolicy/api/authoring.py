@@ -1,4 +1,4 @@
-"""Help in writing a policy: its own tests, its dataset's fingerprint, and a starter for a file."""
+"""Help in writing a policy: its own tests, and its dataset's fingerprint."""
 
 import os
 from dataclasses import dataclass
@@ -15,13 +15,18 @@ from evalpolicy.errors import PolicyError
 from evalpolicy.execution.executor import Executor, Progress
 from evalpolicy.limits import DEFAULT_LIMITS
 from evalpolicy.policy import WHOLE, Policy, PolicyTest, Rule, load_policy
-from evalpolicy.policy.settings import Columns, DatasetPin
+from evalpolicy.policy.settings import Columns, DatasetPin, Given
 from evalpolicy.result import Outcome
 from evalpolicy.words import listing
+
+_THRESHOLD = 0.5
+"""Between the scores that stand for flagged rows, 1, and for the others, 0."""
 
 
 @dataclass(frozen=True)
 class Case:
+    """A test of a policy, with the outcome that it got."""
+
     test: PolicyTest
     outcome: Outcome
     undecided: tuple[str, ...]
@@ -29,14 +34,56 @@ class Case:
 
     @property
     def passed(self) -> bool:
+        """Whether the verdict is the one that the test expects."""
         return self.outcome.verdict == self.test.expect
 
 
 def _counts_decide(policy: Policy, rule: Rule) -> bool:
+    """Whether a confusion matrix is all that a rule needs."""
     metric = rule.measure.metric
-    by_row = metric.kind == "money" and policy.costs is not None and policy.costs.vary
-    by_design = rule.confidence and (policy.columns.weight or policy.columns.cluster)
-    return metric.at_a_point and rule.slice == WHOLE and not (rule.uses_baseline or by_row or by_design)
+    if not metric.at_a_point or rule.slice != WHOLE or rule.uses_baseline:
+        return False
+    if metric.kind == "money" and policy.costs and policy.costs.vary:
+        return False
+    bound_needs_rows = bool(policy.columns.weight or policy.columns.cluster)
+    return not (rule.confidence and bound_needs_rows)
+
+
+def _counts_as_fixed(policy: Policy, given: Given) -> bool:
+    """Whether to judge the counts as the result of a threshold that the policy fixes, rather than one passed in."""
+    flagged = given.tp + given.fp
+    unflagged = given.fn + given.tn
+    if policy.gates_on_decisions and not (flagged and unflagged):
+        # One answer for every row fails beats-chance even if the counts decide none of the rules that ask for it.
+        return False
+    return policy.fixed_threshold is not None or policy.columns.prediction is not None
+
+
+def _check_counts(policy: Policy, given: Given, as_of: date | str | None) -> Outcome:
+    """The outcome of the rules that counts decide. The counts become four scored rows, judged as any data is."""
+    positive = policy.positive_class[0]
+    negative = f"not {positive}"
+    rows = {
+        "label": [positive, negative, positive, negative],
+        "score": [1.0, 1.0, 0.0, 0.0],
+        "n": [given.tp, given.fp, given.fn, given.tn],
+    }
+    costs = policy.costs
+    if costs and costs.vary:
+        costs = None
+    on_counts = Policy.model_construct(
+        name=policy.name,
+        positive_class=(positive,),
+        negative_class=(negative,),
+        columns=Columns.model_construct(count="n"),
+        costs=costs,
+        prevalence=policy.prevalence,
+        rules=tuple(rule for rule in policy.rules if _counts_decide(policy, rule)),
+        waivers=policy.waivers,
+    ).located(policy.origin)
+    if _counts_as_fixed(policy, given):
+        return check(on_counts.model_copy(update={"threshold": _THRESHOLD}), rows, as_of=as_of)
+    return check(on_counts, rows, threshold=_THRESHOLD, as_of=as_of)
 
 
 def _judge_counts(policy: Policy, index: int, as_of: date | str | None) -> Case:
@@ -46,40 +93,22 @@ def _judge_counts(policy: Policy, index: int, as_of: date | str | None) -> Case:
     if undecided and test.expect == "pass":
         message = f"four counts cannot show a pass: they do not decide {listing(undecided, most=3)}"
         raise PolicyError(policy.problem(("tests", index, "expect"), message, "Give this test a data file."))
-    fixed = policy.fixed_threshold is not None or policy.columns.prediction is not None
-    flagged = test.given.tp + test.given.fp
-    unflagged = test.given.fn + test.given.tn
-    if policy.gates_on_decisions and not (flagged and unflagged):
-        # One answer for every row fails beats-chance even if the counts decide none of the rules that ask for it.
-        fixed = False
-    positive, negative = policy.positive_class[0], f"not {policy.positive_class[0]}"
-    # The counts become four scored rows, so that the engine judges them as it would any data.
-    on_counts = Policy.model_construct(
-        name=policy.name,
-        positive_class=(positive,),
-        negative_class=(negative,),
-        columns=Columns.model_construct(count="n"),
-        costs=None if policy.costs and policy.costs.vary else policy.costs,
-        prevalence=policy.prevalence,
-        threshold=0.5 if fixed else None,
-        rules=tuple(rule for rule in policy.rules if _counts_decide(policy, rule)),
-        waivers=policy.waivers,
-    ).located(policy.origin)
-    counts = [count for _, count in test.given]
-    rows = {"label": [positive, negative] * 2, "score": [1.0, 1.0, 0.0, 0.0], "n": counts}
-    return Case(test, check(on_counts, rows, threshold=None if fixed else 0.5, as_of=as_of), undecided)
+    return Case(test, _check_counts(policy, test.given, as_of), undecided)
 
 
 def run_tests(policy: Policy, as_of: date | str | None = None) -> list[Case]:
+    """The outcome of each of a policy's own tests."""
     folder = os.path.dirname(policy.origin.files[0].path)
     # A test's data is a made-up case, so the pinned dataset does not bind it.
     unpinned = policy.model_copy(update={"dataset": None})
-    return [
-        Case(test, check(unpinned, os.path.join(folder, test.data), as_of=as_of), ())
-        if test.data
-        else _judge_counts(policy, index, as_of)
-        for index, test in enumerate(policy.tests)
-    ]
+    cases = []
+    for index, test in enumerate(policy.tests):
+        if test.data:
+            outcome = check(unpinned, os.path.join(folder, test.data), as_of=as_of)
+            cases.append(Case(test, outcome, undecided=()))
+        else:
+            cases.append(_judge_counts(policy, index, as_of))
+    return cases
 
 
 def fingerprint(
@@ -94,5 +123,5 @@ def fingerprint(
     sources = open_sources(loaded, {"data": data, "labels": labels}, text_encoding(encoding))
     inputs = Inputs(sources["data"], sources.get("labels"))
     pinned = loaded.model_copy(update={"dataset": pin})
-    (dataset,) = load_datasets(pinned, [inputs], Executor(progress), DEFAULT_LIMITS)
+    (dataset,) = load_datasets(pinned, [inputs], executor=Executor(progress), limits=DEFAULT_LIMITS)
     return pin.model_copy(update={"sha256": fingerprint_rows(dataset, columns)})

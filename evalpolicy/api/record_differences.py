@@ -30,17 +30,21 @@ def _rounding_error(figure: float) -> float:
 
 
 def _shown(value: Any) -> str:
-    return "absent" if value is _ABSENT else shorten(json.dumps(value))
+    if value is _ABSENT:
+        return "absent"
+    return shorten(json.dumps(value))
 
 
 def _same_value(stored: Any, fresh: Any) -> bool:
+    """Whether two texts spell the same label or group value."""
     if not (isinstance(stored, str) and isinstance(fresh, str)):
         return False
     with suppress(ValueError), np.errstate(over="ignore"):
         # A 16-bit float was once spelt with all the digits of its 64-bit form.
         if float(np.float16(fresh)) == float(stored) and str(np.float16(stored)) == fresh:
             return True
-    return len({value_key(text) for text in standard_text(pl.Series([stored, fresh]))}) == 1
+    stored_text, fresh_text = standard_text(pl.Series([stored, fresh]))
+    return value_key(stored_text) == value_key(fresh_text)
 
 
 def _missing_keys(stored: dict[str, Any]) -> Iterator[str]:
@@ -55,7 +59,10 @@ def _missing_keys(stored: dict[str, Any]) -> Iterator[str]:
 
 @dataclass
 class RecordComparison:
-    """Another release may word things and spell groups its own way, and may have recorded less."""
+    """The differences between a stored record and a fresh one.
+
+    Another release may word things and spell groups its own way, and may have recorded less.
+    """
 
     other_release: bool
     differences: list[str] = field(default_factory=list)
@@ -65,6 +72,7 @@ class RecordComparison:
     """The metrics to which another release gave a value that this one withholds."""
 
     def compare(self, stored: dict[str, Any], fresh: dict[str, Any]) -> None:
+        """Note every difference between two records."""
         if self.other_release:
             self.differences += _missing_keys(stored)
         self._compare(stored, fresh, "")

@@ -9,7 +9,7 @@ from typing import Any
 from evalpolicy.api.options import today
 from evalpolicy.errors import DataError, EvalPolicyError, PolicyError, Problem
 from evalpolicy.policy import Policy, read_policy
-from evalpolicy.review import Change, Comparison, Finding, Review, Verdicts, compare, findings
+from evalpolicy.review import Change, Comparison, Effect, Finding, Review, Verdicts, compare, findings
 from evalpolicy.review.diff import contents
 from evalpolicy.review.found import Found
 from evalpolicy.review.git import Repository
@@ -25,14 +25,14 @@ class Trial:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        sources = [*self.data, *(path for key in ("labels", "baseline", "tune_on") for path in self._paths(key))]
+        sources = list(self.data)
+        for key in ("labels", "baseline", "tune_on"):
+            sources += self.options.get(key) or ()
         if any(source == "-" or Path(source).is_fifo() for source in sources):
             raise DataError(Problem("diff reads the data twice, so it cannot come from a pipe", "Save it to a file."))
 
-    def _paths(self, key: str) -> Sequence[str]:
-        return self.options.get(key) or ()
-
     def judge(self, policy: Policy) -> tuple[str, tuple[str, ...], tuple[Problem, ...]]:
+        """A policy's verdict on the data, the reasons why it is not a pass, and the problems of an error."""
         # Only --data needs the readers and the engine, and lint runs on every commit.
         from evalpolicy.api.check import check
 
@@ -50,7 +50,8 @@ def _changes(old: Found | None, new: Found | None) -> tuple[Change, ...]:
     if new.policy is None:
         if old and old.policy is None and old.text == new.text:
             return (Change("same", f"the file was not a valid policy and still is not: {new.problems[0].message}"),)
-        return (Change("looser" if old else "new", f"the policy cannot be read: {new.problems[0].message}"),)
+        effect: Effect = "looser" if old else "new"
+        return (Change(effect, f"the policy cannot be read: {new.problems[0].message}"),)
     if old is None:
         return contents(new.policy)
     if old.policy is None:

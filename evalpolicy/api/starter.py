@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import PurePath
+from typing import Literal, NamedTuple
 
 import polars as pl
 
@@ -18,7 +19,7 @@ from evalpolicy.words import listing, printable, quote
 _LABEL = re.compile(r"label|truth|true|actual|target|obs|outcome|class$|diagnosis|^y$")
 _OUTPUT = re.compile(r"score|prob|pred|logit|risk|conf|^p$|^p[_.]")
 _NOT_A_SCORE = re.compile(r"^$|(^|[_ ])(id|index|row|weight|count|fold|n)$|^unnamed")
-_FEW = 20
+_MOST_CATEGORIES = 20
 
 _TEMPLATE = """\
 name: {name}
@@ -66,81 +67,139 @@ higher_score_means: positive
 """
 
 
+class _Companion(NamedTuple):
+    """The column that a starter names beside the labels: a model's output, or the groups of an audit."""
+
+    role: Literal["score", "prediction", "per"]
+    column: Column
+
+
+def _printable_or_escaped(character: str) -> str:
+    if character.isprintable():
+        return character
+    return f"\\U{ord(character):08x}"
+
+
 def yaml_scalar(text: str) -> str:
+    """Text as a YAML value, in quotes unless it is a plain word."""
     if re.fullmatch(r"\w[\w.-]*", text) and text != "null":
         return text
-    escaped = "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(text, ensure_ascii=False))
+    quoted = json.dumps(text, ensure_ascii=False)
+    escaped = "".join(map(_printable_or_escaped, quoted))
     return escaped.replace("#", "\\x23")
 
 
-def _label_column(columns: list[Column], positive: str) -> Column:
-    holding = [column for column in columns if label_key(positive) in column.keys]
-    if not holding:
-        names = listing((quote(column.name) for column in columns), most=30)
-        raise DataError(
-            Problem(f"no column holds {quote(positive)}; the columns are {names}", "Check --positive-class.")
-        )
-
-    def fit(column: Column) -> tuple[bool, bool, bool, int]:
-        key = label_key(column.name)
-        return (
-            not _NOT_A_SCORE.search(key),
-            not _OUTPUT.search(key),
-            bool(_LABEL.search(key)),
-            -abs(len(column.keys) - 2),
-        )
-
-    # An id or an amount can hold a 1 too.
-    holding = [
-        column for column in holding if len(column.keys) <= _FEW or _LABEL.search(label_key(column.name))
-    ] or holding
-
-    return max(holding, key=fit)
-
-
-def _output_column(columns: list[Column], label: Column, positive: str) -> tuple[str, Column] | None:
-    rest = [column for column in columns if column is not label and not _NOT_A_SCORE.search(label_key(column.name))]
-
-    def fit(column: Column) -> tuple[bool, bool, bool]:
-        key, numbers = label_key(column.name), column.numbers
-        in_unit = numbers is not None and numbers.is_between(0, 1).all()
-        return label_key(positive) in re.split(r"[\W_]+", key), bool(_OUTPUT.search(key)), in_unit
-
-    predicted = [column for column in rest if column.keys <= label.keys]
-    scores = [column for column in rest if column.numbers is not None and column not in predicted]
-    named = [column for column in predicted if _OUTPUT.search(label_key(column.name))]
-    if scores and (any(fit(max(scores, key=fit))) or not named):
-        return "score", max(scores, key=fit)
-    return ("prediction", (named or predicted)[0]) if predicted else None
+def _name_matches(column: Column, pattern: re.Pattern[str]) -> bool:
+    return pattern.search(label_key(column.name)) is not None
 
 
 def _named(columns: list[Column], name: str) -> Column:
-    return next((c for c in columns if label_key(c.name) == label_key(name)), Column(name, pl.Series(dtype=pl.String)))
+    """The column of that name. An empty one stands in if there is none, which leaves `check` to say so."""
+    for column in columns:
+        if label_key(column.name) == label_key(name):
+            return column
+    return Column(name, pl.Series(dtype=pl.String))
 
 
-def starter(data: str, positive: str, label: str | None, score: str | None, encoding: str) -> str:
-    """The text of a policy that `check` accepts for this file."""
+def _signs_of_labels(column: Column) -> tuple[bool, bool, bool, int]:
+    """What suggests that a column holds the true labels, the strongest sign first."""
+    distance_from_two_classes = abs(len(column.keys) - 2)
+    return (
+        not _name_matches(column, _NOT_A_SCORE),
+        not _name_matches(column, _OUTPUT),
+        _name_matches(column, _LABEL),
+        -distance_from_two_classes,
+    )
+
+
+def _guess_labels(columns: list[Column], positive: str) -> Column:
+    holding = [column for column in columns if label_key(positive) in column.keys]
+    if not holding:
+        names = listing((quote(column.name) for column in columns), most=30)
+        message = f"no column holds {quote(positive)}; the columns are {names}"
+        raise DataError(Problem(message, "Check --positive-class."))
+    # An id or an amount can hold a 1 too.
+    likely = [column for column in holding if len(column.keys) <= _MOST_CATEGORIES or _name_matches(column, _LABEL)]
+    return max(likely or holding, key=_signs_of_labels)
+
+
+def _signs_of_scores(column: Column, positive: str) -> tuple[bool, bool, bool]:
+    """What suggests that a column holds the positive class's scores, the strongest sign first."""
+    words_of_name = re.split(r"[\W_]+", label_key(column.name))
+    could_be_probabilities = column.numbers is not None and column.numbers.is_between(0, 1).all()
+    return label_key(positive) in words_of_name, _name_matches(column, _OUTPUT), could_be_probabilities
+
+
+def _guess_output(columns: list[Column], labels: Column, positive: str) -> _Companion | None:
+    candidates = [column for column in columns if column is not labels and not _name_matches(column, _NOT_A_SCORE)]
+    predictions = [column for column in candidates if column.keys <= labels.keys]
+    named_predictions = [column for column in predictions if _name_matches(column, _OUTPUT)]
+    scores = [column for column in candidates if column.numbers is not None and column not in predictions]
+    if scores:
+        likeliest = max(scores, key=lambda column: _signs_of_scores(column, positive))
+        if any(_signs_of_scores(likeliest, positive)) or not named_predictions:
+            return _Companion("score", likeliest)
+    if named_predictions:
+        return _Companion("prediction", named_predictions[0])
+    if predictions:
+        return _Companion("prediction", predictions[0])
+    return None
+
+
+def _guess_groups(columns: list[Column], decisions: Column) -> _Companion | None:
+    for column in columns:
+        if column is not decisions and 1 < len(column.keys) <= _MOST_CATEGORIES:
+            return _Companion("per", column)
+    return None
+
+
+def _other_labels(labels: Column, positive: str) -> str:
+    """The lines that make all other labels negative, where there are several."""
+    others = sorted(labels.keys - {label_key(positive), ""})
+    if len(others) <= 1:
+        return ""
+    names = printable(listing(map(quote, others)))
+    return f"# The file also has {names}.\nother_labels: negative\n"
+
+
+def _policy_text(data: str, *, positive: str, labels: Column, companion: _Companion) -> str:
+    template = _AUDIT if companion.role == "per" else _TEMPLATE
+    direction = _DIRECTION if companion.role == "score" else ""
+    stem, _, _ = PurePath(data).name.partition(".")
+    return template.format(
+        name=yaml_scalar(stem.strip() or "policy"),
+        positive=yaml_scalar(positive),
+        others=_other_labels(labels, positive),
+        label=yaml_scalar(labels.name),
+        role=companion.role,
+        output=yaml_scalar(companion.column.name),
+        direction=direction,
+    )
+
+
+def starter(data: str, positive: str, *, label: str | None, score: str | None, encoding: str) -> str:
+    """The text of a policy that `check` accepts for this file. Columns that are not named are guessed."""
     source = Source(data, "data", encoding=text_encoding(encoding))
     if not label_key(positive) or source.spooled:
         raise PolicyError(Problem("init needs a file, and the label to catch", "Pass FILE --positive-class LABEL."))
     columns = preview(source.files)
-    truth = _named(columns, label) if label else _label_column(columns, positive)
-    found = ("score", _named(columns, score)) if score else _output_column(columns, truth, positive)
-    if not (found or label or _LABEL.search(label_key(truth.name))):
-        found = next((("per", c) for c in columns if c is not truth and 1 < len(c.keys) <= _FEW), None)
-    if not found:
+    if label:
+        labels = _named(columns, label)
+    else:
+        labels = _guess_labels(columns, positive)
+
+    companion: _Companion | None
+    if score:
+        companion = _Companion("score", _named(columns, score))
+    else:
+        companion = _guess_output(columns, labels, positive)
+    # With no model output beside them, what was taken for true labels may be decisions to audit.
+    if companion is None and not label and not _name_matches(labels, _LABEL):
+        companion = _guess_groups(columns, decisions=labels)
+    if companion is None:
         raise DataError(Problem("no column holds scores or predicted labels", "Name it with --score."))
-    role, output = found
-    others = sorted(truth.keys - {label_key(positive), ""})
-    placed = f"# The file also has {printable(listing(map(quote, others)))}.\nother_labels: negative\n"
-    text = (_AUDIT if role == "per" else _TEMPLATE).format(
-        name=yaml_scalar(PurePath(data).name.partition(".")[0].strip() or "policy"),
-        positive=yaml_scalar(positive),
-        others=placed if len(others) > 1 else "",
-        label=yaml_scalar(truth.name),
-        role=role,
-        output=yaml_scalar(output.name),
-        direction=_DIRECTION if role == "score" else "",
-    )
-    check(read_policy("policy.yaml", lambda _: text.encode()), data, encoding=encoding)
+
+    text = _policy_text(data, positive=positive, labels=labels, companion=companion)
+    policy = read_policy("policy.yaml", lambda _: text.encode())
+    check(policy, data, encoding=encoding)
     return text

@@ -27,10 +27,12 @@ _ROLES: tuple[Role, ...] = get_args(Role)
 
 
 class _StoredPolicy(BaseModel):
+    """A record's copy of the policy and its parents."""
+
     files: list[PolicyFile]
 
 
-class _Recipe(BaseModel):
+class _StoredRun(BaseModel):
     """The part of a record that says how to make the rest."""
 
     policy: _StoredPolicy
@@ -52,36 +54,50 @@ class Verification:
 
     @property
     def reproduced(self) -> bool:
+        """Whether the inputs and the results are both as recorded."""
         return not (self.changed_bytes or self.changed_results)
 
 
 def _no_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(found := dict(members)) < len(members):
+    found = dict(members)
+    if len(found) < len(members):
         raise ValueError("a key is repeated")
     return found
 
 
-def _read(path: str) -> tuple[dict[str, Any], _Recipe]:
+def _stored_run(record: Any) -> _StoredRun:
+    """How a record was made. Raises ValueError if it does not say."""
+    record = TypeAdapter(dict[str, Any]).validate_python(record)
+    if record.get("format_version") != FORMAT_VERSION:
+        raise ValueError(f"this release reads format_version {FORMAT_VERSION}")
+    if record.get("verdict") == "error":
+        raise ValueError("the run that wrote it could not evaluate")
+    run = _StoredRun.model_validate(record)
+    if not run.policy.files:
+        raise ValueError("it holds no policy")
+    listed = {item.role for item in run.inputs}
+    for role in _ROLES:
+        was_given = role == "data" or bool(getattr(run.options, role))
+        if was_given and role not in listed:
+            raise ValueError(f"its inputs leave out the {role}")
+    return run
+
+
+def _reason(error: Exception) -> str:
+    if not isinstance(error, ValidationError):
+        return str(error)
+    first = error.errors()[0]
+    location = ".".join(map(str, first["loc"]))
+    return f"{location}: {first['msg']}"
+
+
+def _read(path: str) -> tuple[dict[str, Any], _StoredRun]:
     try:
         record = json.loads(Path(path).read_bytes(), object_pairs_hook=_no_repeats)
-        if TypeAdapter(dict[str, Any]).validate_python(record).get("format_version") != FORMAT_VERSION:
-            raise ValueError(f"this release reads format_version {FORMAT_VERSION}")
-        if record.get("verdict") == "error":
-            raise ValueError("the run that wrote it could not evaluate")
-        recipe = _Recipe.model_validate(record)
-        if not recipe.policy.files:
-            raise ValueError("it holds no policy")
-        listed = {item.role for item in recipe.inputs}
-        if unlisted := [
-            role for role in _ROLES if role not in listed and (role == "data" or getattr(recipe.options, role))
-        ]:
-            raise ValueError(f"its inputs leave out the {unlisted[0]}")
+        return record, _stored_run(record)
     except (OSError, ValueError, RecursionError) as error:
-        first = error.errors()[0] if isinstance(error, ValidationError) else None
-        reason = f"{'.'.join(map(str, first['loc']))}: {first['msg']}" if first else error
-        remedy = "Give the JSON that `evalpolicy check` wrote."
-        raise DataError(Problem(f"{path} is not a record that can be verified: {reason}", remedy)) from None
-    return record, recipe
+        message = f"{path} is not a record that can be verified: {_reason(error)}"
+        raise DataError(Problem(message, "Give the JSON that `evalpolicy check` wrote.")) from None
 
 
 def _stored_policy(files: list[PolicyFile]) -> Policy:
@@ -96,16 +112,21 @@ def _stored_policy(files: list[PolicyFile]) -> Policy:
     return read_policy(files[0].path, read)
 
 
-def _locate(record: str, role: Role, paths: Sequence[str], inputs: list[Input]) -> list[str] | None:
-    """A record's paths start where the check ran: here, or in the record's folder or one above it."""
-    recorded = [item for item in inputs if item.role == role]
-    if not recorded:
+def _locate(record: str, role: Role, run: _StoredRun) -> list[str] | None:
+    """Where the recorded files of a role are now, or None if it had none.
+
+    A record's paths start where the check ran: here, or in the record's folder or one above it.
+    """
+    if not any(item.role == role for item in run.inputs):
         return None
-    option = "DATA" if role == "data" else f"--{role.replace('_', '-')}"
+    paths = getattr(run.options, role)
+    if role == "data":
+        option = "DATA"
+    else:
+        option = f"--{role.replace('_', '-')}"
     if not paths or "-" in paths:
-        raise DataError(
-            Problem(f"the record's {role} came from memory or standard input", f"Give the file as {option}.")
-        )
+        message = f"the record's {role} came from memory or standard input"
+        raise DataError(Problem(message, f"Give the file as {option}."))
     beside_the_record, *above = Path(record).absolute().parents
     for base in [beside_the_record, Path(), *above]:
         if all((base / path).exists() for path in paths):
@@ -113,9 +134,10 @@ def _locate(record: str, role: Role, paths: Sequence[str], inputs: list[Input]) 
     raise DataError(Problem(f"cannot find the record's {role}, {', '.join(paths)}", f"Give its place as {option}."))
 
 
-def _changed_bytes(policy: Policy, given: Mapping[Role, Any], recipe: _Recipe) -> Iterator[str]:
-    for role, source in open_sources(policy, given, recipe.options.encoding).items():
-        recorded = [item for item in recipe.inputs if item.role == role]
+def _changed_bytes(policy: Policy, given: Mapping[Role, Any], run: _StoredRun) -> Iterator[str]:
+    """How the files differ from the sizes and hashes in the record."""
+    for role, source in open_sources(policy, given, run.options.encoding).items():
+        recorded = [item for item in run.inputs if item.role == role]
         if len(recorded) != len(source.files):
             yield f"the record lists {len(recorded)} {role} files, and there are {len(source.files)}"
         for item, file in zip(recorded, source.files, strict=False):
@@ -125,8 +147,8 @@ def _changed_bytes(policy: Policy, given: Mapping[Role, Any], recipe: _Recipe) -
                 yield f"{file.name} has another size or SHA-256 than the record's {item.path}"
 
 
-def _comparable(record: dict[str, Any], same_bytes: bool) -> dict[str, Any]:
-    """Without what may rightly differ: the versions, and where the files are."""
+def _comparable(record: dict[str, Any], *, same_bytes: bool) -> dict[str, Any]:
+    """A record without what may rightly differ: the versions, and where the files are."""
     options = record["options"] | {role: [] for role in _ROLES}
     inputs = [item | {"path": None} for item in record["inputs"] if same_bytes]
     files = [file | {"path": None} for file in record["policy"]["files"]]
@@ -138,10 +160,24 @@ def _comparable(record: dict[str, Any], same_bytes: bool) -> dict[str, Any]:
     }
 
 
-def _flag_the_same_rows(policy: Policy, paths: Mapping[Role, Any], options: Options, thresholds: list[float]) -> bool:
-    judged, *_ = open_datasets(policy, open_sources(policy, paths, options.encoding), Executor(), DEFAULT_LIMITS)
-    first, second = points_at(evaluator_of(judged, Plan(policy, []), options), thresholds)
+def _flag_the_same_rows(
+    thresholds: list[float], *, policy: Policy, paths: Mapping[Role, Any], options: Options
+) -> bool:
+    sources = open_sources(policy, paths, options.encoding)
+    judged, *_ = open_datasets(policy, sources, executor=Executor(), limits=DEFAULT_LIMITS)
+    evaluator = evaluator_of(judged, Plan(policy, []), options)
+    first, second = points_at(evaluator, thresholds)
     return first.metrics == second.metrics
+
+
+def _number_at(record: dict[str, Any], part: str, key: str) -> float | None:
+    """A finite number in a part of a record, or None for anything else."""
+    if not isinstance(record.get(part), dict):
+        return None
+    value = record[part].get(key)
+    if type(value) is float and math.isfinite(value):
+        return value
+    return None
 
 
 def _searched_thresholds(record: dict[str, Any], fresh: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -150,8 +186,9 @@ def _searched_thresholds(record: dict[str, Any], fresh: dict[str, Any]) -> Itera
     if fresh["threshold"]["source"] in ("search", "tuned"):
         places.append(("threshold", "value"))
     for part, key in places:
-        values = [side[part].get(key) for side in (record, fresh) if isinstance(side.get(part), dict)]
-        if len(values) == 2 and all(type(v) is float and math.isfinite(v) for v in values) and len(set(values)) == 2:
+        then = _number_at(record, part, key)
+        now = _number_at(fresh, part, key)
+        if then is not None and now is not None and then != now:
             yield part, key
 
 
@@ -162,41 +199,53 @@ def _causes(record: dict[str, Any], fresh: dict[str, Any]) -> Iterator[str]:
         for rule in fresh["rules"]:
             if blocks_release(rule["status"], rule["severity"]):
                 yield f"  {rule['id']}: {rule['reason']}"
-    yield from (f"Note: {note}" for note in fresh["notes"] if note not in (record.get("notes") or ()))
+    recorded_notes = record.get("notes") or ()
+    for note in fresh["notes"]:
+        if note not in recorded_notes:
+            yield f"Note: {note}"
     yield "CHANGELOG.md lists what has changed since."
 
 
 def verify(path: str, given: Mapping[Role, Sequence[str] | None], progress: Progress | None = None) -> Verification:
-    """`given` says where inputs are now. The others are looked for at their recorded paths."""
-    record, recipe = _read(path)
-    policy, options = _stored_policy(recipe.policy.files), recipe.options
-    paths: dict[Role, Any] = {r: given.get(r) or _locate(path, r, getattr(options, r), recipe.inputs) for r in _ROLES}
+    """Recompute the record at a path, and say what differs.
+
+    `given` says where inputs are now. The others are looked for at their recorded paths.
+    """
+    record, run = _read(path)
+    policy = _stored_policy(run.policy.files)
+    options = run.options
+    paths: dict[Role, Any] = {role: given.get(role) or _locate(path, role, run) for role in _ROLES}
     if any("-" in (found or ()) for found in paths.values()):
         raise DataError(Problem("verify reads files, not standard input", "Save the data to a file."))
-    changed = tuple(_changed_bytes(policy, paths, recipe))
+    changed = tuple(_changed_bytes(policy, paths, run))
     verdict = str(record.get("verdict"))
-    release = recipe.versions.get("evalpolicy", __version__)
+    release = run.versions.get("evalpolicy", __version__)
     other_release = release != __version__
-    again = make_options(options.threshold, options.baseline_threshold, options.as_of, options.encoding)
+    checked_options = make_options(
+        options.threshold, options.baseline_threshold, as_of=options.as_of, encoding=options.encoding
+    )
+    checked_options = replace(checked_options, as_of_given=options.as_of_given)
     try:
-        fresh = evaluate(policy, paths, replace(again, as_of_given=options.as_of_given), progress=progress).to_dict()
+        fresh = evaluate(policy, paths, checked_options, progress=progress).to_dict()
     except DataError as error:
         if not (changed or other_release):
             raise
         refusals = tuple(f"the data is now refused: {problem.message}" for problem in error.problems)
-        return Verification(verdict, changed, refusals, ())
+        return Verification(verdict, changed_bytes=changed, changed_results=refusals, remarks=())
 
     remarks = []
     for part, key in _searched_thresholds(record, fresh):
-        then, now = record[part][key], fresh[part][key]
-        if _flag_the_same_rows(policy, paths, options, [then, now]):
+        then = record[part][key]
+        now = fresh[part][key]
+        if _flag_the_same_rows([then, now], policy=policy, paths=paths, options=options):
             remarks.append(f"{part}.{key} is {then!r} in the record and {now!r} now, which make the same decisions.")
             fresh[part][key] = then
     comparison = RecordComparison(other_release)
-    comparison.compare(_comparable(record, not changed), _comparable(fresh, not changed))
+    comparison.compare(_comparable(record, same_bytes=not changed), _comparable(fresh, same_bytes=not changed))
     remarks += comparison.remarks
     if other_release:
         remarks.append(f"Release {release} made the record, so its wording was not compared.")
         if comparison.differences and not changed:
             remarks += _causes(record, fresh)
-    return Verification(verdict, changed, tuple(comparison.differences), tuple(remarks))
+    differences = tuple(comparison.differences)
+    return Verification(verdict, changed_bytes=changed, changed_results=differences, remarks=tuple(remarks))

@@ -23,6 +23,7 @@ def _report_failed_start(error: BaseException) -> None:
 
 
 def main() -> None:
+    """Run the `evalpolicy` command, and exit with its code."""
     # No linear algebra is done, and starting its threads would slow every run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Most objects are made by imports and live to the end, so frequent collections only cost time.

@@ -51,7 +51,11 @@ def run(arguments: Sequence[str]) -> int:
         code = typer.main.get_command(app).main(list(arguments), "evalpolicy", standalone_mode=False)
         if code == _INTERRUPTED:
             raise KeyboardInterrupt
-        return code if code in (0, 1) else 0 if code is None else 2
+        if code is None:
+            return 0
+        if code in (0, 1):
+            return int(code)
+        return 2
     except typer.TyperException as usage:
         problem = Problem(usage.format_message(), "Run evalpolicy --help, or evalpolicy COMMAND --help.")
         failure = report_failure(arguments, EvalPolicyError(problem))

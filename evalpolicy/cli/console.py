@@ -6,9 +6,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from evalpolicy.errors import EvalPolicyError, Problem
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 _WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*)::", re.MULTILINE)
 _QUIET_SECONDS = 1.0
@@ -24,6 +27,7 @@ def closed_stream() -> EvalPolicyError | None:
 
 
 def use_colour() -> bool:
+    """Whether standard output is a terminal that wants colour."""
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
@@ -47,7 +51,7 @@ def _write(stream: TextIO, text: str) -> None:
 
 
 def emit(text: str, *, as_utf8: bool = False) -> None:
-    """`as_utf8` is for formats that a program reads, whatever the locale."""
+    """Print on standard output. `as_utf8` is for formats that a program reads, whatever the locale."""
     try:
         if as_utf8 and hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(encoding="utf-8")
@@ -66,10 +70,20 @@ def complain(error: EvalPolicyError | str) -> None:
 
 
 def instruct_runner(commands: str) -> None:
-    """Workflow commands, on standard error so that JSON on standard output stays whole."""
+    """Print workflow commands, on standard error so that JSON on standard output stays whole."""
     if sys.stderr is not None:
         with suppress(OSError):
             _send(sys.stderr, commands)
+
+
+def _new_bar() -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    columns = "{task.description}", BarColumn(), "{task.completed:,.0f} rows", TimeElapsedColumn()
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    bar.add_task("")
+    return bar
 
 
 @contextmanager
@@ -79,22 +93,19 @@ def progress_bar() -> Iterator[Callable[[int, int | None], None] | None]:
         yield None
         return
     started = time.monotonic()
-    bars: list[Any] = []
+    bar: Progress | None = None
 
     def update(done: int, total: int | None) -> None:
-        if not bars and time.monotonic() - started > _QUIET_SECONDS:
-            from rich.console import Console
-            from rich.progress import BarColumn, Progress, TimeElapsedColumn
-
-            columns = "{task.description}", BarColumn(), "{task.completed:,.0f} rows", TimeElapsedColumn()
-            bars.append(Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False))
-            bars[0].add_task("")
-            bars[0].start()
-        for bar in bars:
-            bar.update(0, completed=done, total=total, description="Reading" if total is None else "Tallying")
+        nonlocal bar
+        if bar is None and time.monotonic() - started > _QUIET_SECONDS:
+            bar = _new_bar()
+            bar.start()
+        if bar is not None:
+            activity = "Reading" if total is None else "Tallying"
+            bar.update(bar.task_ids[0], completed=done, total=total, description=activity)
 
     try:
         yield update
     finally:
-        for bar in bars:
+        if bar is not None:
             bar.stop()

@@ -1,7 +1,7 @@
 """The commands that judge data."""
 
 from itertools import chain
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
@@ -11,6 +11,19 @@ from evalpolicy.cli.console import emit, progress_bar, use_colour
 from evalpolicy.cli.report_paths import InputFiles, could_be_unlisted_input, format_of, refusal
 from evalpolicy.errors import EvalPolicyError, as_failure
 from evalpolicy.report import renderer
+
+if TYPE_CHECKING:
+    from evalpolicy.api.result import Result
+
+_POINTS_AS_TEXT = 20
+_POINTS_AS_DATA = 1000
+
+
+def _print_result(result: "Result", format: str) -> None:
+    if format == "text":
+        emit(renderer(format).render(result, colour=use_colour()))
+    else:
+        emit(renderer(format).render(result), as_utf8=True)
 
 
 def check(
@@ -66,8 +79,7 @@ def check(
                 progress=progress,
             )
         reports.write_reports(writable, result)
-        style = {"colour": use_colour()} if format == "text" else {}
-        emit(renderer(format).render(result, **style), as_utf8=format != "text")
+        _print_result(result, format)
         github_files.tell_verdict(result)
     except BaseException as error:
         failure = reports.write_failure(writable, as_failure(error))
@@ -97,12 +109,15 @@ def sweep(
 
     process.let_ctrl_c_end_waits()
     loaded = load_policy(policy)
+    thresholds = None if at is None else at.split(",")
+    if points is None:
+        points = _POINTS_AS_TEXT if format == "text" else _POINTS_AS_DATA
     with progress_bar() as progress:
         found = run(
             loaded,
             data,
-            at=None if at is None else at.split(","),
-            points=points if points is not None else 20 if format == "text" else 1000,
+            at=thresholds,
+            points=points,
             labels=labels,
             baseline=baseline,
             baseline_threshold=baseline_threshold,
@@ -111,4 +126,9 @@ def sweep(
             dask=dask,
             progress=progress,
         )
-    emit(to_json(found) if format == "json" else sweep_csv(found) if format == "csv" else sweep_text(loaded, found))
+    if format == "json":
+        emit(to_json(found))
+    elif format == "csv":
+        emit(sweep_csv(found))
+    else:
+        emit(sweep_text(loaded, found))

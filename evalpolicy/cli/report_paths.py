@@ -22,6 +22,7 @@ _LIKE_A_REPORT = re.compile(rb"pass|verdict|evalpolicy|testsuite", re.IGNORECASE
 
 
 def format_of(path: str) -> str | None:
+    """The kind of report that a path's extension stands for, if any."""
     return BY_EXTENSION.get(Path(path).suffix.lower())
 
 
@@ -37,6 +38,7 @@ class InputFiles:
             self.add(path)
 
     def add(self, path: str) -> None:
+        """Count a file, a folder with all that it holds, or standard input among the inputs."""
         # An input that cannot be looked at is reported by its reader.
         with suppress(OSError, ValueError):
             if path != _STDIN:
@@ -122,7 +124,10 @@ def reports_among(arguments: Sequence[str]) -> list[str]:
     """The reports of a command line that did not parse. A slip there could name the data, so only reports count."""
     words: list[str] = []
     for argument in arguments:
-        words += argument.split("=", 1) if argument.startswith("--") else [argument]
+        if argument.startswith("--"):
+            words += argument.split("=", 1)
+        else:
+            words.append(argument)
     named = [word for before, word in pairwise(words) if before == "--report"]
     others = [word for before, word in pairwise(words) if before != "--report"]
     files = InputFiles(word for word in others if word == _STDIN or os.path.isfile(word))

@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -91,9 +91,17 @@ def _discard(path: str, message: str) -> bool:
     return True
 
 
+def _render(name: str, result: "Result") -> str:
+    render: Callable[..., str] = renderer(name).render
+    if name == "html":
+        return render(result, result.curves())
+    return render(result)
+
+
 def write_reports(paths: Sequence[str], result: "Result") -> None:
+    """Write a result to each path, in the format of its extension. All are rendered before any is written."""
     names = {name for path in paths if (name := format_of(path))}
-    texts = {name: renderer(name).render(result, *[result.curves()] if name == "html" else []) for name in names}
+    texts = {name: _render(name, result) for name in names}
     for path in paths:
         _write(path, texts[format_of(path) or ""])
 

@@ -36,13 +36,21 @@ def diff(
     from evalpolicy.report.review import DIFF_FORMATS
 
     paths = paths or []
-    given = {"labels": labels, "baseline": baseline, "tune_on": tune_on, "as_of": as_of}
-    numbers = {"threshold": threshold, "baseline_threshold": baseline_threshold}
-    options = {name: value for name, value in {**given, **numbers}.items() if value is not None}
-    if options and not data:
+    data_options = {
+        "labels": labels,
+        "baseline": baseline,
+        "tune_on": tune_on,
+        "as_of": as_of,
+        "threshold": threshold,
+        "baseline_threshold": baseline_threshold,
+    }
+    options = {name: value for name, value in data_options.items() if value is not None}
+    trial = None
+    if data:
+        trial = review.Trial(data, {**options, "encoding": encoding})
+    elif options:
         name = next(iter(options)).replace("_", "-")
         raise PolicyError(Problem(f"--{name} applies only with --data", "Add --data FILE, or remove it."))
-    trial = review.Trial(data, {**options, "encoding": encoding}) if data else None
     if against is not None:
         found = review.diff_against(against, paths, strict=strict, trial=trial)
     elif len(paths) == 2:

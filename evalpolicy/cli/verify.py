@@ -1,5 +1,6 @@
 """The command that recomputes a record."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
@@ -10,6 +11,16 @@ from evalpolicy.cli.console import emit, progress_bar
 from evalpolicy.words import printable
 
 _DIFFERENCES_SHOWN = 20
+
+
+def _change_lines(subject: str, changes: Sequence[str]) -> list[str]:
+    if not changes:
+        return [f"The {subject} are the same."]
+    lines = [f"The {subject} differ:"]
+    lines += [f"  {change}" for change in changes[:_DIFFERENCES_SHOWN]]
+    if len(changes) > _DIFFERENCES_SHOWN:
+        lines.append(f"  ... and {len(changes) - _DIFFERENCES_SHOWN:,} more")
+    return lines
 
 
 def verify(
@@ -24,11 +35,12 @@ def verify(
 
     with progress_bar() as progress:
         found = run(record, {"data": data, "labels": labels, "baseline": baseline, "tune_on": tune_on}, progress)
-    lines = [f"REPRODUCED  the recorded verdict is {found.verdict}" if found.reproduced else "NOT REPRODUCED"]
-    for subject, changes in (("bytes of the inputs", found.changed_bytes), ("results", found.changed_results)):
-        lines.append(f"The {subject} {'differ:' if changes else 'are the same.'}")
-        lines += [f"  {change}" for change in changes[:_DIFFERENCES_SHOWN]]
-        lines += [f"  ... and {len(changes) - _DIFFERENCES_SHOWN:,} more"] * (len(changes) > _DIFFERENCES_SHOWN)
+    if found.reproduced:
+        lines = [f"REPRODUCED  the recorded verdict is {found.verdict}"]
+    else:
+        lines = ["NOT REPRODUCED"]
+    lines += _change_lines("bytes of the inputs", found.changed_bytes)
+    lines += _change_lines("results", found.changed_results)
     lines += found.remarks
     emit("\n".join(map(printable, lines)))
     raise typer.Exit(0 if found.reproduced else 1)
