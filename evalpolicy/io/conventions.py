@@ -24,27 +24,30 @@ def doubtful_columns(specs: ColumnSpecs, evidence: Evidence) -> set[str]:
     for key in specs:
         if spelt_several_ways(evidence.fractions_in(key)):
             doubtful.add(key)
-    if doubtful or Mark.DISPUTED in evidence.marks or len(evidence.marks) > 1 or len(evidence.separators) > 1:
+    files_differ = len(evidence.marks) > 1 or len(evidence.separators) > 1
+    if doubtful or files_differ or Mark.DISPUTED in evidence.marks:
         # A column takes its decimal mark from the others, so either all numbers are examined or none.
         doubtful |= {key for key, spec in specs.items() if spec.as_numbers}
     return doubtful
 
 
 def _mark_shown_by(signs: Iterable[Signs]) -> Mark | None:
-    return _MARKS.get(reduce(or_, signs, Signs.NONE) & ~Signs.PERCENT)
+    """None if the signs show neither mark."""
+    together = reduce(or_, signs, Signs.NONE)
+    return _MARKS.get(together & ~Signs.PERCENT)
 
 
 def _number_formats(
     columns: Mapping[FileColumn, ColumnText], baseline_files: Collection[int]
 ) -> dict[FileColumn, NumberFormat]:
-    """A column's own cells settle its mark, or else its file's, or else those of the other files."""
+    """Each column's format. Its own cells settle its mark, or else its file's, or else those of the other files."""
     by_file: dict[int, Signs] = defaultdict(lambda: Signs.NONE)
-    separators = set()
+    separators_with_marks = set()
     with_percent = set()
     for (file, key), text in columns.items():
         by_file[file] |= text.signs
         if text.separator and _mark_shown_by([text.signs]):
-            separators.add(text.separator)
+            separators_with_marks.add(text.separator)
         if Signs.PERCENT in text.signs:
             # The baseline is another model, whose scores may be on another scale.
             with_percent.add((key, file in baseline_files))
@@ -54,20 +57,27 @@ def _number_formats(
     for column, text in columns.items():
         mark = _mark_shown_by([text.signs]) or _mark_shown_by([by_file[column.file]])
         if mark is None:
-            written_otherwise = text.separator and separators - {text.separator}
-            mark = Mark.DISPUTED if written_otherwise else elsewhere
-        formats[column] = NumberFormat(mark, percent=(column.key, column.file in baseline_files) in with_percent)
+            mark = elsewhere
+            if text.separator and separators_with_marks - {text.separator}:
+                # A file with another separator was written otherwise, so its mark need not be this one's.
+                mark = Mark.DISPUTED
+        is_baseline = column.file in baseline_files
+        formats[column] = NumberFormat(mark, percent=(column.key, is_baseline) in with_percent)
     return formats
 
 
 def _zeros_matter(spellings: set[str]) -> bool:
     """Whether text has both 4.9 and 4.10, as versions do. A number format would give all the same number of places."""
-    places = {len(spelling.partition(".")[2]) for spelling in spellings if spelling.replace(".", "", 1).isdigit()}
+    decimals = [spelling for spelling in spellings if spelling.replace(".", "", 1).isdigit()]
+    places = {len(decimal.partition(".")[2]) for decimal in decimals}
     return len(places - {0}) > 1
 
 
 def _told_apart(columns: list[ColumnText]) -> frozenset[str]:
-    """A stored number has no spelling of its own, so 0.5 is one with the text 0.50, unless the text's zeros matter."""
+    """The numbers whose spellings are each a group value of their own.
+
+    A stored number has no spelling of its own, so 0.5 is one with the text 0.50, unless the text's zeros matter.
+    """
     written = {spelling for column in columns if column.has_text for spelling in column.fractions}
     if _zeros_matter(written):
         return spelt_several_ways(spelling for column in columns for spelling in column.fractions)
@@ -96,7 +106,8 @@ def settle(
 def rival_readings(values: set[str], *, decimal_commas: bool) -> Iterator[tuple[str, str]]:
     """Each group value such as 1,500 with another, 1.5 or 1500, that may or may not be the same number."""
     for value in sorted(values):
-        if not (number := TWO_NUMBERS.fullmatch(value)):
+        number = TWO_NUMBERS.fullmatch(value)
+        if number is None:
             continue
         whole, mark, rest = number.groups()
         rivals = []
@@ -104,4 +115,6 @@ def rival_readings(values: set[str], *, decimal_commas: bool) -> Iterator[tuple[
             rivals.append(value_key(f"{whole}.{rest}"))
         if mark == "," or decimal_commas:
             rivals.append(whole + rest)
-        yield from ((value, rival) for rival in rivals if rival in values)
+        for rival in rivals:
+            if rival in values:
+                yield value, rival

@@ -47,14 +47,16 @@ class Evidence:
     narrow_floats: set[tuple[str, int]] = field(default_factory=set)
     """The keys of columns with 16- or 32-bit floats, and their bits."""
     found: set[FileColumn] = field(default_factory=set)
+    """The columns that some JSON records have."""
     absent: dict[FileColumn, Problem] = field(default_factory=dict)
-    """The columns that some JSON records have, and the required ones that a whole batch of them lacks."""
+    """The required columns that a whole batch of JSON records lacks."""
     examined: dict[FileColumn, ColumnText] = field(default_factory=dict)
     """Filled only in the pass that looks closely."""
 
     def __add__(self, other: "Evidence") -> "Evidence":
         # On the right of |, the earlier batch's problem wins.
-        total = Evidence(**{f.name: getattr(other, f.name) | getattr(self, f.name) for f in fields(self)})
+        unions = {member.name: getattr(other, member.name) | getattr(self, member.name) for member in fields(self)}
+        total = Evidence(**unions)
         for column in self.examined.keys() & other.examined.keys():
             total.examined[column] = self.examined[column] | other.examined[column]
         return total

@@ -13,10 +13,12 @@ from evalpolicy.arrays import Floats
 
 _THOUSANDS = r"[1-9]\d{0,2}"
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
+# A number that can be read with a decimal point, and one that can with a comma. 1,234 is both.
 _POINT = rf"^[+-]?(?:\d*\.\d+|{_THOUSANDS}(?:,\d{{3}})+(?:\.\d+)?){_EXPONENT}$"
 _COMMA = rf"^[+-]?(?:\d*,\d+|{_THOUSANDS}(?:\.\d{{3}})+(?:,\d+)?){_EXPONENT}$"
+# Thousands set off by spaces or apostrophes, as in 1 234,5.
 _SPACED = rf"^[+-]?{_THOUSANDS}(?:[ \u00a0\u202f'’]\d{{3}})+(?:[.,]\d+)?$"
-_ROUGHLY = re.compile(rf"[+-]?[.,]?\d[\d.,]*{_EXPONENT}")
+_ROUGH_NUMBER = re.compile(rf"[+-]?[.,]?\d[\d.,]*{_EXPONENT}")
 
 
 class Mark(Enum):
@@ -74,58 +76,62 @@ class _Cells:
 
     def __init__(self, text: pl.Series) -> None:
         text = text.str.strip_chars().str.replace("−", "-", literal=True)
-        self.percent = text.str.ends_with("%")
+        self.has_percent = text.str.ends_with("%")
         text = text.str.strip_suffix("%").str.strip_chars_end()
         spaced = text.str.contains(_SPACED).fill_null(False)
         if spaced.any():
             text = text.str.replace_all(r"[^\d.,+-]", "").zip_with(spaced, text)
         self.text = text
-        self.point = text.str.contains(_POINT)
-        self.comma = text.str.contains(_COMMA)
+        self.fits_point = text.str.contains(_POINT)
+        self.fits_comma = text.str.contains(_COMMA)
 
     def numbers(self, number_format: NumberFormat) -> pl.Series:
+        """The cells as floats, null where one is no number or could be two."""
         text = pl.col("text")
-        with_point = text.str.replace_all(",", "", literal=True)
-        with_comma = text.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
-        ambiguous = {
-            Mark.POINT: with_point,
-            Mark.COMMA: with_comma,
+        by_point = text.str.replace_all(",", "", literal=True)
+        by_comma = text.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
+        if_both_fit = {
+            Mark.POINT: by_point,
+            Mark.COMMA: by_comma,
             Mark.UNKNOWN: text,
             Mark.DISPUTED: pl.lit(None, pl.String),
         }
+        if_neither_fits = text
+        if number_format.mark is Mark.COMMA:
+            if_neither_fits = text.str.strip_suffix(",")
         plain = (
             pl.when(pl.col("point") & pl.col("comma"))
-            .then(ambiguous[number_format.mark])
+            .then(if_both_fit[number_format.mark])
             .when("point")
-            .then(with_point)
+            .then(by_point)
             .when("comma")
-            .then(with_comma)
-            .otherwise(text.str.strip_suffix(",") if number_format.mark is Mark.COMMA else text)
+            .then(by_comma)
+            .otherwise(if_neither_fits)
         )
         # Moving the decimal point in the text keeps 7% at 0.07, which dividing by 100 does not always.
         number = pl.when("percent").then(plain + "e-2").otherwise(plain).cast(pl.Float64, strict=False)
         if number_format.percent:
             number = pl.when(pl.col("percent") | (number.abs() <= 1)).then(number)
-        cells = pl.DataFrame({"text": self.text, "point": self.point, "comma": self.comma, "percent": self.percent})
-        return cells.select(number).to_series()
+        cells = {"text": self.text, "point": self.fits_point, "comma": self.fits_comma, "percent": self.has_percent}
+        return pl.DataFrame(cells).select(number).to_series()
 
 
 def signs_in(text: pl.Series) -> Signs:
     """What a column of text shows about its format."""
     cells = _Cells(text)
     signs = Signs.NONE
-    if (cells.point & ~cells.comma).any():
+    if (cells.fits_point & ~cells.fits_comma).any():
         signs |= Signs.POINT
-    if (cells.comma & ~cells.point).any():
+    if (cells.fits_comma & ~cells.fits_point).any():
         signs |= Signs.COMMA
-    if cells.percent.any():
+    if cells.has_percent.any():
         signs |= Signs.PERCENT
     return signs
 
 
 def looks_numeric(cell: str) -> bool:
     """A rough test of one cell, to tell a row from prose."""
-    return _ROUGHLY.fullmatch(cell.strip('"% \n')) is not None
+    return _ROUGH_NUMBER.fullmatch(cell.strip('"% \n')) is not None
 
 
 def uses_decimal_comma(cells: list[str]) -> bool:
@@ -144,7 +150,10 @@ def stores_numbers(column: pl.Series) -> bool:
 def without_a_mark(number: float) -> str:
     """A finite number as text that reads the same in every format, such as 1234e-3."""
     sign, digits, exponent = Decimal(repr(number)).as_tuple()
-    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
+    magnitude = f"{''.join(map(str, digits))}e{exponent}"
+    if sign:
+        return f"-{magnitude}"
+    return magnitude
 
 
 def parse_plain(text: pl.Series, mark: Mark) -> pl.Series | None:
@@ -155,18 +164,30 @@ def parse_plain(text: pl.Series, mark: Mark) -> pl.Series | None:
             return None
         plain = plain.str.replace(",", ".", literal=True)
     numbers = plain.cast(pl.Float64, strict=False)
-    if numbers.null_count() > text.null_count() and text.filter(numbers.is_null()).str.contains(r"\d").any():
-        return None
+    if numbers.null_count() > text.null_count():
+        unparsed = text.filter(numbers.is_null())
+        if unparsed.str.contains(r"\d").any():
+            return None
     return numbers
+
+
+def _stored_as_floats(column: pl.Series) -> pl.Series:
+    dtype = column.dtype
+    if dtype.is_float():
+        return column
+    if dtype.is_decimal():
+        column = column.cast(pl.String)
+    return column.cast(pl.Float64)
 
 
 def parse_numbers(column: pl.Series, number_format: NumberFormat) -> pl.Series:
     """A column as floats, null where a cell is no number or could be two. Narrow floats stay narrow."""
     if stores_numbers(column):
-        if column.dtype.is_decimal():
-            column = column.cast(pl.String)
-        numbers = column if column.dtype.is_float() else column.cast(pl.Float64)
-        return numbers.set(numbers.abs() > 1, None) if number_format.percent else numbers
+        numbers = _stored_as_floats(column)
+        if number_format.percent:
+            # Beside percentages, a bare 10 may be one that lost its sign.
+            return numbers.set(numbers.abs() > 1, None)
+        return numbers
     text = column.cast(pl.String)
     if number_format.mark is not Mark.DISPUTED and not number_format.percent:
         plain = parse_plain(text, number_format.mark)

@@ -1,1 +1,1 @@
-"""A reader for each format. `sources/file.py` picks one for a file."""
+"""A reader for each format. `registry.py` lists them all, and is the place to add one."""

@@ -2,78 +2,151 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from evalpolicy.io.columns import ColumnSpec
-from evalpolicy.io.nested import path_steps
+from evalpolicy.errors import DataError
+from evalpolicy.io.columns import ColumnSpec, ColumnSpecs
+from evalpolicy.io.nested import NestedPath, path_steps
 from evalpolicy.io.raw import RawBatch, ReadBatch
 from evalpolicy.io.reading import FileReading
 from evalpolicy.labels import label_key
 from evalpolicy.words import quote
 
+ReadColumns: TypeAlias = Callable[[list[int], range], list[pl.Series]]
+"""Gives a table's columns at some positions, for a range of its rows."""
 
-def _step_into(column: pl.Series, step: str | int) -> pl.Series | None:
-    if isinstance(step, str):
-        fields = [name for name in column.struct.fields if label_key(name) == step] if column.dtype == pl.Struct else []
-        return column.struct.unnest()[fields[0]] if len(fields) == 1 else None
+
+class Header:
+    """The names of a table's columns, and where the wanted values may lie among them."""
+
+    def __init__(self, names: Sequence[str], specs: ColumnSpecs) -> None:
+        self.names = names
+        self.keys = [label_key(name) for name in names]
+        self._ways = {key: list(path_steps(spec.name)) for key, spec in specs.items()}
+
+    def candidates(self) -> list[int]:
+        """The positions of the columns that any way of reading a wanted name leads into."""
+        wanted = {path.column for ways in self._ways.values() for path in ways}
+        return [position for position, key in enumerate(self.keys) if key in wanted]
+
+    def paths(self) -> dict[str, NestedPath]:
+        """For each wanted name that the table has, the most literal way to read it."""
+        paths = {}
+        for key, ways in self._ways.items():
+            for path in ways:
+                if path.column in self.keys:
+                    paths[key] = path
+                    break
+        return paths
+
+
+def _member(column: pl.Series, key: str) -> pl.Series | None:
+    """None unless the column is a struct with exactly one such field."""
+    if column.dtype != pl.Struct:
+        return None
+    names = [name for name in column.struct.fields if label_key(name) == key]
+    if len(names) != 1:
+        return None
+    return column.struct.unnest()[names[0]]
+
+
+def _item(column: pl.Series, index: int) -> pl.Series | None:
+    """None unless the column holds lists."""
     if column.dtype == pl.Array:
         column = column.arr.to_list()
-    return column.list.get(step, null_on_oob=True) if column.dtype == pl.List else None
+    if column.dtype != pl.List:
+        return None
+    return column.list.get(index, null_on_oob=True)
 
 
-def _cell_column(reading: FileReading, spec: ColumnSpec, column: pl.Series, steps: list[str | int]) -> pl.Series:
-    for step in steps:
-        if (inner := _step_into(column, step)) is None:
-            raise reading.error(f"no {quote(spec.name)} inside a column of type {column.dtype}", "Check the path.")
-        column = inner
-    if isinstance(column.dtype, pl.BaseExtension):
-        message = f"column {quote(spec.name)} has the type {column.dtype.ext_name()}, which only its own library reads"
+def _step_into(reading: FileReading, spec: ColumnSpec, column: pl.Series, *, step: str | int) -> pl.Series:
+    if isinstance(step, str):
+        inner = _member(column, step)
+    else:
+        inner = _item(column, step)
+    if inner is None:
+        raise reading.error(f"no {quote(spec.name)} inside a column of type {column.dtype}", "Check the path.")
+    return inner
+
+
+def _several_values(reading: FileReading, spec: ColumnSpec, column: pl.Series) -> DataError:
+    if column.dtype == pl.Struct:
+        example = f"{spec.name}.{column.struct.fields[0]}"
+    else:
+        example = f"{spec.name}[1]"
+    remedy = (
+        f"Name one value in the policy, as in {spec.role}: '{example}'. From predict_proba, pass the positive "
+        "class's column, usually [:, 1]."
+    )
+    return reading.error(f"column {quote(spec.name)} holds several values a row", remedy)
+
+
+def _object_text(value: Any) -> str | None:
+    if value is None:
+        return None
+    if isinstance(value, bytes):
+        return value.decode()
+    return str(value)
+
+
+def _plain_cells(reading: FileReading, spec: ColumnSpec, column: pl.Series) -> pl.Series:
+    """A column with one value a row, in a type that can be cast to text."""
+    dtype = column.dtype
+    if dtype.is_numeric():
+        return column
+    if isinstance(dtype, pl.BaseExtension):
+        message = f"column {quote(spec.name)} has the type {dtype.ext_name()}, which only its own library reads"
         raise reading.error(message, "Save it as text or plain numbers, as with .astype(str).")
-    if column.dtype.is_nested():
-        inside = f"{spec.name}.{column.struct.fields[0]}" if column.dtype == pl.Struct else f"{spec.name}[1]"
-        remedy = (
-            f"Name one value in the policy, as in {spec.role}: '{inside}'. From predict_proba, pass the positive "
-            "class's column, usually [:, 1]."
-        )
-        raise reading.error(f"column {quote(spec.name)} holds several values a row", remedy)
-    if column.dtype in (pl.Binary, pl.Object):
+    if dtype.is_nested():
+        raise _several_values(reading, spec, column)
+    if dtype in (pl.Binary, pl.Object):
         try:
-            return pl.Series(
-                [None if v is None else v.decode() if isinstance(v, bytes) else str(v) for v in column], dtype=pl.String
-            )
+            return pl.Series(list(map(_object_text, column)), dtype=pl.String)
         except UnicodeError:
-            raise reading.error(
-                f"column {quote(spec.name)} holds bytes that are not text", "Write it as text."
-            ) from None
-    if column.dtype == pl.Duration:
+            message = f"column {quote(spec.name)} holds bytes that are not text"
+            raise reading.error(message, "Write it as text.") from None
+    if dtype == pl.Duration:
         return column.dt.to_string()
     return column
 
 
-def table_batches(
-    reading: FileReading, names: Sequence[str], height: int, read: Callable[[list[int], int, int], list[pl.Series]]
-) -> Iterator[ReadBatch]:
-    """`read` gives the columns at some positions, for a range of rows."""
-    keys = [label_key(name) for name in names]
-    paths = {
-        key: path
-        for key, spec in reading.specs.items()
-        if (path := next((path for path in path_steps(spec.name) if path[0] in keys), None))
-    }
-    twice = [key for key, (column, _) in paths.items() if keys.count(column) > 1]
-    reading.refuse(twice, reading.required - paths.keys(), names)
-    positions = sorted({keys.index(column) for column, _ in paths.values()})
+def _divided_up(total: int, divisor: int) -> int:
+    """The quotient, rounded up."""
+    return (total + divisor - 1) // divisor
 
-    def load(start: int, length: int) -> RawBatch:
-        found = dict(zip((keys[position] for position in positions), read(positions, start, length), strict=True))
-        columns = {k: _cell_column(reading, reading.specs[k], found[c], steps) for k, (c, steps) in paths.items()}
-        return reading.batch(columns, pl.Series(np.arange(start + 1, start + length + 1)), "row")
 
+def _batch_ranges(height: int, most_rows: int) -> list[range]:
+    """The rows of each batch. A small table is one batch, even if it has no rows."""
+    if height <= most_rows // 16:
+        return [range(height)]
     # An even number of equal batches keeps every thread busy to the end.
-    batch_rows = reading.limits.batch_rows
-    pairs = -(-height // (2 * batch_rows))
-    size = -(-height // (2 * pairs)) if height > batch_rows // 16 else batch_rows
-    for start in range(0, max(height, 1), size):
-        yield partial(load, start, min(size, height - start))
+    pairs = _divided_up(height, 2 * most_rows)
+    size = _divided_up(height, 2 * pairs)
+    return [range(start, min(start + size, height)) for start in range(0, height, size)]
+
+
+def table_batches(reading: FileReading, header: Header, *, height: int, read: ReadColumns) -> Iterator[ReadBatch]:
+    """The batches of a table that has `height` rows."""
+    paths = header.paths()
+    twice = [key for key, path in paths.items() if header.keys.count(path.column) > 1]
+    reading.refuse(twice, reading.required - paths.keys(), header.names)
+    positions = sorted({header.keys.index(path.column) for path in paths.values()})
+    keys = [header.keys[position] for position in positions]
+
+    def read_batch(rows: range) -> RawBatch:
+        stored = dict(zip(keys, read(positions, rows), strict=True))
+        columns = {}
+        for key, path in paths.items():
+            spec = reading.specs[key]
+            column = stored[path.column]
+            for step in path.steps:
+                column = _step_into(reading, spec, column, step=step)
+            columns[key] = _plain_cells(reading, spec, column)
+        row_numbers = pl.Series(np.arange(rows.start + 1, rows.stop + 1))
+        return reading.batch(columns, row_numbers, "row")
+
+    for rows in _batch_ranges(height, reading.limits.batch_rows):
+        yield partial(read_batch, rows)

@@ -16,17 +16,22 @@ def cell_text(cell: Any) -> str:
     """One cell as text."""
     if isinstance(cell, bool):
         return str(cell).lower()
-    return exact(cell) if isinstance(cell, float) else str(cell)
-
-
-def _series(texts: list[str | None]) -> pl.Series:
-    # JSON can hold half of a surrogate pair, which is no text.
-    return pl.Series([text and text.encode(errors="replace").decode() for text in texts], dtype=pl.String)
+    if isinstance(cell, float):
+        return exact(cell)
+    return str(cell)
 
 
 def _as_text(cells: list[Any]) -> pl.Series:
     """Cells as text. NaN is null, since that is how Python's json module writes a missing value from pandas."""
-    return _series([None if cell is None or cell != cell else cell_text(cell) for cell in cells])
+    texts: list[str | None] = []
+    for cell in cells:
+        # Only NaN is not itself.
+        if cell is None or cell != cell:
+            texts.append(None)
+        else:
+            # JSON can hold half of a surrogate pair, which is no text.
+            texts.append(cell_text(cell).encode(errors="replace").decode())
+    return pl.Series(texts, dtype=pl.String)
 
 
 def _as_stored(cells: list[Any]) -> pl.Series:
@@ -36,16 +41,23 @@ def _as_stored(cells: list[Any]) -> pl.Series:
     return _as_text([without_a_mark(cell) if type(cell) is float and math.isfinite(cell) else cell for cell in cells])
 
 
-def mixed_batch(reading: FileReading, cells: dict[str, list[Any]], lines: list[int], unit: str) -> RawBatch:
-    """Such columns as a batch."""
+def _without_exponents(ids: list[Any]) -> list[Any]:
+    """Polars' JSON reader gives a float no exponent, and both readers must spell an id alike."""
+    return [plain_spelling(exact(cell)) if type(cell) is float and not math.isnan(cell) else cell for cell in ids]
+
+
+def mixed_batch(reading: FileReading, cells: dict[str, list[Any]], *, lines: list[int], unit: str) -> RawBatch:
+    """A batch of such columns, given by key. `lines` numbers the rows, and `unit` says what it counts."""
     columns = {}
     stored = {}
     for key, column in cells.items():
         spec = reading.specs[key]
         if spec.as_numbers or spec.examine:
             stored[key] = _as_stored(column)
-        if spec.role in ("id", "cluster"):
-            # Polars' JSON reader gives a float no exponent, and both readers must spell an id alike.
-            column = [plain_spelling(exact(cell)) if type(cell) is float and cell == cell else cell for cell in column]
-        columns[key] = _as_text(column) if spec.as_text else stored[key]
-    return reading.batch(columns, pl.Series(lines, dtype=pl.Int64), unit, stored)
+        if not spec.as_text:
+            columns[key] = stored[key]
+        elif spec.role in ("id", "cluster"):
+            columns[key] = _as_text(_without_exponents(column))
+        else:
+            columns[key] = _as_text(column)
+    return reading.batch(columns, pl.Series(lines, dtype=pl.Int64), unit, stored=stored)

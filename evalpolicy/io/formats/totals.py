@@ -1,8 +1,12 @@
-"""The totals row with which a spreadsheet often ends."""
+"""The totals row with which a spreadsheet often ends.
+
+A reader refuses a last row that starts with a word such as Total, unless the word occurs in other rows too.
+"""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from evalpolicy.errors import DataError
 from evalpolicy.io.reading import FileReading
 from evalpolicy.words import quote
 
@@ -17,8 +21,6 @@ def totals_word(row: Sequence[str]) -> str | None:
     return None
 
 
-def refuse_totals(reading: FileReading, last_row: Sequence[str], place: str, is_unique: Callable[[str], bool]) -> None:
-    """Refuse a last row that starts with such a word, unless the word occurs elsewhere too."""
-    word = totals_word(last_row)
-    if word and is_unique(word):
-        raise reading.error(f"{place} ({quote(word)}) looks like a totals row", "Delete it: each row is a prediction.")
+def totals_error(reading: FileReading, place: str, word: str) -> DataError:
+    """The error for such a row. `place` is where it is, as in "line 12"."""
+    return reading.error(f"{place} ({quote(word)}) looks like a totals row", "Delete it: each row is a prediction.")

@@ -29,7 +29,7 @@ class Commits:
         self._removed: set[str] = set()
         for marker in sorted(self._markers):
             if marker.startswith(_COMMITTED):
-                self._read(marker)
+                self._read_commit(marker)
         # A VACUUM lists as removed the marker of a dead write whose files it has deleted.
         for marker in sorted(self._markers - self._removed):
             if marker.replace(_STARTED, _COMMITTED) not in self._markers:
@@ -39,7 +39,7 @@ class Commits:
         remedy = "Read the folder in Databricks, and write its rows to a new one."
         return DataError(Problem(f"{self._folder} is a Databricks folder with {fault}", remedy))
 
-    def _read(self, marker: str) -> None:
+    def _read_commit(self, marker: str) -> None:
         path = os.path.join(self._folder, marker)
         unreadable = self._error(f"a commit that cannot be read ({marker})")
         if not os.path.isfile(path):
@@ -56,8 +56,9 @@ class Commits:
         """Refuse a file that was overwritten, or that a failed task left."""
         if name in self._removed:
             raise self._error(f"a file that a later write replaced ({name})")
-        write = _WRITE_ID.search(name)
-        if write and _COMMITTED + write[1] in self._markers and name not in self._added:
+        write_id = _WRITE_ID.search(name)
+        write_has_ended = write_id and _COMMITTED + write_id[1] in self._markers
+        if write_has_ended and name not in self._added:
             raise self._error(f"a file that was never committed ({name})")
 
     def check_folder(self, parts: Collection[str]) -> None:

@@ -5,12 +5,15 @@ import os
 import stat
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeAlias
 
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.io.sources.databricks import Commits
 from evalpolicy.io.sources.managed_folders import ManagedFolders
 
-Identity = tuple[int, int | str]
+Identity: TypeAlias = tuple[int, int | str]
+"""A device, and a file's inode number or else its real path."""
+
 _SPECIAL_FILES = {stat.S_IFIFO: "a named pipe", stat.S_IFSOCK: "a socket"}
 
 
@@ -21,6 +24,7 @@ def identity_of(path: str | Path) -> Identity:
 
 
 def _is_passed_over(entry: Path) -> bool:
+    """Whether an entry is hidden, a checksum, or a marker such as _SUCCESS."""
     is_marker = entry.name.startswith("_") and "=" not in entry.name and not entry.suffix
     return entry.name.startswith(".") or entry.suffix == ".crc" or is_marker
 
@@ -42,6 +46,7 @@ def _file_type(entry: Path) -> int:
 
 
 def _walk(folder: Path, managed: ManagedFolders, visited: dict[Identity, Path]) -> Iterator[Path]:
+    """Every file under a folder. `visited` has the name by which each folder was first reached."""
     earlier = visited.setdefault(identity_of(folder), folder)
     if earlier != folder:
         if folder.is_relative_to(earlier):
@@ -52,7 +57,8 @@ def _walk(folder: Path, managed: ManagedFolders, visited: dict[Identity, Path]) 
     names = sorted(os.listdir(folder))
     entries = [folder / name for name in names]
     types = {entry: _file_type(entry) for entry in entries if not _is_passed_over(entry)}
-    Commits(str(folder), names).check_folder([entry.name for entry in types if types[entry] == stat.S_IFREG])
+    file_names = [entry.name for entry, file_type in types.items() if file_type == stat.S_IFREG]
+    Commits(str(folder), names).check_folder(file_names)
     for entry, file_type in types.items():
         if file_type == stat.S_IFDIR:
             yield from _walk(entry, managed, visited)
@@ -67,4 +73,4 @@ def _walk(folder: Path, managed: ManagedFolders, visited: dict[Identity, Path]) 
 
 def parts_under(folder: Path, managed: ManagedFolders) -> list[Path]:
     """The files that hold a folder's rows, in the order of their names."""
-    return [part for part in _walk(folder, managed, {}) if not _is_idle_task(part, folder)]
+    return [part for part in _walk(folder, managed, visited={}) if not _is_idle_task(part, folder)]

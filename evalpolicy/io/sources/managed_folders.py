@@ -31,13 +31,15 @@ def _is_iceberg_metadata(folder: Path) -> bool:
         return False
     if any(name.startswith("snap-") and name.endswith(".avro") for name in names):
         return True
-    if not min(versions).is_file():
+    first_version = min(versions)
+    if not first_version.is_file():
         return False
-    with open(min(versions), "rb") as file:
+    with open(first_version, "rb") as file:
         return b'"format-version"' in file.read(_METADATA_BYTES)
 
 
 def _table_kind(folder: Path) -> str | None:
+    """What manages a folder, in words such as "a Delta table". None for a plain folder."""
     for log, kind in _LOGS.items():
         if os.path.isdir(os.path.join(folder, log)):
             return kind
@@ -52,7 +54,7 @@ def _unfinished(folder: Path) -> DataError:
 
 
 class ManagedFolders:
-    """Refuses input that lies in such a folder. Each folder is looked at once, however many parts it holds."""
+    """A guard against input that lies in such a folder. It looks at each folder once, however many parts it holds."""
 
     def __init__(self) -> None:
         self._not_tables: set[Path] = set()

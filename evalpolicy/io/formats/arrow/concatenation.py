@@ -29,17 +29,20 @@ _COLUMN_METADATA = 3
 _COMPRESSED_SIZE = 7
 _DATA_PAGE = 9
 _DICTIONARY_PAGE = 11
+# Each of these is two fields: a position and a size.
 _BLOOM_FILTER = (14, 15)
 _OFFSET_INDEX = (4, 5)
 _COLUMN_INDEX = (6, 7)
 
-# The numbers of fields in Arrow's File.fbs, and a block's position, metadata size and body size.
+# The numbers of fields in Arrow's File.fbs.
 _DICTIONARIES = 2
 _RECORD_BATCHES = 3
 _BLOCK = "<qi4xq"
+"""The layout of a Block there: the position of a message, the size of its metadata, and that of its body."""
 
 
 def end_to_end(reading: FileReading, what: str) -> DataError:
+    """The error for such a file. `what` is plural, as in "Parquet files"."""
     remedy = "Pass each as a file of its own, or put them in a folder."
     return reading.error(f"it is several {what} end to end, so rows would be lost", remedy)
 
@@ -54,11 +57,12 @@ def _footer(file: IO[bytes], magic: bytes) -> tuple[int, int]:
     return end - size, size
 
 
-def _starts_again(file: IO[bytes], start: re.Pattern[bytes], latest: int) -> bool:
+def _starts_again(file: IO[bytes], file_start: re.Pattern[bytes], latest: int) -> bool:
     """Whether a file starts after the first byte, and no later than a position."""
     for position in range(1, latest + 1, _WINDOW_BYTES):
         file.seek(position)
-        if start.search(file.read(min(_WINDOW_BYTES, latest - position) + _START_BYTES)):
+        window = file.read(min(_WINDOW_BYTES, latest - position) + _START_BYTES)
+        if file_start.search(window):
             return True
     return False
 
@@ -78,31 +82,34 @@ def _parquet_data_end(footer: bytes) -> int:
 
 
 def is_several_parquet_files(path: str) -> bool:
+    """Whether another Parquet file starts inside this one."""
     with open(path, "rb") as file:
         try:
-            start, size = _footer(file, b"PAR1")
+            footer_start, footer_size = _footer(file, b"PAR1")
         except ValueError:
             # Polars says what is wrong with it.
             return False
-        if start < size * _SEARCH_SPEEDUP and not _starts_again(file, _PARQUET_START, start):
+        is_quicker_to_search_all = footer_start < footer_size * _SEARCH_SPEEDUP
+        if is_quicker_to_search_all and not _starts_again(file, _PARQUET_START, footer_start):
             return False
-        unexplained = start
+        unexplained = footer_start
         with suppress(*MALFORMED):
-            file.seek(start)
-            unexplained -= _parquet_data_end(file.read(size))
+            file.seek(footer_start)
+            unexplained -= _parquet_data_end(file.read(footer_size))
         return _starts_again(file, _PARQUET_START, unexplained)
 
 
 def is_several_arrow_files(path: str) -> bool:
+    """Whether another Arrow file starts inside this one."""
     with open(path, "rb") as file:
         try:
-            start, size = _footer(file, b"ARROW1")
+            footer_start, footer_size = _footer(file, b"ARROW1")
         except ValueError:
             return False
-        unexplained = start
+        unexplained = footer_start
         with suppress(*MALFORMED):
-            file.seek(start)
-            footer = FlatTable.root(file.read(size))
+            file.seek(footer_start)
+            footer = FlatTable.root(file.read(footer_size))
             blocks = footer.structs(_DICTIONARIES, _BLOCK) + footer.structs(_RECORD_BATCHES, _BLOCK)
             unexplained -= max(map(sum, blocks), default=0)
         return _starts_again(file, _ARROW_START, unexplained)

@@ -21,6 +21,7 @@ class FlatTable:
 
     @staticmethod
     def root(buffer: bytes) -> "FlatTable":
+        """A buffer's outermost table."""
         return FlatTable(buffer, struct.unpack_from("<I", buffer)[0])
 
     def _read(self, code: str, position: int) -> int:
@@ -36,6 +37,7 @@ class FlatTable:
         return self._read("H", offsets + slot)
 
     def _target(self, field: int) -> int:
+        """The position that a field points to."""
         pointer = self.position + self._offset(field)
         return pointer + self._read("I", pointer)
 
@@ -46,9 +48,11 @@ class FlatTable:
         return 0
 
     def table(self, field: int) -> "FlatTable":
+        """A field that is a table."""
         return FlatTable(self.buffer, self._target(field))
 
     def structs(self, field: int, layout: str) -> list[tuple[int, ...]]:
+        """A field that is a vector of structs, each with this layout in `struct`."""
         if not self._offset(field):
             return []
         start = self._target(field) + 4
@@ -57,6 +61,8 @@ class FlatTable:
 
 
 class _Type(IntEnum):
+    """The codes of types in Thrift's compact protocol."""
+
     TRUE = 1
     FALSE = 2
     BYTE = 3
@@ -75,6 +81,7 @@ _BOOLEANS = {_Type.TRUE, _Type.FALSE}
 _LISTS = {_Type.LIST, _Type.SET}
 _WIDTHS: dict[int, int] = {_Type.TRUE: 1, _Type.FALSE: 1, _Type.BYTE: 1, _Type.DOUBLE: 8}
 _LONG_LIST = 15
+"""As a list's length, this says that the real one follows."""
 
 
 class ThriftReader:
@@ -89,6 +96,7 @@ class ThriftReader:
         return self._buffer[self._position - 1]
 
     def _unsigned(self) -> int:
+        """Each byte holds seven bits, and a top bit that says whether more follow."""
         value = 0
         for shift in range(0, 70, 7):
             byte = self._byte()
@@ -116,7 +124,10 @@ class ThriftReader:
             return self._list()
         if value_type == _Type.STRUCT:
             return self.struct()
-        width = self._unsigned() if value_type == _Type.BINARY else _WIDTHS[value_type]
+        if value_type == _Type.BINARY:
+            width = self._unsigned()
+        else:
+            width = _WIDTHS[value_type]
         self._position += width
         return None
 
@@ -126,7 +137,10 @@ class ThriftReader:
         field = 0
         while header := self._byte():
             step, value_type = divmod(header, 16)
-            field = field + step if step else self._signed()
+            if step:
+                field += step
+            else:
+                field = self._signed()
             # A field's header holds the value of a boolean.
             if value_type not in _BOOLEANS:
                 fields[field] = self._value(value_type)

@@ -1,201 +1,135 @@
 """CSV and TSV, as people save them."""
 
-import csv
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from typing import IO
 
 import numpy as np
 import polars as pl
 
-from evalpolicy.errors import DataError
+from evalpolicy.arrays import Ints
 from evalpolicy.io.faults import FaultKind, Faults
-from evalpolicy.io.formats.delimited.records import Records, StrayQuote, find_records
-from evalpolicy.io.formats.header import HEAD_LINES, find_header, refuse_rows_above
-from evalpolicy.io.formats.lines import ENCODING_REMEDY, Chunk, chunks
-from evalpolicy.io.formats.totals import refuse_totals, totals_word
-from evalpolicy.io.numbers import Mark, looks_numeric, uses_decimal_comma
+from evalpolicy.io.formats.chunks import Chunk, chunks
+from evalpolicy.io.formats.delimited.layout import Layout, find_layout, split_record
+from evalpolicy.io.formats.delimited.quotes import (
+    QUOTING_REMEDY,
+    checked_records,
+    refuse_rows_in_header,
+    refuse_swallowed_rows,
+)
+from evalpolicy.io.formats.delimited.records import BLANK_BYTES, Records
+from evalpolicy.io.formats.totals import totals_error, totals_word
 from evalpolicy.io.raw import RawBatch, ReadBatch
 from evalpolicy.io.reading import FileReading
-from evalpolicy.labels import label_key
 
-_SEPARATORS = ",;\t|"
-_HEAD_BYTES = 2**20
-_BLANK = b' \t\n"'
-_QUOTING = "Put the field in quotes, and double any quote inside it."
-_TOO_MANY = FaultKind("more fields than the header", f"Is a decimal comma or a separator unquoted? {_QUOTING}")
+_TOO_MANY = FaultKind("more fields than the header", f"Is a decimal comma or a separator unquoted? {QUOTING_REMEDY}")
 _TOO_FEW = FaultKind("too few fields to hold the needed columns", "Is the file cut off? Complete or delete these rows.")
+_MOST_QUOTED = 10
 
 
-@dataclass(frozen=True)
-class _Layout:
-    separator: str
-    width: int
-    positions: dict[str, int]
-    decimal_comma: bool
-
-
-def _split(lines: list[str], start: int, separator: str) -> tuple[list[str], int]:
-    """The record that starts on a line, and the line after it."""
-    reader = csv.reader(islice(lines, start, start + 5), delimiter=separator, skipinitialspace=True)
-    try:
-        return next(reader, []), start + reader.line_num
-    except csv.Error:
-        return [], start + 1
-
-
-def _has_row_names(lines: list[str], rows: list[list[str]], width: int, separator: str) -> bool:
-    """R's write.table quotes a name at the start of each row and leaves it out of the header."""
-    names = [row[0] for row in rows if len(row) == width + 1]
-    distinct = names == [str(n + 1) for n in range(len(rows))] if separator == "," else len(set(names)) == len(rows)
-    # A separator at the end of each row adds a field too, but an empty one.
-    filled = any(row[-1].strip() for row in rows if row)
-    return len(rows) > 1 and distinct and filled and all(line.startswith('"') for line in lines)
-
-
-def _layout(reading: FileReading, head: bytes) -> tuple[_Layout, int]:
-    """The file's layout, and how many lines come before its rows."""
-    lines = [
-        line.decode() + "\n" for line in head[: head.find(b"\n", _HEAD_BYTES)].split(b"\n", HEAD_LINES)[:HEAD_LINES]
-    ]
-    if "\0" in lines[0]:
-        raise reading.error("the file is not UTF-8 text", ENCODING_REMEDY)
-
-    def reading_of(start: int) -> tuple[list[str], int, str]:
-        splits = [(*_split(lines, start, separator), separator) for separator in _SEPARATORS]
-        return max(splits, key=lambda split: (len(reading.specs.keys() & map(label_key, split[0])), len(split[0])))
-
-    start = find_header(reading, (reading_of(index)[0] for index in range(len(lines))))
-    header, after, separator = reading_of(start)
-    body = [index for index in range(after, len(lines)) if lines[index].strip()]
-    rows = [_split(lines, index, separator)[0] for index in body]
-    if _has_row_names([lines[index] for index in body], rows, len(header), separator):
-        header = ["", *header]
-    positions = reading.match(header)
-    refuse_rows_above(reading, positions, [_split(lines, index, separator)[0] for index in range(start)], rows, "line")
-    numeric = [positions[key] for key in reading.number_keys & positions.keys()]
-    cells = [row[position] for row in rows if len(row) == len(header) for position in numeric]
-    layout = _Layout(separator, len(header), positions, uses_decimal_comma(cells))
-    if after > start + 1:
-        # A name may hold a line break, but a quote left open in the header would take rows with it.
-        _records(reading, layout, Chunk("".join(lines[start:after]).encode(), start + 1))
-        if any(_is_row(reading, layout, line, {}) for line in lines[start + 1 : after] if numeric):
-            raise _stray_quote(reading, start + 1)
-    return layout, after
-
-
-def _stray_quote(reading: FileReading, line: int) -> DataError:
-    return reading.error(f"line {line} has a stray quote, which could swallow the rows after it", _QUOTING)
-
-
-def _records(reading: FileReading, layout: _Layout, chunk: Chunk) -> Records:
-    try:
-        return find_records(chunk.data, layout.separator.encode())
-    except StrayQuote as stray:
-        raise _stray_quote(reading, chunk.first_line + stray.line) from None
-
-
-def _is_row(reading: FileReading, layout: _Layout, line: str, classes: dict[str, set[str]]) -> bool:
-    """Whether a line would be a row if its quotes meant nothing."""
-    cells = line.split(layout.separator)
-    return len(cells) == layout.width > 1 and all(
-        label_key(cells[at].strip('" ')) in classes[key] if key in classes else looks_numeric(cells[at])
-        for key, at in layout.positions.items()
-        if key in classes or reading.specs[key].as_numbers
-    )
-
-
-def _swallowed_row(
-    reading: FileReading, layout: _Layout, records: Records, columns: dict[str, pl.Series]
-) -> int | None:
-    """Two stray quotes can pair up into a valid field. Give the record of which two lines are each a whole row."""
-    if not len(records.inner_lines):
-        return None
-    # With no number to go by, prose that has enough commas differs from a row in that it holds no class.
-    keys = set() if reading.number_keys & columns.keys() else reading.class_keys & columns.keys()
-    known = {label_key(text) for key in keys for text in columns[key].drop_nulls().unique()}
-    classes = dict.fromkeys(keys, known)
-    for record in np.unique(np.searchsorted(records.ends, records.inner_lines)).tolist():
-        if sum(_is_row(reading, layout, line, classes) for line in records.text(record).decode().split("\n")) > 1:
-            return int(record)
-    return None
-
-
-def _parse(reading: FileReading, layout: _Layout, data: bytes) -> dict[str, pl.Series]:
-    names = [str(position) for position in range(layout.width)]
-    read = partial(
-        pl.read_csv,
-        layout.separator.join(names).encode() + b"\n" + data,
-        separator=layout.separator,
-        columns=sorted(layout.positions.values()),
-    )
-    text = dict.fromkeys(names, pl.String)
-    floats: dict[str, type[pl.DataType]] = {}
+def _number_types(reading: FileReading, layout: Layout) -> dict[str, type[pl.DataType]]:
+    """The types of the columns that Polars may parse as numbers itself, by their positions as text."""
+    types: dict[str, type[pl.DataType]] = {}
     for key, position in layout.positions.items():
         spec = reading.specs[key]
-        if not (spec.as_text or spec.examine) and reading.format_of(key).is_plain:
+        if spec.as_text or spec.examine or not reading.format_of(key).is_plain:
+            continue
+        if spec.role == "count":
             # As an integer, a count of 1.000 does not parse, and its text is then looked at.
-            floats[str(position)] = pl.Int64 if spec.role == "count" else pl.Float64
+            types[str(position)] = pl.Int64
+        else:
+            types[str(position)] = pl.Float64
+    return types
+
+
+def _parse(reading: FileReading, layout: Layout, data: bytes) -> dict[str, pl.Series]:
+    """The wanted columns of some sound records, by key. If any number does not parse, all come as text."""
+    names = [str(position) for position in range(layout.width)]
+    table = layout.separator.join(names).encode() + b"\n" + data
+    read = partial(pl.read_csv, table, separator=layout.separator, columns=sorted(layout.positions.values()))
+    all_text = dict.fromkeys(names, pl.String)
     try:
-        frame = read(schema=text | floats)
+        frame = read(schema=all_text | _number_types(reading, layout))
     except pl.exceptions.ComputeError:
-        frame = read(schema=text)
+        frame = read(schema=all_text)
     return {key: frame[str(position)] for key, position in layout.positions.items()}
 
 
-def _load(reading: FileReading, layout: _Layout, chunk: Chunk) -> RawBatch:
-    records = _records(reading, layout, chunk)
+def _texts_to_quote(records: Records, indices: Ints) -> pl.Series:
+    """The text of the first few of some records, and null for the others, which no message shows."""
+    texts = pl.Series([records.text(index).decode() for index in indices[:_MOST_QUOTED]], dtype=pl.String)
+    return texts.extend_constant(None, len(indices) - len(texts))
+
+
+def _read_batch(reading: FileReading, layout: Layout, chunk: Chunk) -> RawBatch:
+    records = checked_records(reading, layout, chunk)
     lines = records.lines + chunk.first_line
-    keep, faults = ~records.blank(layout.separator.encode()), Faults()
+    keep = ~records.blank(layout.separator.encode())
+
+    faults = Faults()
     needed = max(layout.positions.values(), default=0) + 1
-    for kind, bad in (_TOO_MANY, records.fields > layout.width), (_TOO_FEW, records.fields < needed):
-        if len(indices := np.flatnonzero(bad & keep)):
-            texts = pl.Series([records.text(index).decode() for index in indices[:10]], dtype=pl.String)
-            shown = texts.extend_constant(None, len(indices) - len(texts))
-            faults += Faults.at(kind, reading.places(pl.Series(lines[indices])), shown)
+    misfits = {_TOO_MANY: records.field_counts > layout.width, _TOO_FEW: records.field_counts < needed}
+    for kind, is_misfit in misfits.items():
+        indices = np.flatnonzero(is_misfit & keep)
+        if len(indices):
+            places = reading.places(pl.Series(lines[indices]))
+            faults += Faults.at(kind, places, _texts_to_quote(records, indices))
             keep[indices] = False
-    data, lines = (records.data, lines) if keep.all() else (records.only(keep), lines[keep])
+
+    data = records.data
+    if not keep.all():
+        data = records.only(keep)
+        lines = lines[keep]
     columns = _parse(reading, layout, data)
     if any(len(column) != len(lines) for column in columns.values()):
-        raise reading.error(f"the rows from line {chunk.first_line} on can be read in two ways", _QUOTING)
-    if (record := _swallowed_row(reading, layout, records, columns)) is not None:
-        raise _stray_quote(reading, chunk.first_line + records.lines[record])
+        raise reading.error(f"the rows from line {chunk.first_line} on can be read in two ways", QUOTING_REMEDY)
+    refuse_swallowed_rows(reading, layout, records, columns=columns, first_line=chunk.first_line)
     return reading.batch(columns, pl.Series(lines), "line").with_faults(faults)
 
 
-def _refuse_totals(reading: FileReading, layout: _Layout, chunk: Chunk, occurrences: Callable[[str], int]) -> None:
-    """`chunk` is the last that holds a value."""
-    end = len(chunk.data.rstrip(_BLANK + layout.separator.encode()))
-    start = chunk.data.rfind(b"\n", 0, end) + 1
-    row, _ = _split([chunk.data[start:end].decode()], 0, layout.separator)
-    if word := totals_word(row):
-        line = chunk.first_line + chunk.data.count(b"\n", 0, start)
-        refuse_totals(reading, row, f"line {line}", lambda _: occurrences(word) == 1)
+def _below_header(layout: Layout, chunk: Chunk) -> Chunk:
+    """A chunk without the header and the titles, which only the first has."""
+    if chunk.first_line > 1:
+        return chunk
+    rows = chunk.data.split(b"\n", layout.lines_before_rows)[-1]
+    return Chunk(rows or b"\n", layout.lines_before_rows + 1)
+
+
+def _refuse_totals(reading: FileReading, layout: Layout, *, last_filled: Chunk, all_chunks: Iterable[Chunk]) -> None:
+    """`last_filled` is the last chunk that holds a value. `all_chunks` is read only if its last row is suspect."""
+    data = last_filled.data
+    end = len(data.rstrip(BLANK_BYTES + layout.separator.encode()))
+    start = data.rfind(b"\n", 0, end) + 1
+    word = totals_word(split_record([data[start:end].decode()], 0, layout.separator).fields)
+    if word is None:
+        return
+    occurrences = sum(_below_header(layout, chunk).data.count(word.encode()) for chunk in all_chunks)
+    if occurrences == 1:
+        line = last_filled.first_line + data.count(b"\n", 0, start)
+        raise totals_error(reading, f"line {line}", word)
+
+
+def _chunks_again(reading: FileReading, stream: IO[bytes], encoding: str) -> Iterator[Chunk]:
+    stream.seek(0)
+    yield from chunks(reading, stream, encoding, quoted=True)
 
 
 def delimited_batches(reading: FileReading, stream: IO[bytes], encoding: str) -> Iterator[ReadBatch]:
-    following = chunks(reading, stream, encoding, quoted=True)
-    if (first := next(following, None)) is None:
+    """The batches of a CSV or TSV file, one for each chunk."""
+    remaining = chunks(reading, stream, encoding, quoted=True)
+    first = next(remaining, None)
+    if first is None:
         raise reading.error("the file is empty: it has no header and no rows", "Check the step that wrote it.")
-    layout, skipped = _layout(reading, first.data)
-    first = Chunk(first.data.split(b"\n", skipped)[-1] or b"\n", skipped + 1)
-    first_mark = Mark.COMMA if layout.decimal_comma else Mark.UNKNOWN
-    reading = replace(reading, separator=layout.separator, first_mark=first_mark)
-    final = first
-    for chunk in chain([first], following):
-        if chunk.data.lstrip(_BLANK + layout.separator.encode()):
-            final = chunk
-        yield partial(_load, reading, layout, chunk)
+    layout = find_layout(reading, first)
+    refuse_rows_in_header(reading, layout)
+    reading = replace(reading, separator=layout.separator, first_mark=layout.first_mark)
 
-    def occurrences(word: str) -> int:
-        """How often a word occurs below the header."""
-        stream.seek(0)
-        count = 0
-        for chunk in chunks(reading, stream, encoding, quoted=True):
-            rows = chunk.data.split(b"\n", skipped)[-1] if chunk.first_line == 1 else chunk.data
-            count += rows.count(word.encode())
-        return count
-
-    _refuse_totals(reading, layout, final, occurrences)
+    first = _below_header(layout, first)
+    last_filled = first
+    for chunk in chain([first], remaining):
+        if chunk.data.lstrip(BLANK_BYTES + layout.separator.encode()):
+            last_filled = chunk
+        yield partial(_read_batch, reading, layout, chunk)
+    _refuse_totals(reading, layout, last_filled=last_filled, all_chunks=_chunks_again(reading, stream, encoding))

@@ -1,47 +1,72 @@
 """Where the records of delimited text begin and end, and how many fields each has.
 
 Polars checks neither when it reads only some columns: it takes `0,0,95,b` as score 0, and lets a stray quote swallow
-rows. Finding the marks with NumPy costs far less than parsing every column, and gives each record its line number.
+rows. Finding the marks (the separators, quotes and line ends) with NumPy costs far less than parsing every column, and
+gives each record its line number.
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from evalpolicy.arrays import Bools, Ints
-from evalpolicy.io.formats.lines import NEWLINE, QUOTE
+from evalpolicy.io.formats.chunks import NEWLINE, QUOTE
+
+BLANK_BYTES = b' \t\n"'
+"""A record that has only these, and separators, holds no value."""
 
 
 class StrayQuote(Exception):
+    """A quote that neither encloses a field nor is harmless inside one."""
+
     def __init__(self, line: int) -> None:
         self.line = line
+        """Counted from 0."""
 
 
-@dataclass(frozen=True)
+def _is_among(chosen: Iterable[int]) -> Bools:
+    """A table that says of each byte whether it is one of these."""
+    table = np.zeros(256, bool)
+    table[list(chosen)] = True
+    return table
+
+
+@dataclass(frozen=True, kw_only=True)
 class Records:
+    """Some delimited text, and where its records are."""
+
     data: bytes
     ends: Ints
     """The position of each record's line end."""
-    fields: Ints
+    field_counts: Ints
     lines: Ints
     """The line on which each record starts, from 0."""
-    inner_lines: Ints
+    quoted_line_ends: Ints
     """The positions of line ends inside quotes."""
 
     def text(self, index: int) -> bytes:
-        return self.data[self.ends[index - 1] + 1 if index else 0 : self.ends[index]]
+        """One record, without its line end."""
+        if index == 0:
+            return self.data[: self.ends[0]]
+        return self.data[self.ends[index - 1] + 1 : self.ends[index]]
 
     def blank(self, separator: bytes) -> Bools:
-        view, filler = np.frombuffer(self.data, np.uint8), separator + b' \t"\n'
-        is_filler = np.zeros(256, bool)
-        is_filler[list(filler)] = True
+        """Whether each record holds no value."""
+        view = np.frombuffer(self.data, np.uint8)
+        filler = BLANK_BYTES + separator
+        is_filler = _is_among(filler)
         blank = is_filler[view[self.ends - 1]]
         # Step back through all suspects together; most hold a value within a few bytes.
-        suspects, back = np.flatnonzero(blank), 2
-        while len(suspects) and back < 8:
-            blank[suspects] = is_filler[view[np.maximum(self.ends[suspects] - back, self._starts(suspects) - 1)]]
-            suspects, back = suspects[blank[suspects]], back + 1
+        suspects = np.flatnonzero(blank)
+        for back in range(2, 8):
+            if not len(suspects):
+                break
+            positions = np.maximum(self.ends[suspects] - back, self._starts(suspects) - 1)
+            blank[suspects] = is_filler[view[positions]]
+            suspects = suspects[blank[suspects]]
         blank[suspects] = [not self.text(index).strip(filler) for index in suspects.tolist()]
         return blank
 
@@ -49,54 +74,106 @@ class Records:
         return np.where(indices > 0, self.ends[indices - 1] + 1, 0)
 
     def only(self, keep: Bools) -> bytes:
-        return np.frombuffer(self.data, np.uint8)[np.repeat(keep, np.diff(self.ends, prepend=-1))].tobytes()
+        """The text of the records where `keep` is true."""
+        lengths = np.diff(self.ends, prepend=-1)
+        return np.frombuffer(self.data, np.uint8)[np.repeat(keep, lengths)].tobytes()
 
 
-def _unquoted(view: "np.typing.NDArray[np.uint8]", marks: Ints, separator: int) -> tuple[Bools, int | None, bool]:
-    """Which marks lie outside quotes, where the first stray quote is, and whether all quotes enclose whole fields."""
+class _Quoting(NamedTuple):
+    """What the quotes of some text enclose."""
+
+    is_outside: Bools
+    """For each mark, whether it lies outside quotes."""
+    first_stray: int | None
+    """The position of the first stray quote."""
+    whole_fields: bool
+    """Whether all quotes enclose whole fields."""
+
+
+def _quoting(view: "np.typing.NDArray[np.uint8]", marks: Ints, separator: int) -> _Quoting:
     is_quote = view[marks] == QUOTE
+    is_edge = _is_among([separator, NEWLINE, QUOTE])
+    # These three are indexes into the marks.
     quotes = np.flatnonzero(is_quote)
-    opens, closes = quotes[::2], quotes[1::2]
-    is_edge = np.zeros(256, bool)
-    is_edge[[separator, NEWLINE, QUOTE]] = True
-    before = view[marks[opens[: len(closes)]] - 1]
-    starts_field = is_edge[before]
-    if not (whole_fields := bool(starts_field.all())):
+    closes = quotes[1::2]
+    opens = quotes[::2][: len(closes)]
+
+    before_open = view[marks[opens] - 1]
+    starts_field = is_edge[before_open]
+    whole_fields = bool(starts_field.all())
+    if not whole_fields:
         # A doubled quote goes on with the field that it is in, quoted or bare.
-        starts_field = starts_field[np.maximum.accumulate(np.arange(len(before)) * (before != QUOTE))]
+        undoubled = np.arange(len(opens)) * (before_open != QUOTE)
+        starts_field = starts_field[np.maximum.accumulate(undoubled)]
+    ends_field = is_edge[view[marks[closes] + 1]]
     # Quotes in the middle of a bare field, as in: said "no" twice, are harmless if no mark lies between them.
-    sound = np.where(starts_field, is_edge[view[marks[closes] + 1]], closes == opens[: len(closes)] + 1)
-    stray = opens[np.append(~sound, [True] * (len(opens) - len(closes))).astype(bool)]
-    outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
-    return outside, int(marks[stray[0]]) if len(stray) else None, whole_fields
+    is_sound = np.where(starts_field, ends_field, closes == opens + 1)
+
+    first_stray = None
+    if not is_sound.all():
+        first_stray = int(marks[opens[~is_sound][0]])
+    elif len(quotes) % 2:
+        first_stray = int(marks[quotes[-1]])
+    is_outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
+    return _Quoting(is_outside, first_stray, whole_fields)
 
 
-def _count_before(marks: Bools, positions: Ints) -> Ints:
-    """Counting bits 64 at a time is far quicker than listing every separator of a wide table."""
-    packed = np.packbits(marks, bitorder="little")
+def _count_before(flags: Bools, positions: Ints) -> Ints:
+    """How many flags are set before each position.
+
+    Counting bits 64 at a time is far quicker than listing every separator of a wide table.
+    """
+    packed = np.packbits(flags, bitorder="little")
     words = np.append(packed, np.zeros(8 - len(packed) % 8, np.uint8)).view("<u8")
-    word, rest = positions >> 6, (positions & 63).astype(np.uint64)
-    return np.asarray(np.bitwise_count(words).cumsum(dtype=np.int64)[word] - np.bitwise_count(words[word] >> rest))
+    word = positions >> 6
+    bit = (positions & 63).astype(np.uint64)
+    to_end_of_word = np.bitwise_count(words).cumsum(dtype=np.int64)[word]
+    return np.asarray(to_end_of_word - np.bitwise_count(words[word] >> bit))
+
+
+def _unquoted_records(data: bytes, separator: bytes) -> Records:
+    view = np.frombuffer(data, np.uint8)
+    ends = np.flatnonzero(view == NEWLINE)
+    separators_before = _count_before(view == separator[0], ends)
+    return Records(
+        data=data,
+        ends=ends,
+        field_counts=np.diff(separators_before, prepend=0) + 1,
+        lines=np.arange(len(ends)),
+        quoted_line_ends=np.empty(0, np.intp),
+    )
+
+
+def _without_spaces_around_quotes(data: bytes, separator: bytes) -> bytes:
+    edge = b"[" + re.escape(separator) + b"\n]"
+    spaced_field = re.compile(b"(?:^|(?<=" + edge + b')) *("(?:[^"]|"")*+") *(?=' + edge + b")")
+    return spaced_field.sub(rb"\1", data)
 
 
 def find_records(data: bytes, separator: bytes, *, tidied: bool = False) -> Records:
-    view = np.frombuffer(data, np.uint8)
+    """The records of a chunk. `tidied` says that spaces around its quoted fields have been removed already."""
     if b'"' not in data:
-        ends = np.flatnonzero(view == NEWLINE)
-        fields = np.diff(_count_before(view == separator[0], ends), prepend=0) + 1
-        return Records(data, ends, fields, np.arange(len(ends)), np.empty(0, np.intp))
+        return _unquoted_records(data, separator)
+    view = np.frombuffer(data, np.uint8)
     marks = np.flatnonzero((view == separator[0]) | (view == NEWLINE) | (view == QUOTE))
-    outside, stray, whole_fields = _unquoted(view, marks, separator[0])
-    if not tidied and (stray is not None or (not whole_fields and b' "' in data)):
-        edge = b"[" + re.escape(separator) + b"\n]"
-        spaced = re.compile(b"(?:^|(?<=" + edge + b')) *("(?:[^"]|"")*+") *(?=' + edge + b")")
-        return find_records(spaced.sub(rb"\1", data), separator, tidied=True)
-    if stray is not None:
-        raise StrayQuote(data.count(b"\n", 0, stray))
-    inner = marks[~outside]
-    inner, marks = inner[view[inner] == NEWLINE], marks[outside]
-    closing = np.flatnonzero(view[marks] == NEWLINE)
-    ends, lines = marks[closing], np.arange(len(closing))
-    if len(inner):
-        lines[1:] += np.searchsorted(inner, ends[:-1])
-    return Records(data, ends, np.diff(closing, prepend=-1), lines, inner)
+    quoting = _quoting(view, marks, separator[0])
+    if not tidied and (quoting.first_stray is not None or (not quoting.whole_fields and b' "' in data)):
+        return find_records(_without_spaces_around_quotes(data, separator), separator, tidied=True)
+    if quoting.first_stray is not None:
+        raise StrayQuote(data.count(b"\n", 0, quoting.first_stray))
+
+    quoted_marks = marks[~quoting.is_outside]
+    quoted_line_ends = quoted_marks[view[quoted_marks] == NEWLINE]
+    field_ends = marks[quoting.is_outside]
+    last_fields = np.flatnonzero(view[field_ends] == NEWLINE)
+    ends = field_ends[last_fields]
+    lines = np.arange(len(ends))
+    if len(quoted_line_ends):
+        lines[1:] += np.searchsorted(quoted_line_ends, ends[:-1])
+    return Records(
+        data=data,
+        ends=ends,
+        field_counts=np.diff(last_fields, prepend=-1),
+        lines=lines,
+        quoted_line_ends=quoted_line_ends,
+    )

@@ -9,15 +9,16 @@ from typing import IO
 import numpy as np
 
 from evalpolicy.arrays import Ints
-from evalpolicy.io.formats.json.rows import decode, note_names, read_records
-from evalpolicy.io.formats.lines import QUOTE, utf8_pieces
+from evalpolicy.io.formats.chunks import QUOTE, utf8_pieces
+from evalpolicy.io.formats.json.records import decode, note_names, records_batch
 from evalpolicy.io.raw import RawBatch, ReadBatch
 from evalpolicy.io.reading import FileReading
 
-_LONGEST_ITEM = 2**26
+_MOST_ITEM_BYTES = 2**26
 _COMMA = ord(",")
 _WHITESPACE = b" \t\r\n"
 _IS_MARK = bytes(byte in b'",[]{}' for byte in range(256))
+"""A table for `bytes.translate`, which gives 1 for the bytes that shape JSON and 0 for the others."""
 _DEPTH_CHANGE = np.zeros(256, np.int8)
 _DEPTH_CHANGE[list(b"[{")] = 1
 _DEPTH_CHANGE[list(b"]}")] = -1
@@ -30,6 +31,7 @@ class _CommaFinder:
         self.in_string = False
         self._depth = 0
         self._escaped = False
+        """Whether the last piece ended in the middle of an escape."""
 
     def _without_escapes(self, piece: bytes) -> bytes:
         """Text of the same length, in which every quote opens or closes a string."""
@@ -41,6 +43,7 @@ class _CommaFinder:
         return piece
 
     def find(self, piece: bytes) -> Ints:
+        """The positions of such commas in the next piece."""
         piece = self._without_escapes(piece)
         positions = np.flatnonzero(np.frombuffer(piece.translate(_IS_MARK), bool))
         if not len(positions):
@@ -66,6 +69,7 @@ class _Items:
 
 
 def _short_arrays(reading: FileReading, stream: IO[bytes], encoding: str) -> Iterator[_Items]:
+    """The file's array, cut at the last comma between items in each piece."""
     finder = _CommaFinder()
     pending = bytearray()
     first = 1
@@ -83,31 +87,35 @@ def _short_arrays(reading: FileReading, stream: IO[bytes], encoding: str) -> Ite
         commas_pending = len(commas)
         if commas_pending:
             last_comma = len(pending) + int(commas[-1])
-        elif len(pending) > _LONGEST_ITEM:
+        elif len(pending) > _MOST_ITEM_BYTES:
             raise reading.error(f"item {first} is longer than 64 MB", "Write an array with one object a prediction.")
         pending += piece
     yield _Items(bytes(pending), first, alone=first == 1)
 
 
-def _load(reading: FileReading, items: _Items) -> RawBatch:
+def _read_batch(reading: FileReading, items: _Items) -> RawBatch:
     text = items.data.decode()
     remedy = "Is the file cut off?"
     try:
         records = decode(text)
     except json.JSONDecodeError as error:
-        item = items.first + len(_CommaFinder().find(text[: error.pos].encode()))
+        commas_before = _CommaFinder().find(text[: error.pos].encode())
+        item = items.first + len(commas_before)
         raise reading.error(f"not valid JSON at item {item}: {error.msg.removesuffix(' at')}", remedy) from None
     except (ValueError, RecursionError) as error:
         raise reading.error(f"not valid JSON: {error}", remedy) from None
     if not records and not items.alone:
+        # An empty array was cut from beside a comma that has no item.
         raise reading.error(f"not valid JSON at item {items.first}: Expecting value", remedy)
-    return read_records(reading, enumerate(records, items.first), "item")
+    return records_batch(reading, enumerate(records, items.first), "item")
 
 
 def json_array_batches(reading: FileReading, stream: IO[bytes], encoding: str) -> Iterator[ReadBatch]:
+    """The batches of a file that is one JSON array."""
     for items in _short_arrays(reading, stream, encoding):
         if not reading.specs:
             # An array that is cut off or damaged must not pass for one with no columns.
-            _load(reading, items)
-            note_names(reading, items.data.decode().lstrip()[1:].lstrip())
-        yield partial(_load, reading, items)
+            _read_batch(reading, items)
+            after_bracket = items.data.decode().lstrip()[1:]
+            note_names(reading, after_bracket.lstrip())
+        yield partial(_read_batch, reading, items)

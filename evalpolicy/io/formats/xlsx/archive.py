@@ -5,11 +5,12 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, NamedTuple
 from xml.etree import ElementTree
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from evalpolicy.io.formats.arrow.concatenation import end_to_end
+from evalpolicy.io.formats.format import PlainFile
 from evalpolicy.io.formats.xlsx.sheet_layout import Layout, moved_cells, used_cells, xml_pieces
 from evalpolicy.io.reading import FileReading
 from evalpolicy.words import quote
@@ -31,6 +32,14 @@ _SHARED_TEXTS = "xl/sharedStrings.xml"
 _END_OF_TEXT = re.compile(rb"</(?:\w{1,99}:)?si>|<(?:\w{1,99}:)?si/>")
 _TEXT_IN_CELL = re.compile(rb"""t=["']s["'][^<>]{0,99}>\s*+<[\w:]{0,99}v>(\d{1,10})<""")
 _AS_CSV = "Save the sheet to judge as CSV."
+
+
+class SafeArchive(NamedTuple):
+    """A workbook that the library can read in a bounded amount of memory."""
+
+    stream: IO[bytes]
+    layouts: dict[str, Layout]
+    """That of each sheet whose empty rows and columns were taken out, by the sheet's name."""
 
 
 def _member(archive: ZipFile, name: str) -> str | None:
@@ -58,7 +67,7 @@ def _visible_sheets(archive: ZipFile) -> dict[str, str]:
 
 
 def _long_texts(archive: ZipFile) -> dict[int, int]:
-    """A workbook stores each text once, and cells refer to it by number. The sizes of the long ones, by number."""
+    """The sizes of the long texts, by number. A workbook stores each text once, and cells refer to it by number."""
     member = _member(archive, _SHARED_TEXTS)
     if member is None:
         return {}
@@ -70,7 +79,7 @@ def _long_texts(archive: ZipFile) -> dict[int, int]:
     return {number: size for number, size in enumerate(sizes) if size > _LONG_TEXT}
 
 
-def _refuse_repeated_texts(reading: FileReading, archive: ZipFile, sheets: dict[str, str], stored_bytes: int) -> None:
+def _refuse_repeated_texts(reading: FileReading, archive: ZipFile, sheets: dict[str, str], *, given_bytes: int) -> None:
     """Once read, each cell has a copy of its text."""
     sizes = _long_texts(archive)
     if not sizes:
@@ -79,14 +88,14 @@ def _refuse_repeated_texts(reading: FileReading, archive: ZipFile, sheets: dict[
     for member in sheets.values():
         for piece in xml_pieces(archive, member):
             total += sum(sizes.get(int(number), 0) for number in _TEXT_IN_CELL.findall(piece))
-    if total > max(_MOST_TEXT_BYTES, _MOST_RATIO * stored_bytes):
+    if total > max(_MOST_TEXT_BYTES, _MOST_RATIO * given_bytes):
         raise reading.error(f"its cells hold over 300 MB of text, and over {_MOST_RATIO} times its size", _AS_CSV)
 
 
-def _refuse_inflation(reading: FileReading, archive: ZipFile, path: str, stored_bytes: int) -> None:
+def _refuse_inflation(reading: FileReading, archive: ZipFile, file: PlainFile) -> None:
     members = [member for member in archive.infolist() if "media/" not in member.filename]
-    inflated = max(sum(member.file_size for member in members), os.path.getsize(path))
-    if inflated > max(_MOST_INFLATED_BYTES, _MOST_RATIO * stored_bytes):
+    inflated = max(sum(member.file_size for member in members), os.path.getsize(file.path))
+    if inflated > max(_MOST_INFLATED_BYTES, _MOST_RATIO * file.given_bytes):
         raise reading.error(f"it inflates to over 20 MB, and over {_MOST_RATIO} times its size", _AS_CSV)
 
 
@@ -108,6 +117,7 @@ def _closed_up_layouts(reading: FileReading, archive: ZipFile, sheets: dict[str,
 
 
 def _copy_with(archive: ZipFile, layouts: dict[str, Layout]) -> IO[bytes]:
+    """A copy in memory, without pictures, in which some sheets have new layouts."""
     stream = io.BytesIO()
     with ZipFile(stream, "w", ZIP_DEFLATED, compresslevel=1) as copy:
         for member in dict.fromkeys(archive.namelist()):
@@ -122,17 +132,18 @@ def _copy_with(archive: ZipFile, layouts: dict[str, Layout]) -> IO[bytes]:
     return stream
 
 
-def open_archive(reading: FileReading, path: str, stored_bytes: int) -> tuple[IO[bytes], dict[str, Layout]]:
-    """An archive that is safe to read, and the layout of each sheet that is closed up in it, by the sheet's name."""
-    with ZipFile(path) as archive:
-        if min((member.header_offset for member in archive.infolist()), default=0) > 0:
+def open_archive(reading: FileReading, file: PlainFile) -> SafeArchive:
+    """A workbook's bytes, with its mostly empty sheets closed up. It is an error if it would still fill memory."""
+    with ZipFile(file.path) as archive:
+        first_offset = min((member.header_offset for member in archive.infolist()), default=0)
+        if first_offset > 0:
             raise end_to_end(reading, "workbooks")
-        _refuse_inflation(reading, archive, path, stored_bytes)
+        _refuse_inflation(reading, archive, file)
         sheets = _visible_sheets(archive)
-        _refuse_repeated_texts(reading, archive, sheets, stored_bytes)
+        _refuse_repeated_texts(reading, archive, sheets, given_bytes=file.given_bytes)
         layouts = _closed_up_layouts(reading, archive, sheets)
         if layouts:
             by_name = {name: layouts[member] for name, member in sheets.items() if member in layouts}
-            return _copy_with(archive, layouts), by_name
-    with open(path, "rb") as file:
-        return io.BytesIO(file.read()), {}
+            return SafeArchive(_copy_with(archive, layouts), by_name)
+    with open(file.path, "rb") as stream:
+        return SafeArchive(io.BytesIO(stream.read()), {})

@@ -16,6 +16,7 @@ _PIECE_BYTES = 2**22
 _PLAIN_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^<>]*+(?<!/)>')
 _ROW_OR_CELL = re.compile(rb"<(/?)((?:[\w.-]{1,99}:)?)(row|c)(?=[\s/>])([^<>]*+)>")
 _REFERENCE = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{0,7})(\d{1,10})["']""")
+"""The attribute that says where a cell or a row is: the column's letters, if any, and the row's number."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Layout:
 
     @property
     def area(self) -> int:
+        """The number of places for a cell."""
         return len(self.rows) * len(self.columns)
 
 
@@ -39,15 +41,17 @@ class UsedCells:
     count: int = 0
 
     def whole(self) -> Layout:
+        """Every row and column from A1 to the farthest cell."""
         return Layout(range(max(self.rows, default=0) + 1), range(max(self.columns, default=0) + 1))
 
     def closed_up(self) -> Layout:
-        """The rows in which the header is looked for keep their numbers."""
+        """Only the used rows and columns. The rows in which the header is looked for keep their numbers."""
         return Layout(sorted(self.rows.union(range(HEAD_LINES))), sorted(self.columns))
 
 
 @lru_cache(maxsize=2**14)
 def _column_index(letters: bytes) -> int:
+    """A is 0, and AA is 26."""
     number = 0
     for letter in letters.upper():
         number = number * 26 + letter - ord("A") + 1
@@ -84,7 +88,7 @@ class _Cursor:
 
     def place(self, tag: re.Match[bytes]) -> tuple[int, int] | None:
         """The row and column of a tag that opens a cell with content."""
-        closes, _, name, attributes = tag.groups()
+        closes, _namespace, name, attributes = tag.groups()
         reference = _REFERENCE.search(attributes)
         is_empty = attributes.endswith(b"/")
         if name == b"row":
@@ -122,6 +126,7 @@ def _plain_used_cells(archive: ZipFile, member: str) -> UsedCells | None:
 
 
 def used_cells(archive: ZipFile, member: str) -> UsedCells:
+    """The cells with content in the sheet that a member of the archive holds."""
     if used := _plain_used_cells(archive, member):
         return used
     used = UsedCells()
@@ -145,7 +150,9 @@ def moved_cells(archive: ZipFile, member: str, layout: Layout) -> Iterator[bytes
         if place is None:
             return tag[0]
         row, column = place
-        return b'<%sc r="%s%d"%s>' % (tag[2], letters[column], numbers[row], _REFERENCE.sub(b"", tag[4]))
+        _, namespace, _, attributes = tag.groups()
+        other_attributes = _REFERENCE.sub(b"", attributes)
+        return b'<%sc r="%s%d"%s>' % (namespace, letters[column], numbers[row], other_attributes)
 
     for piece in xml_pieces(archive, member):
         yield _ROW_OR_CELL.sub(move, piece)

@@ -1,0 +1,159 @@
+"""A text file as chunks of whole lines, in UTF-8 with one kind of line end.
+
+A piece is what one read gives, cut anywhere. A chunk is cut between records, and is parsed into one batch.
+A record is a line, or in a table several lines, if a quoted field holds line ends.
+"""
+
+import codecs
+import io
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+
+from evalpolicy.arrays import Bools
+from evalpolicy.io.formats.header import HEAD_LINES
+from evalpolicy.io.reading import FileReading
+
+NEWLINE = ord("\n")
+QUOTE = ord('"')
+ENCODING_REMEDY = "Save the file as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+
+_MARKS = b'\n",;|\t'
+_MOST_MARKS = 8 * 10**6
+"""In a table with quotes, reading takes memory for each mark: a quote, a separator or a line end."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some whole records of a text file."""
+
+    data: bytes
+    """Ends with a line end."""
+    first_line: int
+    """Its number in the file, from 1."""
+
+
+def _is_utf8(encoding: str) -> bool:
+    return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+
+
+def utf8_pieces(stream: IO[bytes], encoding: str, size: int) -> Iterator[bytes]:
+    """The text in UTF-8 with no byte-order mark, cut anywhere into pieces of about this size."""
+    if _is_utf8(encoding):
+        first = stream.read(size + len(codecs.BOM_UTF8))
+        others = iter(lambda: stream.read(size), b"")
+    else:
+        text = io.TextIOWrapper(stream, encoding, newline="")
+        first = text.read(size + 1).encode()
+        others = iter(lambda: text.read(size).encode(), b"")
+    first = first.removeprefix(codecs.BOM_UTF8)
+    if first:
+        yield first
+    yield from others
+
+
+def _pieces(stream: IO[bytes], encoding: str, size: int) -> Iterator[bytes]:
+    if _is_utf8(encoding):
+        # A piece that ends with its line needs no cutting, which would copy it twice.
+        return iter(lambda: stream.read(size) + stream.readline(size), b"")
+    return utf8_pieces(stream, encoding, size)
+
+
+def _count(data: bytes, byte: int, end: int = -1) -> int:
+    """How often a byte occurs before `end`, or in all the data."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8, end) == byte))
+
+
+def _record_ends(data: bytes) -> bytes:
+    """A byte for each of the data's, which is 1 at a line end outside quotes."""
+    view = np.frombuffer(data, np.uint8)
+    is_end: Bools = (view == NEWLINE) & ~np.logical_xor.accumulate(view == QUOTE)
+    return is_end.tobytes()
+
+
+def _end_of_last_record(data: bytes, quoted: bool) -> int:
+    """Just past the last record's line end, or 0 if there is none."""
+    end = data.rfind(b"\n") + 1
+    is_inside_quotes = quoted and b'"' in data and _count(data, QUOTE, end) % 2 == 1
+    if is_inside_quotes:
+        return _record_ends(data).rfind(1) + 1
+    return end
+
+
+def _end_of_first_record(data: bytes, quoted: bool) -> int:
+    """Just past the first record's line end, or 0 if there is none."""
+    if quoted:
+        return _record_ends(data).find(1) + 1
+    return data.find(b"\n") + 1
+
+
+def _has_too_many_marks(table: Chunk, line_count: int) -> bool:
+    # Marks are listed one by one where there are quotes, and in the lines that may be the header.
+    may_be_all_header = table.first_line == 1 and line_count <= HEAD_LINES
+    if b'"' not in table.data and not may_be_all_header:
+        return False
+    return sum(_count(table.data, mark) for mark in _MARKS if mark in table.data) > _MOST_MARKS
+
+
+def _halved(reading: FileReading, chunk: Chunk, quoted: bool) -> Generator[Chunk, None, int]:
+    """Halve a chunk until each part is cheap to read. Returns the number of the line after it."""
+    data = chunk.data
+    line_count = _count(data, NEWLINE)
+    too_many_marks = quoted and _has_too_many_marks(chunk, line_count)
+    if line_count > reading.limits.chunk_lines or too_many_marks:
+        middle = _end_of_last_record(data[: len(data) // 2], quoted) or _end_of_first_record(data, quoted)
+        if 0 < middle < len(data):
+            middle_line = yield from _halved(reading, Chunk(data[:middle], chunk.first_line), quoted)
+            return (yield from _halved(reading, Chunk(data[middle:], middle_line), quoted))
+        if too_many_marks:
+            message = f"the row on line {chunk.first_line} has over 8 million separators, quotes and line breaks"
+            raise reading.error(message, "Is a quote left open? Write one prediction a line.")
+    yield chunk
+    return chunk.first_line + line_count
+
+
+def _with_plain_line_ends(data: bytes, following: bytes) -> bytes:
+    if data.endswith(b"\r") and following.startswith(b"\n"):
+        # The two halves of one line end are in different pieces.
+        data = data[:-1]
+    if b"\r" in data:
+        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data
+
+
+def _refuse_other_encodings(reading: FileReading, data: bytes, first_line: int) -> None:
+    if data.isascii():
+        return
+    try:
+        data.decode()
+    except UnicodeDecodeError as error:
+        line = first_line + data.count(b"\n", 0, error.start)
+        raise reading.error(f"line {line} is not UTF-8 text", ENCODING_REMEDY) from None
+
+
+def chunks(reading: FileReading, stream: IO[bytes], encoding: str, *, quoted: bool) -> Iterator[Chunk]:
+    """A file's chunks. With `quoted` it is a table, in which a line end inside quotes ends no record."""
+    pieces = _pieces(stream, encoding, reading.limits.chunk_bytes)
+    next_piece = next(pieces, b"").removeprefix(codecs.BOM_UTF8)
+    line = 1
+    unfinished = b""
+    while next_piece:
+        data = unfinished + next_piece
+        next_piece = next(pieces, b"")
+        data = _with_plain_line_ends(data, next_piece)
+        if next_piece:
+            end = _end_of_last_record(data, quoted) or data.rfind(b"\n") + 1
+            unfinished = data[end:]
+            data = data[:end]
+            if len(unfinished) > 4 * reading.limits.chunk_bytes:
+                raise reading.error(f"line {line} is longer than 64 MB", "Write one prediction a line.")
+        elif not data.endswith(b"\n"):
+            data += b"\n"
+        _refuse_other_encodings(reading, data, line)
+        if line > 1 and not data.lstrip(b"\n"):
+            # Empty lines need only be counted.
+            line += len(data)
+        elif data:
+            line = yield from _halved(reading, Chunk(data, line), quoted)

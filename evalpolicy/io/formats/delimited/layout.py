@@ -1,0 +1,113 @@
+"""How a delimited file is laid out, as its first lines show: its separator, its header and its decimal mark."""
+
+import csv
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from evalpolicy.io.formats.chunks import ENCODING_REMEDY, Chunk
+from evalpolicy.io.formats.header import HEAD_LINES, find_header, refuse_rows_above
+from evalpolicy.io.numbers import Mark, uses_decimal_comma
+from evalpolicy.io.reading import FileReading
+from evalpolicy.labels import label_key
+
+_SEPARATORS = ",;\t|"
+_HEAD_BYTES = 2**20
+_MOST_LINES_A_RECORD = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """What is needed to read any chunk of one file."""
+
+    separator: str
+    width: int
+    """The number of fields in the header."""
+    positions: dict[str, int]
+    """Those of the wanted columns, by key."""
+    first_mark: Mark
+    """COMMA where the first rows show a decimal comma."""
+    header: Chunk
+    """The header's own lines."""
+    lines_before_rows: int
+
+
+class Split(NamedTuple):
+    """One record, split at one separator."""
+
+    fields: list[str]
+    separator: str
+    end: int
+    """The index of the line after it."""
+
+
+def split_record(lines: list[str], start: int, separator: str) -> Split:
+    """The record that starts on a line. It has no fields if it cannot be read."""
+    own_lines = islice(lines, start, start + _MOST_LINES_A_RECORD)
+    reader = csv.reader(own_lines, delimiter=separator, skipinitialspace=True)
+    try:
+        fields = next(reader, [])
+    except csv.Error:
+        return Split([], separator, start + 1)
+    return Split(fields, separator, start + reader.line_num)
+
+
+def _best_split(reading: FileReading, lines: list[str], start: int) -> Split:
+    """A record, split so as to give the most wanted names, and then the most fields."""
+
+    def merit(split: Split) -> tuple[int, int]:
+        wanted_names = reading.specs.keys() & map(label_key, split.fields)
+        return len(wanted_names), len(split.fields)
+
+    return max((split_record(lines, start, separator) for separator in _SEPARATORS), key=merit)
+
+
+def _has_row_names(header: Split, lines: list[str], rows: list[list[str]]) -> bool:
+    """R's write.table quotes a name at the start of each row and leaves it out of the header."""
+    if len(rows) < 2 or not all(line.startswith('"') for line in lines):
+        return False
+    # A separator at the end of each row adds a field too, but an empty one.
+    if not any(row[-1].strip() for row in rows if row):
+        return False
+    names = [row[0] for row in rows if len(row) == len(header.fields) + 1]
+    if header.separator == ",":
+        return names == [str(number) for number in range(1, len(rows) + 1)]
+    return len(set(names)) == len(rows)
+
+
+def _head_lines(data: bytes) -> list[str]:
+    """The lines in which the header is looked for, each with its line end."""
+    head = data[: data.find(b"\n", _HEAD_BYTES)]
+    return [line.decode() + "\n" for line in head.split(b"\n", HEAD_LINES)[:HEAD_LINES]]
+
+
+def find_layout(reading: FileReading, first_chunk: Chunk) -> Layout:
+    """A file's layout. It is an error if the header lacks a required column."""
+    lines = _head_lines(first_chunk.data)
+    if "\0" in lines[0]:
+        raise reading.error("the file is not UTF-8 text", ENCODING_REMEDY)
+    start = find_header(reading, (_best_split(reading, lines, index).fields for index in range(len(lines))))
+    header = _best_split(reading, lines, start)
+
+    body = [index for index in range(header.end, len(lines)) if lines[index].strip()]
+    rows = [split_record(lines, index, header.separator).fields for index in body]
+    names = header.fields
+    if _has_row_names(header, [lines[index] for index in body], rows):
+        names = ["", *names]
+    positions = reading.match(names)
+    titles = [split_record(lines, index, header.separator).fields for index in range(start)]
+    refuse_rows_above(reading, positions, above=titles, below=rows, unit="line")
+
+    number_positions = [positions[key] for key in reading.number_keys & positions.keys()]
+    numbers = [row[position] for row in rows if len(row) == len(names) for position in number_positions]
+    first_mark = Mark.UNKNOWN
+    if uses_decimal_comma(numbers):
+        first_mark = Mark.COMMA
+    return Layout(
+        separator=header.separator,
+        width=len(names),
+        positions=positions,
+        first_mark=first_mark,
+        header=Chunk("".join(lines[start : header.end]).encode(), start + 1),
+        lines_before_rows=header.end,
+    )

@@ -1,0 +1,71 @@
+"""What a format is: a way to recognise its files, and a reader.
+
+A reader finds the wanted columns, and gives a `ReadBatch` for each batch of rows, which ends in `FileReading.batch`.
+If the format's columns have types, `columnar.table_batches` does nearly all of that.
+"""
+
+import codecs
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+from evalpolicy.io.raw import ReadBatch
+from evalpolicy.io.reading import FileReading
+
+HEAD_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class Clues:
+    """What a file's format is recognised by."""
+
+    name: str
+    """In lower case."""
+    head: bytes
+    """Its first `HEAD_BYTES`, after any decompression."""
+    encoding: str
+
+    @cached_property
+    def text(self) -> str:
+        """The head as text, from its first character that is not blank."""
+        decoder = codecs.getincrementaldecoder(self.encoding)("ignore")
+        return decoder.decode(self.head).lstrip("\ufeff \t\r\n")
+
+    def has_suffix(self, *suffixes: str) -> bool:
+        """Whether the name has one of some suffixes. It need not be the last: rows.csv.gz has .csv."""
+        return any(suffix in suffixes for suffix in Path(self.name).suffixes)
+
+
+@dataclass(frozen=True)
+class PlainFile:
+    """A file on disk that is not compressed: the one that was given, or a decompressed copy of it."""
+
+    path: str
+    given_bytes: int
+    """The size of the file that was given, which is less if this one came out of gzip or zstd."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    """A kind of input file. Each is a `StreamFormat` or a `PathFormat`."""
+
+    recognises: Callable[[Clues], bool]
+    cheap_suffixes: tuple[str, ...] = ()
+    """A file whose name ends so is quick enough to read again that its rows are never spilled to disk."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StreamFormat(Format):
+    """A format that is read from start to end, and so can be decompressed on the way."""
+
+    read: Callable[[FileReading, IO[bytes], str], Iterator[ReadBatch]]
+    """It is given the bytes, and the encoding of their text."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PathFormat(Format):
+    """A format whose reader jumps about in the file. A compressed one is first decompressed to disk."""
+
+    read: Callable[[FileReading, PlainFile], Iterator[ReadBatch]]

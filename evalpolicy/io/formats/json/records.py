@@ -1,0 +1,121 @@
+"""JSON records, read one at a time in Python. That is slow, but copes with records that differ from each other."""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import polars as pl
+
+from evalpolicy.errors import DataError
+from evalpolicy.io.evidence import FileColumn
+from evalpolicy.io.faults import FaultKind, Faults
+from evalpolicy.io.formats.mixed_cells import mixed_batch
+from evalpolicy.io.nested import leaf_names, path_steps
+from evalpolicy.io.raw import RawBatch
+from evalpolicy.io.reading import FileReading
+from evalpolicy.labels import label_key
+from evalpolicy.words import quote
+
+JsonPath: TypeAlias = list[str | int]
+"""The names of members, and the indexes of items, that lead from a record to one value."""
+
+_NOT_AN_OBJECT = FaultKind("no valid JSON object", "Is the file cut off? JSON Lines has one object a line.")
+_cached_key = lru_cache(maxsize=4096)(label_key)
+
+
+class JsonObject(list[tuple[str, Any]]):
+    """An object's members in order, so that a repeated key stays visible."""
+
+
+decode = json.JSONDecoder(object_pairs_hook=JsonObject).decode
+
+
+def decode_line(line: bytes) -> Any:
+    """The value on a line, or None if it is not valid JSON."""
+    try:
+        return decode(line.decode())
+    except (ValueError, RecursionError):
+        return None
+
+
+def possible_paths(reading: FileReading) -> dict[str, list[JsonPath]]:
+    """By each wanted column's key, the ways to read its name, from the literal one to the most deeply nested."""
+    return {key: [[path.column, *path.steps] for path in path_steps(spec.name)] for key, spec in reading.specs.items()}
+
+
+def _several_values(reading: FileReading, key: str) -> DataError:
+    name = reading.specs[key].name
+    remedy = f"Name one value in the policy, as in '{name}[1]' or '{name}.KEY'."
+    return reading.error(f"{quote(name)} holds several values a row", remedy)
+
+
+def find_value(
+    reading: FileReading, record: JsonObject, *, key: str, paths: list[JsonPath]
+) -> tuple[JsonPath, Any] | None:
+    """The first of a column's paths that a record has, as the record spells it, and the value at its end."""
+    for path in paths:
+        value: Any = record
+        spelling: JsonPath = []
+        for step in path:
+            matches: list[tuple[str | int, Any]] = []
+            if type(value) is JsonObject:
+                matches = [member for member in value if _cached_key(member[0]) == step]
+            elif type(value) is list and isinstance(step, int) and step < len(value):
+                matches = [(step, value[step])]
+            if not matches:
+                break
+            if len(matches) > 1:
+                reading.refuse(twice=[key], absent=set(), header=[])
+            spelt_step, value = matches[0]
+            spelling.append(spelt_step)
+        else:
+            # A JsonObject is a list too.
+            if isinstance(value, list):
+                raise _several_values(reading, key)
+            return spelling, value
+    return None
+
+
+def records_batch(reading: FileReading, records: Iterable[tuple[int, Any]], unit: str) -> RawBatch:
+    """Some numbered records as a batch. Each is read on its own terms."""
+    paths = possible_paths(reading)
+    from_folders = {label_key(name): value for name, value in reading.partitions}
+    lines: list[int] = []
+    bad_lines: list[int] = []
+    first_names: list[str] = []
+    values: dict[str, list[Any]] = {key: [] for key in paths}
+    found_keys = set()
+    for line, record in records:
+        if type(record) is not JsonObject:
+            bad_lines.append(line)
+            continue
+        lines.append(line)
+        if not first_names:
+            first_names = [name for name, _ in record]
+        for key, column in values.items():
+            if found := find_value(reading, record, key=key, paths=paths[key]):
+                _, value = found
+                found_keys.add(key)
+                column.append(value)
+            else:
+                column.append(from_folders.get(key))
+
+    cells = {key: values[key] for key in found_keys | reading.required}
+    batch = mixed_batch(reading, cells, lines=lines, unit=unit)
+    # Another batch may have a column that this one lacks, so that is evidence and not yet an error.
+    evidence = batch.log.evidence
+    evidence.found |= {FileColumn(reading.number, key) for key in found_keys}
+    if lines:
+        for key in reading.required - found_keys:
+            evidence.absent[FileColumn(reading.number, key)] = reading.no_column(key, first_names)
+    bad_places = reading.places(pl.Series(bad_lines, dtype=pl.Int64))
+    return batch.with_faults(Faults.at(_NOT_AN_OBJECT, bad_places))
+
+
+def note_names(reading: FileReading, text: str) -> None:
+    """Tell the reading which names a policy could use, going by the record with which some text starts."""
+    with suppress(ValueError, RecursionError):
+        record, _ = json.JSONDecoder().raw_decode(text)
+        reading.names[:] = leaf_names("", record)

@@ -1,0 +1,134 @@
+"""JSON Lines at Polars' speed, where every line spells its keys as the first does and has a value for each.
+
+Whatever is in doubt is left to `records.py`, so that both give the same rows.
+"""
+
+import json
+import re
+from collections.abc import Container
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from evalpolicy.io.evidence import FileColumn
+from evalpolicy.io.formats.chunks import NEWLINE, Chunk
+from evalpolicy.io.formats.json.records import JsonObject, JsonPath, decode_line, find_value, possible_paths
+from evalpolicy.io.raw import RawBatch
+from evalpolicy.io.reading import FileReading
+from evalpolicy.labels import label_key
+
+
+def _first_line(data: bytes) -> bytes:
+    return data[: data.index(b"\n")]
+
+
+def _may_hold(data: bytes, name: str) -> bool:
+    """Whether some line could have this key, in any spelling."""
+    words = re.findall(r"[a-z]+", label_key(name))
+    return not name.isascii() or all(word.encode() in data.lower() for word in words)
+
+
+def _paths_of_first_line(reading: FileReading, data: bytes) -> dict[str, JsonPath]:
+    """The path to each wanted value, by key. Empty if the first line cannot speak for the others."""
+    record = decode_line(_first_line(data))
+    if type(record) is not JsonObject:
+        return {}
+    paths = {}
+    for key, possible in possible_paths(reading).items():
+        if found := find_value(reading, record, key=key, paths=possible):
+            paths[key], _ = found
+    absent = reading.specs.keys() - paths.keys()
+    if absent & reading.required or any(_may_hold(data, reading.specs[key].name) for key in absent):
+        return {}
+    return paths
+
+
+def _with_path(dtype: Any, path: JsonPath, leaf: type[pl.DataType]) -> Any:
+    """A nested type, extended so that a path leads to a value of the type `leaf`."""
+    if not path:
+        return leaf
+    step, *rest = path
+    if isinstance(step, int):
+        return pl.List(_with_path(getattr(dtype, "inner", None), rest, leaf))
+    fields = {}
+    if isinstance(dtype, pl.Struct):
+        fields = dict(dtype.to_schema())
+    fields[step] = _with_path(fields.get(step), rest, leaf)
+    return pl.Struct(fields)
+
+
+def _column_at(frame: pl.DataFrame, path: JsonPath) -> pl.Series:
+    name, *steps = path
+    column = frame[str(name)]
+    for step in steps:
+        if isinstance(step, str):
+            column = column.struct.unnest()[step]
+        else:
+            column = column.list.get(step, null_on_oob=True)
+    return column
+
+
+def _read_columns(data: bytes, paths: dict[str, JsonPath], as_text: Container[str]) -> dict[str, pl.Series] | None:
+    """The values at some paths, as text or as floats. None where Polars cannot read them so."""
+    record_type = pl.Struct({})
+    for key, path in paths.items():
+        record_type = _with_path(record_type, path, pl.String if key in as_text else pl.Float64)
+    try:
+        frame = pl.read_ndjson(data, schema=dict(record_type.to_schema()))
+    except pl.exceptions.PolarsError:
+        return None
+    return {key: _column_at(frame, path) for key, path in paths.items()}
+
+
+def _has_the_keys_of_its_first_line(data: bytes, *, rows: int, keys: set[str], rivals: set[str]) -> bool:
+    """Whether no line can hold one of `keys` twice, in any case, or one of their `rivals`. Polars would not say."""
+    first_line = _first_line(data)
+    view = np.frombuffer(data, np.uint8)
+    if np.count_nonzero(view == NEWLINE) != rows:
+        return False
+    # With one colon for each key, no line has room for another.
+    if first_line.count(b":") == len(keys) and np.count_nonzero(view == ord(":")) == rows * len(keys):
+        return True
+    spellings = {
+        json.dumps(key, ensure_ascii=escaped).encode().lower() for key in keys | rivals for escaped in (True, False)
+    }
+    lowered = data.lower()
+    return all(lowered.count(spelling) == rows * first_line.lower().count(spelling) for spelling in spellings)
+
+
+def _may_be_nested(column: pl.Series) -> bool:
+    """Asked for text, Polars turns a list or an object into text too."""
+    return column.dtype == pl.String and any(column.str.starts_with(bracket).any() for bracket in "[{")
+
+
+def _stored_numbers(reading: FileReading, data: bytes, paths: dict[str, JsonPath]) -> dict[str, pl.Series]:
+    """The numbers of the columns that were read as text, where the file stores them as numbers."""
+    stored: dict[str, pl.Series] = {}
+    for key, path in paths.items():
+        spec = reading.specs[key]
+        if spec.as_text and (spec.as_numbers or spec.examine):
+            stored |= _read_columns(data, {key: path}, as_text=()) or {}
+    return stored
+
+
+def uniform_batch(reading: FileReading, chunk: Chunk) -> RawBatch | None:
+    """A chunk as a batch, or None if its lines may not all be alike."""
+    paths = _paths_of_first_line(reading, chunk.data)
+    if not paths:
+        return None
+    columns = _read_columns(chunk.data, paths, as_text={key for key in paths if reading.specs[key].as_text})
+    if columns is None or any(column.has_nulls() for column in columns.values()):
+        return None
+    rows = len(next(iter(columns.values())))
+    keys = {step for path in paths.values() for step in path if isinstance(step, str)}
+    # A key that is the whole name, such as "output.fraud", wins over a path into nested values.
+    rivals = {reading.specs[key].name for key in paths}
+    if not _has_the_keys_of_its_first_line(chunk.data, rows=rows, keys=keys, rivals=rivals):
+        return None
+    if any(map(_may_be_nested, columns.values())):
+        return None
+    lines = pl.int_range(chunk.first_line, chunk.first_line + rows, eager=True)
+    batch = reading.batch(columns, lines, "line", stored=_stored_numbers(reading, chunk.data, paths))
+    batch.log.evidence.found |= {FileColumn(reading.number, key) for key in paths}
+    return batch

@@ -1,0 +1,32 @@
+"""From a file on disk to the reader of its format."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from evalpolicy.io.formats.format import HEAD_BYTES, Clues, PlainFile, StreamFormat
+from evalpolicy.io.formats.registry import recognise
+from evalpolicy.io.raw import RawBatch, ReadBatch
+from evalpolicy.io.reading import FileReading
+from evalpolicy.io.sources.decompression import inflated_pieces, open_contents
+from evalpolicy.io.sources.spool import Spool
+
+
+def _read_holding(spool: Spool, read: ReadBatch) -> RawBatch:
+    """Being an argument keeps the temporary file for as long as the batch may be read from it."""
+    return read()
+
+
+def file_batches(reading: FileReading, path: str, *, size: int, encoding: str) -> Iterator[ReadBatch]:
+    """The batches of a file of any format, compressed or not."""
+    with open_contents(path) as (stream, is_compressed):
+        file_format = recognise(Clues(reading.name.lower(), stream.read(HEAD_BYTES), encoding))
+        stream.seek(0)
+        if isinstance(file_format, StreamFormat):
+            yield from file_format.read(reading, stream, encoding)
+        elif is_compressed:
+            # This format is not read from start to end, which is all that a compressed stream allows.
+            spool = Spool(reading.name, inflated_pieces(reading, stream, path=path, size=size))
+            for read in file_format.read(reading, PlainFile(spool.path, size)):
+                yield partial(_read_holding, spool, read)
+        else:
+            yield from file_format.read(reading, PlainFile(path, size))
