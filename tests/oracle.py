@@ -76,9 +76,9 @@ class Gate:
     def cell(row, flagged):
         return ("tp" if flagged else "fn") if row["label"] else ("fp" if flagged else "tn")
 
-    def value(self, metric, rows, cut, column="score"):
+    def value(self, metric, rows, threshold, column="score"):
         def flagged(row):
-            return row[column] >= cut
+            return row[column] >= threshold
 
         if not self.both_classes and metric not in DEFINED_ON_ONE_CLASS:
             return None
@@ -120,16 +120,16 @@ class Gate:
             "lift": over(tp * n, (tp + fp) * (tp + fn)),
         }[metric]
 
-    def beats_chance(self, cut, column="score"):
-        recall = self.value("recall", self.rows, cut, column)
-        return (1 if recall is None else recall) > (self.value("fpr", self.rows, cut, column) or 0)
+    def beats_chance(self, threshold, column="score"):
+        recall = self.value("recall", self.rows, threshold, column)
+        return (1 if recall is None else recall) > (self.value("fpr", self.rows, threshold, column) or 0)
 
-    def fails_the_built_in_rule(self, cut, fixed):
+    def fails_the_built_in_rule(self, threshold, fixed):
         if not self.both_classes:
             return False
         if not fixed:
-            return not self.beats_chance(cut)
-        answers = {row["score"] >= cut for row in self.rows}
+            return not self.beats_chance(threshold)
+        answers = {row["score"] >= threshold for row in self.rows}
         return len(answers) == 1 and any(rule.metric != "roc_auc" for rule in self.rules)
 
     def skips_too_much(self, rule, rows, judged):
@@ -149,8 +149,8 @@ class Gate:
                 return True
         return False
 
-    def figures(self, rule, groups, cut, column):
-        values = {name: self.value(rule.metric, rows, cut, column) for name, rows in groups.items()}
+    def figures(self, rule, groups, threshold, column):
+        values = {name: self.value(rule.metric, rows, threshold, column) for name, rows in groups.items()}
         if not rule.spread:
             return values
         if len(values) < 2 or None in values.values():
@@ -167,12 +167,12 @@ class Gate:
             groups.setdefault(row["g"] if rule.per else None, []).append(row)
         return {name: rows for name, rows in groups.items() if sum(r["n"] for r in rows) >= rule.skip_under}
 
-    def status(self, rule, cut):
+    def status(self, rule, threshold):
         groups = self.judged_groups(rule)
         judged = [row for group in groups.values() for row in group]
         if not groups or self.skips_too_much(rule, self.matching(rule), judged):
             return "inconclusive"
-        values = self.figures(rule, groups, cut, "score")
+        values = self.figures(rule, groups, threshold, "score")
         limits = dict.fromkeys(values, rule.limit)
         if rule.baseline:
             ranks = (self.value("roc_auc", self.rows, 0, "old") or 0) > F(1, 2)
@@ -193,22 +193,29 @@ class Gate:
         within = "limit" not in rule.waiver or OPERATORS[rule.op](value, F(str(rule.waiver["limit"])))
         return "waived" if within else "fail"
 
-    def level(self, cut, fixed=False):
+    def level(self, threshold, fixed=False):
         """0 where the rules hold, 1 where they need a waiver, and 2 where they do not."""
-        if self.fails_the_built_in_rule(cut, fixed):
+        if self.fails_the_built_in_rule(threshold, fixed):
             return 2
-        return min(2, max(ORDER.index(self.status(rule, cut)) for rule in self.rules))
+        return min(2, max(ORDER.index(self.status(rule, threshold)) for rule in self.rules))
 
     @property
-    def cuts(self):
+    def thresholds(self):
         return [math.inf, *sorted({row["score"] for row in self.rows}, reverse=True)]
 
     def best(self, metric, maximize, among_passing):
-        """The cut that a search picks, or None if the metric is nowhere defined."""
-        levels = {cut: self.level(cut) for cut in self.cuts}
-        values = {cut: self.value(metric, self.rows, cut) for cut in self.cuts}
+        """The threshold that a search picks, or None if the metric is nowhere defined."""
+        levels = {threshold: self.level(threshold) for threshold in self.thresholds}
+        values = {threshold: self.value(metric, self.rows, threshold) for threshold in self.thresholds}
         if all(value is None for value in values.values()):
             return None
-        pool = [cut for cut in self.cuts if levels[cut] == min(levels.values())] if among_passing else self.cuts
-        loss = {cut: math.inf if values[cut] is None else -values[cut] if maximize else values[cut] for cut in pool}
-        return min(pool, key=lambda cut: (loss[cut], levels[cut], -cut))
+        pool = (
+            [threshold for threshold in self.thresholds if levels[threshold] == min(levels.values())]
+            if among_passing
+            else self.thresholds
+        )
+        loss = {
+            threshold: math.inf if values[threshold] is None else -values[threshold] if maximize else values[threshold]
+            for threshold in pool
+        }
+        return min(pool, key=lambda threshold: (loss[threshold], levels[threshold], -threshold))

@@ -80,12 +80,18 @@ def confirm_conflict(case, result, beats_chance, texts, best):
     gate = case.gate
     by_text = {stated.text: rule for stated, rule in zip(result.policy.rules, gate.rules, strict=True)}
     *others, last = (by_text[text] for text in re.split(", | and ", texts))
-    cuts = [cut for cut in gate.cuts if not beats_chance or gate.beats_chance(cut)]
-    cuts = [cut for cut in cuts if all(gate.status(rule, cut) in ("pass", "waived") for rule in others)]
-    assert not any(gate.status(last, cut) in ("pass", "waived") for cut in cuts)
+    thresholds = [threshold for threshold in gate.thresholds if not beats_chance or gate.beats_chance(threshold)]
+    thresholds = [
+        threshold
+        for threshold in thresholds
+        if all(gate.status(rule, threshold) in ("pass", "waived") for rule in others)
+    ]
+    assert not any(gate.status(last, threshold) in ("pass", "waived") for threshold in thresholds)
     if best:
         worst, better = (min, max) if last.op.startswith(">") else (max, min)
-        figures = [gate.figures(last, gate.judged_groups(last), cut, "score").values() for cut in cuts]
+        figures = [
+            gate.figures(last, gate.judged_groups(last), threshold, "score").values() for threshold in thresholds
+        ]
         expected = better(worst(values) for values in figures if None not in values)
         assert float(best) == pytest.approx(float(expected), rel=1e-3, abs=1e-9)
 
@@ -102,13 +108,13 @@ def test_advice_keeps_its_promise(write, seed):
     elif result.advice.startswith("The rules hold when no row is flagged"):
         assert gate.level(math.inf) < 2
     elif result.advice == "No threshold does better than chance.":
-        assert not any(map(gate.beats_chance, gate.cuts))
+        assert not any(map(gate.beats_chance, gate.thresholds))
     elif conflict := CONFLICT.fullmatch(result.advice):
         confirm_conflict(case, result, *conflict.groups())
     else:
         names = re.match(r"No threshold can help:? ((?:r\d(?:, | and )?)+)", result.advice)[1]
         for number in re.findall(r"\d", names):
-            found = {gate.status(gate.rules[int(number)], cut) for cut in gate.cuts}
+            found = {gate.status(gate.rules[int(number)], threshold) for threshold in gate.thresholds}
             assert found <= {"fail", "inconclusive"}
             assert len(found) == 1 or "the same" not in result.advice
         if skip := SKIP.fullmatch(result.advice):

@@ -2,18 +2,14 @@
 
 import subprocess
 import sys
-from datetime import date
 
 import numpy as np
 import pytest
 import simulate
-from scipy.stats import beta, binomtest, t
+from scipy.special import expit, logit
+from scipy.stats import beta, binomtest, norm, t
 
 import evalpolicy
-from evalpolicy.data import Inputs, Runner, Source, load_rows
-from evalpolicy.engine import Bench
-from evalpolicy.engine.bounds import delong_variance, paired_delong_variance
-from evalpolicy.policy import WHOLE
 
 
 def judge(rule, data, confidence="95%", **settings):
@@ -125,21 +121,43 @@ def test_a_gap_is_bounded_by_its_groups_exact_intervals():
     assert (found.status, found.bound) == ("inconclusive", pytest.approx(expected))
 
 
-def test_delong_variances_equal_the_definition():
-    rng = np.random.default_rng(3)
+def two_models(seed):
+    """Tied scores. The positives' are widely spread, which makes DeLong's the most cautious of the bounds on an AUC."""
+    rng = np.random.default_rng(seed)
     label = rng.random(150) < 0.3
-    data = {"label": label, "score": (rng.normal(size=150) + label).round(1), "old": rng.integers(0, 4, 150) + label}
+    score = (rng.normal(size=150) * np.where(label, 4, 1) + label).round(1)
+    return {"label": label, "score": score, "old": rng.integers(0, 4, 150) + label}
 
-    def wins(scores):
-        return (np.sign(scores[label, None] - scores[~label]) + 1) / 2
 
-    def variance(pairs):
-        return sum(pairs.mean(axis).var(ddof=1) / pairs.shape[1 - axis] for axis in (0, 1))
+def wins(label, scores):
+    """For each positive and each negative: 1 if they are ranked rightly, and a half for a tie."""
+    return (np.sign(scores[label, None] - scores[~label]) + 1) / 2
 
-    policy = evalpolicy.load_policy({"positive_class": 1, "columns": {"baseline_score": "old"}, "rules": ["auc > 0"]})
-    bench = Bench(load_rows(policy, [Inputs(Source(data, "data", 0, "utf-8"))], Runner())[0], date.today())
-    assert delong_variance(bench, WHOLE)[0] == pytest.approx(variance(wins(data["score"])))
-    assert paired_delong_variance(bench, WHOLE)[0] == pytest.approx(variance(wins(data["score"]) - wins(data["old"])))
+
+def delong_variance(pairs):
+    return sum(pairs.mean(axis).var(ddof=1) / pairs.shape[1 - axis] for axis in (0, 1))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_bound_on_an_auc_has_delongs_variance(seed):
+    data = two_models(seed)
+    pairs = wins(data["label"], data["score"])
+    auc = pairs.mean()
+    error_of_logit = np.sqrt(delong_variance(pairs)) / (auc * (1 - auc))
+    expected = expit(logit(auc) - norm.ppf(0.95) * error_of_logit)
+    assert judge("auc >= 0.1", data).bound == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_bound_on_two_aucs_has_delongs_variance_of_their_difference(seed):
+    data = two_models(seed)
+    ours = wins(data["label"], data["score"])
+    theirs = wins(data["label"], data["old"])
+    positives = data["label"].sum()
+    delong = t.ppf(0.95, positives - 1) * np.sqrt(delong_variance(ours - theirs))
+    unseen = theirs.mean() * (1 - 0.05 ** (1 / positives))
+    found = judge("auc >= baseline - 0.5", data, columns={"baseline_score": "old"})
+    assert found.bound == pytest.approx(ours.mean() - np.hypot(delong, unseen), rel=1e-9)
 
 
 @pytest.mark.parametrize("metric", ["f1", "mcc", "roc_auc", "average_precision"])
@@ -161,12 +179,12 @@ def test_on_tuning_rows_a_proportion_counts_by_its_bound(rule, columns):
     tuning = {"label": label, "score": (rng.normal(size=120) + 1.5 * label).round(1), "w": rng.random(120) + 0.5}
     tuning |= {"c": np.arange(120) // 3, "g": np.arange(120) % 2}
     policy = {"positive_class": 1, "columns": columns, "rules": [{"require": rule, "per": "g", "confidence": "90%"}]}
-    cuts = np.unique(tuning["score"])
-    passing = [cut for cut in cuts if evalpolicy.check(policy, tuning, threshold=cut).passed]
+    scores = np.unique(tuning["score"])
+    passing = [score for score in scores if evalpolicy.check(policy, tuning, threshold=score).passed]
     search = {"threshold": {"minimize": "flag_rate", "among": "passing"}}
     judged = tuning | {"score": tuning["score"] + 1, "c": tuning["c"] + 100}
     chosen = evalpolicy.check(policy | search, judged, tune_on=tuning).threshold.value
-    assert cuts[cuts >= chosen].min() == max(passing)
+    assert scores[scores >= chosen].min() == max(passing)
 
 
 def test_a_bound_is_refused_at_a_threshold_searched_on_the_same_rows():

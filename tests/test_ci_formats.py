@@ -150,10 +150,11 @@ def test_ordinary_text_stays_readable_as_markdown_source():
         assert escape(text) == text
 
 
-def test_any_escaped_text_shows_as_itself_in_a_paragraph_and_in_a_cell():
-    rng = random.Random(0)
+@pytest.mark.parametrize("seed", range(6))
+def test_any_escaped_text_shows_as_itself_in_a_paragraph_and_in_a_cell(seed):
+    rng = random.Random(seed)
     pieces = [*"\\`*_{}[]()<>#+-=.!|~&;:/@$%\"' \n1aé", "&lt;", "  ", "www.", "---"]
-    for text in HOSTILE + ["".join(rng.choices(pieces, k=rng.randint(1, 8))) for _ in range(3_000)]:
+    for text in HOSTILE + ["".join(rng.choices(pieces, k=rng.randint(1, 8))) for _ in range(500)]:
         if expected := printable(text).strip():
             escaped = escape(text)
             assert structure(escaped) == [("paragraph_open", ""), ("paragraph_close", "")], text
@@ -181,7 +182,7 @@ def test_markdown_fits_a_comment(outcome, text):
     assert f"... and {3_000 - listed:,} more rules." in report
 
 
-def test_a_cut_never_hides_the_one_failure(outcome):
+def test_shortening_never_hides_the_one_failure(outcome):
     good, bad = outcome.rules[:2]
     bad = replace(bad, groups=(bad.groups[1],) * 5_000 + bad.groups[:1])
     report = markdown.render(replace(outcome, rules=(good,) * 5_000 + (bad,)))

@@ -173,7 +173,7 @@ def test_a_stopped_run_leaves_no_old_pass(files, old_passes, name):
 
 
 def test_ctrl_c_in_another_command_is_exit_2(run, files, monkeypatch):
-    monkeypatch.setattr("evalpolicy.engine.sweep", raising(KeyboardInterrupt()))
+    monkeypatch.setattr("evalpolicy.api.sweep.points_across", raising(KeyboardInterrupt()))
     done = run("sweep", *files)
     assert (done.code, done.out) == (2, "")
     assert "interrupted" in done.err

@@ -15,8 +15,8 @@ from test_formats import FILES, POLICY, counts, same_as_frame, saved, table
 
 import evalpolicy
 from evalpolicy import DataError
-from evalpolicy.data import arrow_stream, columnar
 from evalpolicy.io.sources.file import zstd
+from evalpolicy.limits import Limits
 
 
 def parquet(**options):
@@ -92,16 +92,15 @@ def test_cells_that_look_like_the_start_of_a_file_are_only_cells(write, name):
 
 
 @pytest.mark.parametrize("run_bytes", [1, 2000])
-def test_a_stream_whose_dictionaries_are_replaced_is_read_in_runs(write, monkeypatch, run_bytes):
-    monkeypatch.setattr(arrow_stream, "RUN_BYTES", run_bytes)
-    monkeypatch.setattr(columnar, "BLOCK_ROWS", 11)
-    same_as_frame(write("plain.arrows", WRITERS["stream"](table())))
+def test_a_stream_whose_dictionaries_are_replaced_is_read_in_runs(write, run_bytes):
+    limits = Limits(arrow_stream_bytes=run_bytes, batch_rows=11)
+    same_as_frame(write("plain.arrows", WRITERS["stream"](table())), limits=limits)
     parts = [pa.Table.from_pylist(part.to_dicts()) for part in table().iter_slices(4)]
     parts = [part.set_column(1, "label", part["label"].dictionary_encode()) for part in parts]
     with pa.ipc.new_stream("t.arrows", parts[0].schema) as stream:
         for part in parts:
             stream.write(part)
-    same_as_frame("t.arrows")
+    same_as_frame("t.arrows", limits=limits)
 
 
 def test_init_reads_a_stream_and_a_compressed_file(write, run):

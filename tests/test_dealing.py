@@ -1,10 +1,11 @@
-"""A table gives one result however it is dealt over blocks, files, formats and column types."""
+"""A table gives one result however it is dealt over batches, files, formats and column types."""
 
 import io
 import json
 import random
 from datetime import UTC, datetime, time, timedelta, timezone
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,11 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
+import yaml
 
 import evalpolicy
 from evalpolicy import DataError
-from evalpolicy.api.authoring import fingerprint
-from evalpolicy.data import columnar, join, lines
+from evalpolicy.limits import Limits
 
 FIXED = {"positive_class": 1, "threshold": 0.5}
 BY_AMOUNT = FIXED | {"costs": {"false_negative": {"column": "amount"}, "false_positive": 1}, "rules": ["cost <= 100"]}
@@ -26,13 +27,20 @@ POLICY = BY_AMOUNT | {
     + [{"require": "rows >= 1", "where": {"seen": "2026-01-01T00:00:00Z", "rate": [0.5, 0.00001]}}],
 }
 MOMENTS = [datetime(2026, 1, 1), datetime(2026, 1, 1, 9, 30, 0, 250000), datetime(2026, 1, 2)]
+SMALL_BATCHES = Limits(chunk_bytes=400, batch_rows=5)
+check_in_small_batches = partial(evalpolicy.check, limits=SMALL_BATCHES)
 
 
 @pytest.fixture
-def small_blocks(monkeypatch):
-    monkeypatch.setattr(lines, "CHUNK_BYTES", 400)
-    monkeypatch.setattr(columnar, "BLOCK_ROWS", 5)
-    monkeypatch.setattr(join, "BLOCK_ROWS", 5)
+def pin(run, write):
+    """The `dataset` key that the command prints for a policy and some files."""
+
+    def pin(policy, *files):
+        done = run("fingerprint", write("pinned.yaml", json.dumps(policy)), *files)
+        assert done.code == 0, done.err
+        return yaml.load(done.out, yaml.BaseLoader)
+
+    return pin
 
 
 def random_rows(rng):
@@ -95,23 +103,28 @@ def figures(result):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_one_result_and_one_fingerprint_however_a_table_is_dealt(write, small_blocks, seed):
+def test_one_result_and_one_fingerprint_however_a_table_is_dealt(pin, seed):
     rng = random.Random(seed)
     rows = random_rows(rng)
-    cuts = [0, *sorted(rng.sample(range(1, len(rows)), rng.randrange(4))), len(rows)]
+    edges = [0, *sorted(rng.sample(range(1, len(rows)), rng.randrange(4))), len(rows)]
     decimal_comma = rng.random() < 0.5
-    parts = [write_part(rng, n, rows[cuts[n] : cuts[n + 1]], decimal_comma) for n in range(len(cuts) - 1)]
-    result = evalpolicy.check(POLICY, parts)
+    parts = [write_part(rng, n, rows[edges[n] : edges[n + 1]], decimal_comma) for n in range(len(edges) - 1)]
+    result = evalpolicy.check(POLICY, parts, limits=SMALL_BATCHES)
     assert figures(result) == figures(evalpolicy.check(POLICY, pl.DataFrame(rows)))
     errors = [row for row in rows if row["label"] != (row["score"] >= 0.5)]
     assert result.metrics["cost"] == sum(row["amount"] if row["label"] else 1 for row in errors)
     assert [group.name for group in result.rules[0].groups] == ["2026-01-01", "2026-01-01 09:30:00.25", "2026-01-02"]
-    assert fingerprint(POLICY, parts) == fingerprint(POLICY, pl.DataFrame(rows))
+    # A check refuses rows whose fingerprint is not the pinned one.
+    pinned = POLICY | pin(POLICY, *parts)
+    for data in (parts, pl.DataFrame(rows)):
+        assert figures(evalpolicy.check(pinned, data, limits=SMALL_BATCHES)) == figures(result)
 
 
-def test_a_join_keeps_the_rows_of_every_block(small_blocks):
+def test_a_join_keeps_the_rows_of_every_batch():
     frame = pl.DataFrame(random_rows(random.Random(0)))
-    joined = evalpolicy.check(POLICY, frame.select("id", "score"), labels=frame.drop("score").reverse())
+    joined = evalpolicy.check(
+        POLICY, frame.select("id", "score"), labels=frame.drop("score").reverse(), limits=SMALL_BATCHES
+    )
     assert joined.metrics["rows"] == 40
     assert figures(joined) == figures(evalpolicy.check(POLICY, frame))
 
@@ -156,10 +169,10 @@ def test_the_tuning_rows_show_the_format_too(write):
 
 
 @pytest.mark.parametrize("far", ["0;0;1.250.000\n", "0;0,5;1\n"])
-def test_evidence_counts_however_far_away(write, small_blocks, far):
+def test_evidence_counts_however_far_away(write, far):
     padding = "1;1;20\n" * 500
-    assert cost_of(write, UNSURE + padding + far) // 1000 == 5
-    assert cost_of(write, UNSURE.replace("\n", f"\n{far}{padding}", 1)) // 1000 == 5
+    assert cost_of(write, UNSURE + padding + far, limits=SMALL_BATCHES) // 1000 == 5
+    assert cost_of(write, UNSURE.replace("\n", f"\n{far}{padding}", 1), limits=SMALL_BATCHES) // 1000 == 5
 
 
 def test_a_stored_number_is_never_read_as_thousands(write):
@@ -185,23 +198,23 @@ def test_a_baseline_in_percent_says_nothing_of_the_model_s_scale(write):
     assert evalpolicy.check(policy, data, baseline=baseline).passed
 
 
-def test_a_totals_row_is_seen_wherever_a_block_ends(write, small_blocks):
+def test_a_totals_row_is_seen_wherever_a_batch_ends(write):
     text = "site,label,score\n" + "Lyon,1,0.9\nLyon,0,0.1\n" * 40 + "Total,1,40\n" + "\n" * 900
     policy = FIXED | {"rules": ["recall > 0"]}
     with pytest.raises(DataError, match=r"line 82 .* totals row"):
-        evalpolicy.check(policy, write("d.csv", text))
-    assert evalpolicy.check(policy, write("d.csv", text.replace("Lyon", "Total", 1))).metrics["rows"] == 81
+        check_in_small_batches(policy, write("d.csv", text))
+    assert check_in_small_batches(policy, write("d.csv", text.replace("Lyon", "Total", 1))).metrics["rows"] == 81
 
 
 # JSON keys
 
 
-def test_a_key_that_no_record_has_is_an_error_at_any_size(write, small_blocks):
+def test_a_key_that_no_record_has_is_an_error_at_any_size(write):
     policy = FIXED | {"rules": [{"require": "recall >= 0.5", "per": "contry"}]}
     text = '{"label": 1, "score": 0.9, "country": "DE"}\n{"label": 0, "score": 0.1, "country": "DE"}\n' * 50
     with pytest.raises(DataError, match=r"(?s)no column 'contry'.*Did you mean 'country'"):
-        evalpolicy.check(policy, write("d.jsonl", text))
-    late = evalpolicy.check(policy, write("d.jsonl", text + '{"label": 1, "score": 0.9, "contry": "FR"}\n'))
+        check_in_small_batches(policy, write("d.jsonl", text))
+    late = check_in_small_batches(policy, write("d.jsonl", text + '{"label": 1, "score": 0.9, "contry": "FR"}\n'))
     assert [(group.name, group.rows) for group in late.rules[0].groups] == [("FR", 1), ("(missing)", 100)]
 
 
@@ -303,10 +316,11 @@ def test_a_value_that_could_be_either_of_two_others_is_refused(write, rule, riva
         evalpolicy.check(FIXED | {"rules": [{"require": "rows >= 1"} | rule]}, files)
 
 
-def test_a_new_pin_sees_a_row_move_from_4_1_to_4_10():
+def test_a_new_pin_sees_a_row_move_from_4_1_to_4_10(pin):
     policy = FIXED | {"columns": {"id": "id"}, "rules": [{"require": "recall >= 0.7", "where": {"g": "4.1"}}]}
     data = {"id": [1, 2, 3], "label": [1, 1, 0], "score": [0.9, 0.1, 0.1], "g": ["4.1"] * 3}
-    policy["dataset"] = fingerprint(policy, data).model_dump()
+    pl.DataFrame(data).write_parquet("d.parquet")
+    policy |= pin(policy, "d.parquet")
     assert evalpolicy.check(policy, data).verdict == "fail"
     with pytest.raises(DataError, match="not the dataset"):
         evalpolicy.check(policy, data | {"g": ["4.1", "4.10", "4.1"]})
@@ -408,14 +422,14 @@ SHUFFLED = [int(random.Random(n).random() < 0.4) for n in range(200)]
 RECALL = FIXED | {"rules": ["recall >= 0.1"]}
 
 
-def test_two_models_exports_are_not_one_test_set(write, small_blocks):
+def test_two_models_exports_are_not_one_test_set(write):
     pl.read_csv(write("a.csv", export(1, SHUFFLED))).write_parquet("a.parquet")
     files = ["a.parquet", write("other.csv", export(2, SHUFFLED[::-1])), write("b.csv", export(3, SHUFFLED))]
     with pytest.raises(DataError, match=r"a\.parquet and b\.csv have the same 200 labels"):
-        evalpolicy.check(RECALL, files)
+        check_in_small_batches(RECALL, files)
     with pytest.raises(DataError, match="two models' exports"):
-        evalpolicy.check(RECALL, files, baseline=files)
-    assert evalpolicy.check(RECALL | {"columns": {"id": "id"}}, files).notes[0] == "Read 3 files as one table."
+        check_in_small_batches(RECALL, files, baseline=files)
+    assert check_in_small_batches(RECALL | {"columns": {"id": "id"}}, files).notes[0] == "Read 3 files as one table."
 
 
 @pytest.mark.parametrize("labels", [sorted(SHUFFLED), SHUFFLED[:20] * 10, SHUFFLED[:25]])

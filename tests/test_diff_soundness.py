@@ -8,9 +8,7 @@ from collections import Counter
 import polars as pl
 import pytest
 
-from evalpolicy.api.check import check
-from evalpolicy.errors import EvalPolicyError, PolicyError
-from evalpolicy.policy import load_policy
+from evalpolicy import EvalPolicyError, PolicyError, check, load_policy
 from evalpolicy.review import compare
 from evalpolicy.review.changes import overall
 

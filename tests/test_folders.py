@@ -16,7 +16,7 @@ from test_formats import FILES, FIXED, counts, table
 
 import evalpolicy
 from evalpolicy import DataError
-from evalpolicy.data import columnar
+from evalpolicy.limits import Limits
 
 ROWS = "label,score\n1,0.9\n0,0.1\n"
 ONE_PART = (1, 0, 0, 1)
@@ -231,8 +231,7 @@ def test_an_inflated_copy_is_private_and_goes_once_it_is_read(write, monkeypatch
     def note_modes(done, total):
         modes.extend(stat.S_IMODE(path.stat().st_mode) for path in Path("spools").rglob("*"))
 
-    monkeypatch.setattr(columnar, "BLOCK_ROWS", 7)
     data = write("t.parquet.gz", FILES["t.parquet.gz"](table()))
-    evalpolicy.check(FIXED | {"positive_class": "fraud"}, data, progress=note_modes)
+    evalpolicy.check(FIXED | {"positive_class": "fraud"}, data, progress=note_modes, limits=Limits(batch_rows=7))
     assert set(modes) == {0o700, 0o600}
     assert os.listdir("spools") == []

@@ -17,8 +17,8 @@ import xlsxwriter
 
 import evalpolicy
 from evalpolicy import DataError
-from evalpolicy.data import columnar
 from evalpolicy.io.sources.file import zstd
+from evalpolicy.limits import DEFAULT_LIMITS, Limits
 
 FIXED = {"positive_class": "1", "threshold": 0.7, "rules": ["recall >= 0.5"]}
 POLICY = {
@@ -60,8 +60,9 @@ def workbook(sheets, hidden=()):
     return buffer.getvalue()
 
 
-def counts(data, **keys):
-    found = evalpolicy.check(FIXED | keys, data).to_dict()["counts"]
+def counts(data, *, limits=DEFAULT_LIMITS, **keys):
+    """The tp, fp, fn and tn of some data, under FIXED with more keys."""
+    found = evalpolicy.check(FIXED | keys, data, limits=limits).to_dict()["counts"]
     return tuple(found[cell] for cell in ("tp", "fp", "fn", "tn"))
 
 
@@ -96,8 +97,10 @@ FRAMES = {
 }
 
 
-def same_as_frame(data, seed=0):
-    got, wanted = (evalpolicy.check(POLICY, given).to_dict() for given in (data, table(seed)))
+def same_as_frame(data, seed=0, *, limits=DEFAULT_LIMITS):
+    """Assert that some data gives the result that `table(seed)` gives in memory."""
+    got = evalpolicy.check(POLICY, data, limits=limits).to_dict()
+    wanted = evalpolicy.check(POLICY, table(seed)).to_dict()
     assert got.pop("metrics") == pytest.approx(wanted["metrics"], rel=1e-12)
     assert all(got[key] == wanted[key] for key in ("verdict", "counts", "rules"))
     # Beside a 32-bit score, the printed threshold may need one more digit.
@@ -107,16 +110,16 @@ def same_as_frame(data, seed=0):
 def test_the_frame_that_formats_are_compared_with_gets_the_cheapest_cost():
     rows = table().to_dicts()
     costs = [
-        sum(r["amount"] * (r["score"] < cut) if r["label"] == "fraud" else 300 * (r["score"] >= cut) for r in rows)
-        for cut in table()["score"]
+        sum(r["amount"] * (r["score"] < at) if r["label"] == "fraud" else 300 * (r["score"] >= at) for r in rows)
+        for at in table()["score"]
     ]
     assert evalpolicy.check(POLICY, table()).metrics["cost"] == min(costs)
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_every_file_format(write, name):
-    for seed in range(3):
-        same_as_frame(write(name, FILES[name](table(seed))), seed)
+@pytest.mark.parametrize("seed", range(3))
+def test_every_file_format(write, name, seed):
+    same_as_frame(write(name, FILES[name](table(seed))), seed)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -135,9 +138,8 @@ def test_several_files_of_different_formats(write):
     same_as_frame([write(name, FILES[name](table().slice(15 * n, 15))) for n, name in enumerate(names)])
 
 
-def test_small_blocks(write, monkeypatch):
-    monkeypatch.setattr(columnar, "BLOCK_ROWS", 7)
-    same_as_frame(write("t.parquet", FILES["t.parquet"](table())))
+def test_small_batches(write):
+    same_as_frame(write("t.parquet", FILES["t.parquet"](table())), limits=Limits(batch_rows=7))
 
 
 @pytest.mark.parametrize("name", ["t.parquet", "t.csv", "t.jsonl"])

@@ -5,7 +5,7 @@ import pytest
 
 import evalpolicy
 from evalpolicy import DataError
-from evalpolicy.data import loading
+from evalpolicy.limits import Limits
 
 POLICY = {"positive_class": "1", "columns": {"id": "id"}, "threshold": 0.5, "rules": ["recall >= 0.5"]}
 VERSUS = {"rules": ["recall >= baseline"]}
@@ -15,13 +15,13 @@ BOTH = "id,label,score\na,1,0.9\nb,1,0.8\nc,0,0.1\n"
 
 
 @pytest.fixture(params=[2**30, 20], ids=["whole", "in shares"])
-def check(request, write, monkeypatch):
-    monkeypatch.setattr(loading, "JOIN_BYTES", request.param)
+def check(request, write):
+    limits = Limits(join_bytes=request.param)
 
     def checked(data, keys=None, **sides):
         files = {name: write(f"{name}.csv", text) if isinstance(text, str) else text for name, text in sides.items()}
         data = write("data.csv", data) if isinstance(data, str) else data
-        return evalpolicy.check(POLICY | (keys or {}), data, **files).to_dict()
+        return evalpolicy.check(POLICY | (keys or {}), data, limits=limits, **files).to_dict()
 
     return checked
 

@@ -332,9 +332,11 @@ RULE_PIECES = [
 ]
 
 
-def test_damaged_policies_raise_only_policy_errors_with_a_place_and_a_remedy():
-    rng, refused = random.Random(1), 0
-    for _ in range(400):
+@pytest.mark.parametrize("seed", range(4))
+def test_damaged_policies_raise_only_policy_errors_with_a_place_and_a_remedy(seed):
+    rng = random.Random(seed)
+    refused = 0
+    for _ in range(100):
         at, rule = rng.randrange(len(EVERY_KEY)), "".join(rng.choices(RULE_PIECES, k=rng.randint(1, 6)))
         damaged = EVERY_KEY[:at] + rng.choice(YAML_PIECES) + EVERY_KEY[at + rng.choice([0, 1, 9]) :]
         for text in (damaged, f"{HEAD}rules: [{json.dumps(rule)}]"):
@@ -343,4 +345,4 @@ def test_damaged_policies_raise_only_policy_errors_with_a_place_and_a_remedy():
             except PolicyError as error:
                 refused += 1
                 assert all(problem.place and problem.remedy for problem in error.problems), text
-    assert 400 < refused < 800
+    assert 100 < refused < 200

@@ -15,12 +15,12 @@ from pathlib import Path
 import pytest
 
 import evalpolicy
+from evalpolicy.limits import Limits
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals, fork and a shell")
 
 COMMAND = [sys.executable, "-B", "-m", "evalpolicy"]
 ROWS = "id,label,score\n1,1,0.9\n2,0,0.1\n"
-SPILL_EVERYTHING = "from evalpolicy.data import loading; loading.KEPT_BYTES = 0\n"
 
 
 @pytest.fixture(autouse=True)
@@ -47,10 +47,11 @@ def left_on_disk():
 
 # Signals
 
-PAUSED_CHECK = f"""
-import importlib, os, time
+PAUSED_CHECK = """
+import functools, importlib, os, time
 from evalpolicy.cli import main
-{SPILL_EVERYTHING}
+from evalpolicy.limits import Limits
+
 module = importlib.import_module("evalpolicy.api.check")
 judge = module.judge
 
@@ -61,6 +62,8 @@ def wait_then_judge(*arguments):
     return judge(*arguments)
 
 module.judge = wait_then_judge
+# The command has no option for limits, so they are passed in on its behalf.
+module.check = functools.partial(module.check, limits=Limits(kept_bytes=0))
 main()
 """
 
@@ -256,10 +259,9 @@ main()
 
 
 def test_a_missing_temporary_folder_is_named(run, monkeypatch):
-    monkeypatch.setattr("evalpolicy.data.loading.KEPT_BYTES", 0)
     monkeypatch.setattr(tempfile, "tempdir", "gone")
     with pytest.raises(evalpolicy.DataError, match=r"(?s)temporary folder gone: No such file.*TMPDIR"):
-        evalpolicy.check("p.yaml", "d.csv")
+        evalpolicy.check("p.yaml", "d.csv", limits=Limits(kept_bytes=0))
     done = run("check", "p.yaml", "d.csv", "--dask", "local")
     assert (done.code, "Dask workers' files to the temporary folder gone" in done.err) == (2, True)
 
@@ -268,10 +270,10 @@ def test_a_missing_temporary_folder_is_named(run, monkeypatch):
 def test_a_full_temporary_folder_is_named(room, folder):
     program = f"""
 import resource, evalpolicy
-{SPILL_EVERYTHING}
+from evalpolicy.limits import Limits
 resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))
 try:
-    evalpolicy.check("p.yaml", "d.csv")
+    evalpolicy.check("p.yaml", "d.csv", limits=Limits(kept_bytes=0))
 except evalpolicy.DataError as error:
     print(error)
 """

@@ -12,8 +12,7 @@ import yaml
 from distributed import Client, LocalCluster
 
 import evalpolicy
-from evalpolicy.data import columnar, identity, loading
-from evalpolicy.engine import cuts
+from evalpolicy.limits import Limits
 
 ROWS = 6000
 COSTS = {"false_negative": {"column": "amount"}, "false_positive": 3}
@@ -83,15 +82,12 @@ def assert_same(result, expected):
 
 
 @pytest.mark.parametrize("name", POLICIES)
-def test_streamed_equals_in_memory(name, frame, parts, monkeypatch):
+def test_streamed_equals_in_memory(name, frame, parts):
     expected = evalpolicy.check(policy(name), frame)
-    monkeypatch.setattr(loading, "KEPT_BYTES", 60_000)
-    monkeypatch.setattr(columnar, "BLOCK_ROWS", 500)
-    monkeypatch.setattr(identity, "HASHES_AT_ONCE", 2500)
-    monkeypatch.setattr(cuts, "CUTS_AT_ONCE", 2500)
-    assert_same(evalpolicy.check(policy(name), parts), expected)
+    limits = Limits(kept_bytes=60_000, batch_rows=500, hashes_at_once=2500, thresholds_at_once=2500)
+    assert_same(evalpolicy.check(policy(name), parts, limits=limits), expected)
     frame.write_parquet(whole := parts.parent / "whole.parquet")
-    assert_same(evalpolicy.check(policy(name), whole), expected)
+    assert_same(evalpolicy.check(policy(name), whole, limits=limits), expected)
 
 
 @pytest.mark.parametrize("name", POLICIES)
@@ -101,15 +97,15 @@ def test_dask_equals_in_memory(name, frame, parts, cluster):
     )
 
 
-def test_dask_joins_and_checks_ids(frame, parts, cluster, monkeypatch):
-    monkeypatch.setattr(loading, "JOIN_BYTES", 200_000)
+def test_dask_joins_and_checks_ids(frame, parts, cluster):
+    options = {"dask": cluster.scheduler_address, "limits": Limits(join_bytes=200_000)}
     frame.drop("label").write_parquet(scores := parts.parent / "scores.parquet")
     frame.select("id", "label").reverse().write_csv(labels := parts.parent / "labels.csv")
-    joined = evalpolicy.check(policy("search"), scores, labels=labels, dask=cluster.scheduler_address)
+    joined = evalpolicy.check(policy("search"), scores, labels=labels, **options)
     assert_same(joined, evalpolicy.check(policy("search"), frame))
     frame[7].write_parquet(parts / "again.parquet")
     with pytest.raises(evalpolicy.DataError, match=r"again\.parquet.*repeated id"):
-        evalpolicy.check(policy("search"), parts, dask=cluster.scheduler_address)
+        evalpolicy.check(policy("search"), parts, **options)
 
 
 def test_killing_a_worker_in_mid_run_changes_nothing(frame, parts, cluster):
@@ -130,13 +126,12 @@ def test_dask_local_from_the_command(frame, parts, run, write):
     assert (done.code, done.json["counts"]) == (0, vars(evalpolicy.check(policy("clusters"), frame).counts))
 
 
-def test_an_unreachable_scheduler_is_named(parts, monkeypatch):
-    monkeypatch.setattr("evalpolicy.execution.dask._CONNECT_SECONDS", 0.5)
+def test_an_unreachable_scheduler_is_named(parts):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(evalpolicy.DataError, match=address):
-            evalpolicy.check(policy("clusters"), parts, dask=address)
+            evalpolicy.check(policy("clusters"), parts, dask=address, limits=Limits(connect_seconds=0.5))
 
 
 def test_data_in_memory_is_refused_on_dask(frame, cluster):

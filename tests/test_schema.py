@@ -7,7 +7,7 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
-from evalpolicy.policy import load_policy
+from evalpolicy import load_policy
 from evalpolicy.policy.schema import json_schema
 
 POLICIES = sorted((Path(__file__).parents[1] / "policies").rglob("*.yaml"))

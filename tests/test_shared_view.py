@@ -67,7 +67,7 @@ def test_every_format_marks_the_same_rules_as_blocking(reports):
     assert failures == ["unsure", "failed"]
 
 
-def test_a_tally_never_counts_a_warning_as_a_failure(reports):
+def test_the_count_of_rules_never_counts_a_warning_as_a_failure(reports):
     shown = reports(POLICY, DATA)
     others = "1 warning: fail, 1 warning: inconclusive, 1 waived, 1 pass, 1 shown."
     assert f"7 rules: 1 fail, 1 inconclusive, {others}" in page_prose(shown["html"])

@@ -15,8 +15,8 @@ from test_formats import FILES, FIXED, POLICY, counts, same_as_frame, table, wor
 
 import evalpolicy
 from evalpolicy import DataError
-from evalpolicy.data import formats, json_array, lines
 from evalpolicy.io.sources.file import zstd
+from evalpolicy.limits import Limits
 
 CSV = b"label,score\n1,0.9\n0,0.1\n"
 ROWS = [["label", "score"], [1, 0.9], [0, 0.1]]
@@ -122,29 +122,28 @@ def test_one_long_text_in_many_cells(write):
         counts(write("t.xlsx", workbook({"a": [*ROWS, *[row] * 10_000]})))
 
 
-def test_a_compressed_file_is_refused_only_if_it_is_both_large_and_far_larger_inflated(write, monkeypatch):
+def test_a_compressed_file_is_refused_only_if_it_is_both_large_and_far_larger_inflated(write):
     padded = FILES["t.arrow"](table().with_columns(padding=table()["id"].str.pad_end(100_000)))
     same_as_frame(write("padded.arrow.zst", zstd.compress(padded)))
-    monkeypatch.setattr(formats, "INFLATED_BYTES", 100)
-    same_as_frame(write("t.arrow.zst", zstd.compress(FILES["t.arrow"](table()))))
+    limits = Limits(inflated_bytes=100)
+    same_as_frame(write("t.arrow.zst", zstd.compress(FILES["t.arrow"](table()))), limits=limits)
     with pytest.raises(DataError, match="over 1,000 times its size"):
-        evalpolicy.check(POLICY, "padded.arrow.zst")
+        evalpolicy.check(POLICY, "padded.arrow.zst", limits=limits)
 
 
 @pytest.mark.parametrize("most", range(4, 12))
-def test_halved_chunks_keep_records_and_line_numbers(write, monkeypatch, most):
-    monkeypatch.setattr(lines, "CHUNK_LINES", most)
+def test_halved_chunks_keep_records_and_line_numbers(write, most):
+    limits = Limits(chunk_lines=most)
     text = "label,note,score\n" + '1,"a\n\n""b""\n",0.9\n,,\n\n0,c,0.1\n' * 20
-    assert counts(write("t.csv", text)) == (20, 0, 0, 20)
+    assert counts(write("t.csv", text), limits=limits) == (20, 0, 0, 20)
     with pytest.raises(DataError, match=r"line 242 \('x'\)"):
-        counts(write("t.csv", text + "\n" * 100 + "1,d,x\n"))
+        counts(write("t.csv", text + "\n" * 100 + "1,d,x\n"), limits=limits)
 
 
 @pytest.mark.parametrize("blank", [b"\n", b",\n", b'"",""\n'])
-def test_a_totals_row_is_seen_however_many_blank_rows_follow(write, monkeypatch, blank):
-    monkeypatch.setattr(lines, "CHUNK_BYTES", 64)
+def test_a_totals_row_is_seen_however_many_blank_rows_follow(write, blank):
     with pytest.raises(DataError, match=r"line 4 .* totals row"):
-        counts(write("t.csv", CSV + b"Total,1\n" + blank * 200), other_labels="negative")
+        counts(write("t.csv", CSV + b"Total,1\n" + blank * 200), other_labels="negative", limits=Limits(chunk_bytes=64))
 
 
 @pytest.mark.parametrize("start", [CSV + b'""', b""])
@@ -154,18 +153,18 @@ def test_a_row_of_millions_of_separators(write, start):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_a_json_array_gives_one_result_wherever_it_is_cut(write, monkeypatch, seed):
+def test_a_json_array_gives_one_result_wherever_a_batch_ends(write, seed):
     rng = random.Random(seed)
     records = table(seed).to_dicts()
     for record in records:
         text = "".join(rng.choices('\\\\"",[]{} é日', k=rng.randrange(12)))
         record[text] = rng.choice([text, [text, {text: [1, 2]}]])
     text = json.dumps(records, indent=rng.choice([None, 9]), ensure_ascii=rng.random() < 0.5)
-    monkeypatch.setattr(json_array, "PIECE_BYTES", rng.choice([1, 2, 3, 7, 300]))
-    same_as_frame(write("t.json", "\ufeff" + text), seed)
+    limits = Limits(json_array_bytes=rng.choice([1, 2, 3, 7, 300]))
+    same_as_frame(write("t.json", "\ufeff" + text), seed, limits=limits)
 
 
-@pytest.mark.parametrize("piece_bytes", [1, 30, 1000])
+@pytest.mark.parametrize("batch_bytes", [1, 30, 1000])
 @pytest.mark.parametrize(
     ("text", "words"),
     [
@@ -181,16 +180,18 @@ def test_a_json_array_gives_one_result_wherever_it_is_cut(write, monkeypatch, se
         ("[ ]", "no rows"),
     ],
 )
-def test_json_arrays_that_are_refused_wherever_they_are_cut(write, monkeypatch, piece_bytes, text, words):
-    monkeypatch.setattr(json_array, "PIECE_BYTES", piece_bytes)
+def test_json_arrays_that_are_refused_wherever_a_batch_ends(write, batch_bytes, text, words):
     with pytest.raises(DataError, match=words):
-        counts(write("t.json", text.replace("@", '{"label": 1, "score": 0.9}')))
+        counts(
+            write("t.json", text.replace("@", '{"label": 1, "score": 0.9}')),
+            limits=Limits(json_array_bytes=batch_bytes),
+        )
 
 
-def test_a_json_array_in_another_encoding(write, monkeypatch):
-    monkeypatch.setattr(json_array, "PIECE_BYTES", 100)
+def test_a_json_array_in_another_encoding(write):
     name = write("t.json", json.dumps(table().to_dicts(), ensure_ascii=False).encode("utf-16"))
-    assert evalpolicy.check(POLICY, name, encoding="utf-16").metrics == evalpolicy.check(POLICY, table()).metrics
+    result = evalpolicy.check(POLICY, name, encoding="utf-16", limits=Limits(json_array_bytes=100))
+    assert result.metrics == evalpolicy.check(POLICY, table()).metrics
 
 
 def test_an_endless_json_item(write):

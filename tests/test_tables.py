@@ -4,42 +4,47 @@ import csv
 import io
 import random
 from dataclasses import replace
+from functools import reduce
+from operator import add
 
 import pytest
 
 import evalpolicy
 from evalpolicy import DataError
-from evalpolicy.data import lines
-from evalpolicy.io.reading import Reading
-from evalpolicy.io.columns import Want
+from evalpolicy.io.columns import ColumnSpec
 from evalpolicy.io.conventions import settle
-from evalpolicy.io.formats.delimited.reader import delimited_loads
-from evalpolicy.io.evidence import Evidence
+from evalpolicy.io.formats.delimited.reader import delimited_batches
+from evalpolicy.io.reading import FileReading
+from evalpolicy.limits import DEFAULT_LIMITS, Limits
 
 POLICY = {"positive_class": "a", "threshold": 0.5, "rules": ["recall >= 0.5"]}
 CLEAN = "label,score\na,0.95\nb,0.25\n"
-WANTS = {"label": Want("label", "label", text=True), "score": Want("score", "score", number=True)}
+SPECS = {"label": ColumnSpec("label", "label", as_text=True), "score": ColumnSpec("score", "score", as_numbers=True)}
 
 
-def rows(text):
+def rows(text, limits=DEFAULT_LIMITS):
     """Each row's line, label and score, or None where the reader finds a fault."""
 
-    def read(wants):
-        return [load() for load in delimited_loads(Reading("t.csv", 0, wants), io.BytesIO(text.encode()), "utf-8")]
+    def batches_of(specs):
+        reading = FileReading("t.csv", 0, specs, limits)
+        return [read() for read in delimited_batches(reading, io.BytesIO(text.encode()), "utf-8")]
 
-    examining = {key: replace(want, examine=True) for key, want in WANTS.items()}
-    blocks = read(settle(WANTS, sum((block.evidence for block in read(examining)), Evidence()).examined, ()))
-    if any(block.faults for block in blocks):
-        return None
-    found = (row for block in blocks for row in block.frame.select("@", "text:label", "number:score").rows())
-    return [(line, (label or "").strip(), score) for line, label, score in found]
+    examining = {key: replace(spec, examine=True) for key, spec in SPECS.items()}
+    evidence = reduce(add, (batch.log.evidence for batch in batches_of(examining)))
+    found = []
+    for batch in batches_of(settle(SPECS, evidence.examined, ())):
+        if batch.log.faults:
+            return None
+        labels = [(label or "").strip() for label in batch.columns["label"].cells]
+        found += zip(batch.places, labels, batch.columns["score"].numbers, strict=True)
+    return found
 
 
 @pytest.fixture
 def refusal(write):
-    def message(text, **keys):
+    def message(text, *, limits=DEFAULT_LIMITS, **keys):
         with pytest.raises(DataError) as caught:
-            evalpolicy.check(POLICY | keys, write("t.csv", text))
+            evalpolicy.check(POLICY | keys, write("t.csv", text), limits=limits)
         assert str(caught.value).startswith("t.csv")
         return str(caught.value)
 
@@ -170,20 +175,19 @@ def test_prose_with_commas_is_not_taken_for_swallowed_predictions(write, refusal
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
-def test_records_and_line_numbers_survive_every_chunk_boundary(monkeypatch, end):
+def test_records_and_line_numbers_survive_every_chunk_boundary(end):
     text = "label,note,score\n" + "".join(f'é{n},"日本\n""語""",{n}\n\n' for n in range(12))
     for size in range(40, 72):
-        monkeypatch.setattr(lines, "CHUNK_BYTES", size)
-        assert rows(text.replace("\n", end)) == [(2 + 3 * n, f"é{n}", n) for n in range(12)]
+        assert rows(text.replace("\n", end), Limits(chunk_bytes=size)) == [(2 + 3 * n, f"é{n}", n) for n in range(12)]
 
 
-def test_faults_keep_their_lines_across_chunks(monkeypatch, refusal, write):
-    monkeypatch.setattr(lines, "CHUNK_BYTES", 50)
-    assert "score: line 44 ('x'), line 85 ('x')" in refusal(CLEAN + ("a,0.5\r\n" * 40 + "b,x\r\n") * 2)
-    assert "line 44 has a stray quote" in refusal(CLEAN + "a,0.5\n" * 40 + '"b,0.5\n' + "a,0.5\n" * 40)
+def test_faults_keep_their_lines_across_chunks(refusal, write):
+    limits = Limits(chunk_bytes=50)
+    assert "score: line 44 ('x'), line 85 ('x')" in refusal(CLEAN + ("a,0.5\r\n" * 40 + "b,x\r\n") * 2, limits=limits)
+    assert "line 44 has a stray quote" in refusal(CLEAN + "a,0.5\n" * 40 + '"b,0.5\n' + "a,0.5\n" * 40, limits=limits)
     json_lines = '{"label": "a", "score": 0.5}\n' * 9 + '\n{"label": "b"}\n'
     with pytest.raises(DataError, match="score: line 11"):
-        evalpolicy.check(POLICY, write("t.jsonl", json_lines))
+        evalpolicy.check(POLICY, write("t.jsonl", json_lines), limits=limits)
 
 
 def random_table(rng, separator):
@@ -196,9 +200,11 @@ def random_table(rng, separator):
     return names, text.getvalue()
 
 
-def test_an_accepted_table_has_the_rows_that_the_csv_module_finds():
-    rng, accepted = random.Random(0), 0
-    for _ in range(600):
+@pytest.mark.parametrize("seed", range(6))
+def test_an_accepted_table_has_the_rows_that_the_csv_module_finds(seed):
+    rng = random.Random(seed)
+    accepted = 0
+    for _ in range(100):
         separator, damaged = rng.choice(",;\t|"), rng.random() < 0.7
         names, text = random_table(rng, separator)
         if damaged:
@@ -217,7 +223,7 @@ def test_an_accepted_table_has_the_rows_that_the_csv_module_finds():
             (row["label"].strip(), float(row["score"].replace(",", "."))) for row in body
         ], text
         accepted += damaged
-    assert accepted > 50
+    assert accepted > 8
 
 
 def test_numbers_with_a_rival_reading_are_refused(refusal):
