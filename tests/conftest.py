@@ -1,3 +1,12 @@
+"""Fixtures for every test. Tests lie in a folder for each kind:
+
+- unit: one subject's own logic, in this process and on data in memory.
+- oracle: against an independent answer, such as scikit-learn, SciPy, exact fractions or brute force.
+- integration: the command, files, git, Dask, the docs and installing.
+
+What several files share is in `support`.
+"""
+
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,7 +15,7 @@ import pytest
 
 from evalpolicy.cli.app import run as run_command
 
-ROOT = Path(__file__).parent.parent
+pytest.register_assert_rewrite("support")
 
 
 @dataclass

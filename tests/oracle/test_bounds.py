@@ -1,0 +1,130 @@
+"""Confidence bounds against SciPy and the textbook formulas."""
+
+import numpy as np
+import pytest
+from scipy.special import expit, logit
+from scipy.stats import beta, binomtest, norm, t
+from support.bounds import judge, matrix
+
+import evalpolicy
+
+
+@pytest.mark.parametrize(("caught", "missed"), [(42, 0), (0, 9), (41, 1), (700, 300), (1, 0)])
+def test_proportions_equal_scipy(caught, missed):
+    data, total = matrix(caught, 1, missed, 5), caught + missed
+    assert judge("recall >= 0.5", data).bound == pytest.approx(
+        binomtest(caught, total, alternative="greater").proportion_ci().low
+    )
+    assert judge("fnr <= 0.5", data).bound == pytest.approx(
+        binomtest(missed, total, alternative="less").proportion_ci().high
+    )
+    assert judge("recall >= 0.5", data, "95% two-sided").interval == pytest.approx(
+        tuple(binomtest(caught, total).proportion_ci())
+    )
+
+
+@pytest.mark.parametrize(("missed", "needed"), [(0, 299), (1, 473), (2, 628)])
+def test_the_sample_needed_is_the_first_that_passes(missed, needed):
+    short = judge("recall >= 0.99", matrix(needed - missed - 1, 0, missed, 5))
+    assert (short.status, short.sample_needed) == ("inconclusive", needed)
+    assert f"needs {needed}" in short.reason
+    assert judge("recall >= 0.99", matrix(needed - missed, 0, missed, 5)).status == "pass"
+
+
+def test_clusters_follow_korn_and_graubard():
+    rng = np.random.default_rng(0)
+    caught = rng.binomial(6, rng.beta(3, 1, 200))
+    data = {"label": np.ones(1200), "score": (np.arange(6) < caught[:, None]).ravel() * 1.0, "c": np.arange(1200) // 6}
+    p = caught.sum() / 1200
+    variance = np.var(caught / 6, ddof=1) / 200
+    size = p * (1 - p) / variance * (t.ppf(0.05, 1199) / t.ppf(0.05, 199)) ** 2
+    found = judge("recall >= 0.5", data, columns={"cluster": "c"}, negative_class=0)
+    assert found.bound == pytest.approx(beta.ppf(0.05, p * size, (1 - p) * size + 1), abs=1e-4)
+
+
+def test_unequal_weights_shrink_the_sample_beyond_korn_and_graubard():
+    weight = np.tile([1.0, 1.0, 1.0, 20.0], 50)
+    caught = np.arange(200) % 5 > 0
+    share = np.average(caught, weights=weight)
+    # Each weight has the same share caught, so Korn and Graubard's size is Kish's.
+    kish = weight.sum() ** 2 / (weight**2).sum()
+    size = kish * (kish / 200) ** 0.25
+    data = {"label": np.ones(200), "score": caught * 1.0, "w": weight}
+    found = judge("recall >= 0.5", data, columns={"weight": "w"}, negative_class=0)
+    assert found.bound == pytest.approx(beta.ppf(0.05, share * size, (1 - share) * size + 1))
+
+
+def test_a_paired_bound_rests_on_the_rows_where_the_models_disagree():
+    data = matrix(90, 0, 10, 50)
+    data["old"] = data["score"].copy()
+    data["old"][:7], data["old"][90:92] = 0.1, 0.9
+    found = judge("recall >= baseline - 0.05", data, columns={"baseline_score": "old"})
+    gained, lost = binomtest(7, 100).proportion_ci().low, binomtest(2, 100).proportion_ci().high
+    assert (found.status, found.bound) == ("pass", pytest.approx(0.85 + gained - lost))
+    mirrored = judge("fnr <= baseline + 0.05", data, columns={"baseline_score": "old"})
+    assert mirrored.bound == pytest.approx(1 - found.bound)
+
+
+def test_a_gap_is_bounded_by_its_groups_exact_intervals():
+    data = {"label": [1, 1, 1, 1, 0], "score": [1, 0, 1, 0, 0], "g": list("aabba"), "n": [90, 10, 40, 10, 5]}
+    rules = [{"require": "gap(recall) <= 0.2", "per": "g", "confidence": "95%"}]
+    found = evalpolicy.check(
+        {"positive_class": 1, "columns": {"count": "n"}, "threshold": 0.5, "rules": rules}, data
+    ).rules[0]
+    expected = binomtest(90, 100).proportion_ci().high - binomtest(40, 50).proportion_ci().low
+    assert (found.status, found.bound) == ("inconclusive", pytest.approx(expected))
+
+
+def two_models(seed):
+    """Tied scores. The positives' are widely spread, which makes DeLong's the most cautious of the bounds on an AUC."""
+    rng = np.random.default_rng(seed)
+    label = rng.random(150) < 0.3
+    score = (rng.normal(size=150) * np.where(label, 4, 1) + label).round(1)
+    return {"label": label, "score": score, "old": rng.integers(0, 4, 150) + label}
+
+
+def wins(label, scores):
+    """For each positive and each negative: 1 if they are ranked rightly, and a half for a tie."""
+    return (np.sign(scores[label, None] - scores[~label]) + 1) / 2
+
+
+def delong_variance(pairs):
+    return sum(pairs.mean(axis).var(ddof=1) / pairs.shape[1 - axis] for axis in (0, 1))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_bound_on_an_auc_has_delongs_variance(seed):
+    data = two_models(seed)
+    pairs = wins(data["label"], data["score"])
+    auc = pairs.mean()
+    error_of_logit = np.sqrt(delong_variance(pairs)) / (auc * (1 - auc))
+    expected = expit(logit(auc) - norm.ppf(0.95) * error_of_logit)
+    assert judge("auc >= 0.1", data).bound == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_bound_on_two_aucs_has_delongs_variance_of_their_difference(seed):
+    data = two_models(seed)
+    ours = wins(data["label"], data["score"])
+    theirs = wins(data["label"], data["old"])
+    positives = data["label"].sum()
+    delong = t.ppf(0.95, positives - 1) * np.sqrt(delong_variance(ours - theirs))
+    unseen = theirs.mean() * (1 - 0.05 ** (1 / positives))
+    found = judge("auc >= baseline - 0.5", data, columns={"baseline_score": "old"})
+    assert found.bound == pytest.approx(ours.mean() - np.hypot(delong, unseen), rel=1e-9)
+
+
+@pytest.mark.parametrize("columns", [{}, {"cluster": "c"}, {"weight": "w"}, {"cluster": "c", "weight": "w"}])
+@pytest.mark.parametrize("rule", ["recall >= 0.6", "npv >= 0.6"])
+def test_on_tuning_rows_a_proportion_counts_by_its_bound(rule, columns):
+    rng = np.random.default_rng(1)
+    label = rng.random(120) < 0.5
+    tuning = {"label": label, "score": (rng.normal(size=120) + 1.5 * label).round(1), "w": rng.random(120) + 0.5}
+    tuning |= {"c": np.arange(120) // 3, "g": np.arange(120) % 2}
+    policy = {"positive_class": 1, "columns": columns, "rules": [{"require": rule, "per": "g", "confidence": "90%"}]}
+    scores = np.unique(tuning["score"])
+    passing = [score for score in scores if evalpolicy.check(policy, tuning, threshold=score).passed]
+    search = {"threshold": {"minimize": "flag_rate", "among": "passing"}}
+    judged = tuning | {"score": tuning["score"] + 1, "c": tuning["c"] + 100}
+    chosen = evalpolicy.check(policy | search, judged, tune_on=tuning).threshold.value
+    assert scores[scores >= chosen].min() == max(passing)
