@@ -103,3 +103,8 @@ def figure_beside(number: float | None, limit: float | None) -> str:
         if on_the_same_side:
             break
     return text
+
+
+def percentage(share: float) -> str:
+    """A share from a policy as a percentage, with the digits that were written: 0.955 is 95.5%."""
+    return f"{share * 100:.10g}%"

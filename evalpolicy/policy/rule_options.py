@@ -14,14 +14,9 @@ from evalpolicy.policy.values import (
     parse_text,
     parsed_by,
 )
-from evalpolicy.words import exact, quote
+from evalpolicy.words import exact, percentage, quote
 
 _MOST_CONFIDENCE = 0.9999
-
-
-def percentage(share: float) -> str:
-    """A share from a policy as a percentage, with the digits that were written: 0.955 is 95.5%."""
-    return f"{share * 100:.10g}%"
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ from evalpolicy.labels import label_key
 from evalpolicy.metrics import BY_NAME
 from evalpolicy.policy.filters import Slice, Where, describe
 from evalpolicy.policy.grammar import Measure, Requirement, parse_measure, parse_requirement
-from evalpolicy.policy.rule_options import ConfidenceText, ShareOfRows, SkipText, percentage
+from evalpolicy.policy.rule_options import ConfidenceText, ShareOfRows, SkipText
 from evalpolicy.policy.values import AS_TEXT, Invalid, Model, Text, Texts, parsed_by
+from evalpolicy.words import percentage
 
 BEATS_CHANCE = "beats-chance"
 _MOST_SKIPPED = 0.5

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalpolicy.policy import Policy, Rule, describe
-from evalpolicy.policy.rule_options import percentage
 from evalpolicy.review.changes import EFFECTS, Change, overall
 from evalpolicy.review.claims import Claim, claims
 from evalpolicy.review.waiver_changes import owner_changes, reach_changes, reason_changes, rewritten_waivers
 from evalpolicy.review.wording import rationale_changes, titled
-from evalpolicy.words import listing
+from evalpolicy.words import listing, percentage
 
 
 def _limit_changes(old: Claim, new: Claim) -> Iterator[Change]:

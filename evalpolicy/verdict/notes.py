@@ -9,7 +9,7 @@ from evalpolicy.labels import value_key
 from evalpolicy.policy import Policy
 from evalpolicy.policy.task import Class, Model
 from evalpolicy.verdict.at_decision import RulesAtDecision
-from evalpolicy.words import counted, figure, figure_beside, listing
+from evalpolicy.words import counted, figure, figure_beside, listing, percentage
 
 _CONSTANT_ANSWERS = {FLAG_ALL: Class.POSITIVE, FLAG_NONE: Class.NEGATIVE}
 
@@ -76,7 +76,7 @@ def on_the_counting(dataset: Dataset) -> Iterator[str]:
         positive = figure(dataset.class_weights[Class.POSITIVE])
         negative = figure(dataset.class_weights[Class.NEGATIVE])
         yield (
-            f"Rates and costs are reweighted to a prevalence of {policy.prevalence * 100:.10g}% "
+            f"Rates and costs are reweighted to a prevalence of {percentage(policy.prevalence)} "
             f"(positives x {positive}, negatives x {negative}); counts are rows."
         )
     if not any(rule.confidence for rule in policy.rules):

@@ -8,7 +8,7 @@ from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.groups import Groups
 from evalpolicy.policy import Rule
 from evalpolicy.policy.task import Class
-from evalpolicy.words import figure, figure_beside
+from evalpolicy.words import figure, figure_beside, percentage
 
 
 def _sizes(by_class: Floats, which_rows: str) -> Floats:
@@ -48,7 +48,7 @@ def skipped_too_much(rule: Rule, dataset: Dataset, skipped: Bools) -> str | None
     which_rows = rule.measure.rows_read
     counts = _sizes(groups.rows, which_rows)
     held = f"the skipped groups hold {figure(counts[skipped].sum())} of {figure(counts.sum())} {which_rows}"
-    allowed = f"more than the {rule.most_skipped * 100:.10g}% that skip_at_most allows"
+    allowed = f"more than the {percentage(rule.most_skipped)} that skip_at_most allows"
     if _is_too_much(rule, counts, skipped):
         return f"{held}, {allowed}"
     if not dataset.policy.weights_bear_on(rule.measure):

@@ -1,7 +1,13 @@
 """What a format is: a way to recognise its files, and a reader.
 
-A reader finds the wanted columns, and gives a `ReadBatch` for each batch of rows, which ends in `FileReading.batch`.
-If the format's columns have types, `columnar.table_batches` does nearly all of that.
+A reader finds the wanted columns (`FileReading.match`), and gives a `ReadBatch` for each batch of rows, which ends in
+`FileReading.batch`. If the columns have types, `columnar.table_batches` does nearly all of that; if each cell has its
+own, `mixed_cells.mixed_batch` helps. A reader must also:
+
+- give at least one batch, even with no rows, so that a missing column is noticed;
+- allow each `ReadBatch` to run on another thread;
+- turn its library's errors into `FileReading.error`, unless they are OSError or Polars' own;
+- read the bytes of that one file and no other, since only they are hashed and watched for changes.
 """
 
 import codecs
