@@ -42,16 +42,16 @@ def _is_utf8(encoding: str) -> bool:
 def utf8_pieces(stream: IO[bytes], encoding: str, size: int) -> Iterator[bytes]:
     """The text in UTF-8 with no byte-order mark, cut anywhere into pieces of about this size."""
     if _is_utf8(encoding):
-        first = stream.read(size + len(codecs.BOM_UTF8))
-        others = iter(lambda: stream.read(size), b"")
-    else:
-        text = io.TextIOWrapper(stream, encoding, newline="")
-        first = text.read(size + 1).encode()
-        others = iter(lambda: text.read(size).encode(), b"")
-    first = first.removeprefix(codecs.BOM_UTF8)
-    if first:
+        if first := stream.read(size + len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8):
+            yield first
+        yield from iter(lambda: stream.read(size), b"")
+        return
+    text = io.TextIOWrapper(stream, encoding, newline="")
+    if first := text.read(size + 1).encode().removeprefix(codecs.BOM_UTF8):
         yield first
-    yield from others
+    yield from iter(lambda: text.read(size).encode(), b"")
+    # Left attached, the wrapper would close the stream, which the reader may go through again.
+    text.detach()
 
 
 def _pieces(stream: IO[bytes], encoding: str, size: int) -> Iterator[bytes]:
