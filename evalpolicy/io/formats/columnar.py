@@ -43,6 +43,11 @@ class Header:
         return paths
 
 
+def unnamed(column: pl.Series) -> pl.Series:
+    """A column without the name that its file gave it. Most methods of a series take a name like ^x$ for a pattern."""
+    return column.alias("")
+
+
 def _member(column: pl.Series, key: str) -> pl.Series | None:
     """None unless the column is a struct with exactly one such field."""
     if column.dtype != pl.Struct:
@@ -69,7 +74,7 @@ def _step_into(reading: FileReading, spec: ColumnSpec, column: pl.Series, *, ste
         inner = _item(column, step)
     if inner is None:
         raise reading.error(f"no {quote(spec.name)} inside a column of type {column.dtype}", "Check the path.")
-    return inner
+    return unnamed(inner)
 
 
 def _several_values(reading: FileReading, spec: ColumnSpec, column: pl.Series) -> DataError:
@@ -141,7 +146,7 @@ def table_batches(reading: FileReading, header: Header, *, height: int, read: Re
         columns = {}
         for key, path in paths.items():
             spec = reading.specs[key]
-            column = stored[path.column]
+            column = unnamed(stored[path.column])
             for step in path.steps:
                 column = _step_into(reading, spec, column, step=step)
             columns[key] = _plain_cells(reading, spec, column)

@@ -13,6 +13,7 @@ import polars as pl
 
 from evalpolicy.io.evidence import FileColumn
 from evalpolicy.io.formats.chunks import NEWLINE, Chunk
+from evalpolicy.io.formats.columnar import unnamed
 from evalpolicy.io.formats.json.records import JsonObject, JsonPath, decode_line, find_value, possible_paths
 from evalpolicy.io.raw import RawBatch
 from evalpolicy.io.reading import FileReading
@@ -60,10 +61,10 @@ def _with_path(dtype: Any, path: JsonPath, leaf: type[pl.DataType]) -> Any:
 
 def _column_at(frame: pl.DataFrame, path: JsonPath) -> pl.Series:
     name, *steps = path
-    column = frame[str(name)]
+    column = unnamed(frame[str(name)])
     for step in steps:
         if isinstance(step, str):
-            column = column.struct.unnest()[step]
+            column = unnamed(column.struct.unnest()[step])
         else:
             column = column.list.get(step, null_on_oob=True)
     return column
