@@ -54,7 +54,11 @@ class Categories:
 
 
 def _texts(values: pl.Series) -> list[str]:
-    return [(text or "").strip() for text in standard_text(values)]
+    texts = [(text or "").strip() for text in standard_text(values)]
+    if values.dtype.is_float():
+        # Polars keeps whichever of the two zeros it meets first.
+        return ["0.0" if text == "-0.0" else text for text in texts]
+    return texts
 
 
 def _of_close_integers(column: pl.Series) -> Categories | None:
@@ -111,9 +115,9 @@ def categories_of(column: pl.Series) -> Categories:
     if dtype.is_integer():
         if dtype != pl.Int128 and (found := _of_close_integers(column)):
             return found
-    elif dtype == pl.Float16:
-        column = widen(column).fill_nan(None)
     elif dtype.is_float():
+        if dtype == pl.Float16:
+            column = widen(column)
         column = column.fill_nan(None)
     elif dtype not in (pl.Boolean, pl.Time):
         column = column.cast(pl.String)
