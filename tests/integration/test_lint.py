@@ -49,3 +49,19 @@ def test_a_waiver_can_let_a_constant_model_through(run, write):
     assert "a model that flags" not in run("lint", path, "--as-of", "2031-01-01").out
     data = write("d.csv", "label,score\ny,0.9\nn,0.9\n")
     assert "always answers y" in run("check", path, data, "--as-of", "2029-01-01").out
+
+
+def test_a_model_that_flags_nothing_has_no_more_false_alarms_than_any_baseline(lint, run, write):
+    settings = FIXED + "columns: {baseline_score: old}\n"
+    said = lint(p=settings + "rules: [fp <= baseline]").out
+    assert "warning: a model that flags nothing meets the stated rules, and only beats-chance stops it" in said
+    # The check agrees, even against a baseline with no false alarm at all.
+    rules = run("check", "p.yaml", write("d.csv", "label,score,old\n1,0,1\n0,0,0\n"), "--format", "json").json["rules"]
+    assert {rule["id"]: rule["status"] for rule in rules} == {"fp <= baseline": "pass", "beats-chance": "fail"}
+
+
+@pytest.mark.parametrize("rule", ["fp < baseline", "fp <= baseline - 1"])
+def test_no_constant_model_is_sure_to_have_fewer_false_alarms_than_the_baseline(lint, rule):
+    done = lint(p=f"{FIXED}rules: [{rule}]")
+    assert done.code == 0
+    assert "a model that" not in done.out
