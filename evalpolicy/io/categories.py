@@ -113,7 +113,7 @@ def categories_of(column: pl.Series) -> Categories:
     """The categories of a column of any type. Each of their texts occurs in it."""
     dtype = column.dtype
     if dtype.is_integer():
-        if dtype != pl.Int128 and (found := _of_close_integers(column)):
+        if dtype not in (pl.Int128, pl.UInt128) and (found := _of_close_integers(column)):
             return found
     elif dtype.is_float():
         if dtype == pl.Float16:
