@@ -17,7 +17,8 @@ POLICY = {
     "costs": {"false_negative": peers.MISS, "false_positive": peers.FALSE_ALARM},
     "rules": ["recall >= 0.5", "roc_auc >= 0.8", "average_precision >= 0.1"],
 }
-# A child's peak memory starts at its parent's size, so a small process in between does the measuring.
+# A child's peak memory starts at its parent's size, so a small process in between does the
+# measuring.
 _MEASURE = """
 import json, resource, subprocess, sys, time
 start = time.perf_counter()
@@ -31,13 +32,17 @@ def predictions(rows, share=0.05, seed=0):
     rng = np.random.default_rng(seed)
     label = rng.random(rows) < share
     return pl.DataFrame(
-        {"label": label.astype(np.int64), "score": 1 / (1 + np.exp(1 - 2 * label - rng.normal(size=rows)))}
+        {
+            "label": label.astype(np.int64),
+            "score": 1 / (1 + np.exp(1 - 2 * label - rng.normal(size=rows))),
+        }
     )
 
 
 def with_groups(frame, count):
     return frame.with_columns(
-        g="site-" + pl.Series(np.random.default_rng(1).integers(0, count, frame.height)).cast(pl.String)
+        g="site-"
+        + pl.Series(np.random.default_rng(1).integers(0, count, frame.height)).cast(pl.String)
     )
 
 
@@ -54,7 +59,10 @@ def best_time(job, repeats=3):
 def command(*arguments, repeats=3):
     """The least seconds of some runs, the peak megabytes, and standard output."""
     line = [sys.executable, "-c", _MEASURE, *map(str, arguments)]
-    runs = [json.loads(subprocess.run(line, capture_output=True, check=True).stdout) for _ in range(repeats)]
+    runs = [
+        json.loads(subprocess.run(line, capture_output=True, check=True).stdout)
+        for _ in range(repeats)
+    ]
     seconds, peak, code, out, err = min(runs)
     if code > 1 or "Traceback" in err:
         raise RuntimeError(err)

@@ -42,7 +42,9 @@ def five_calls(label, score, threshold):
 def rapidstats(label, score):
     from rapidstats import metrics
 
-    cells = metrics.confusion_matrix_at_thresholds(label, score, metrics=["fn", "fp"], strategy="cum_sum")
+    cells = metrics.confusion_matrix_at_thresholds(
+        label, score, metrics=["fn", "fp"], strategy="cum_sum"
+    )
     fn, fp = (cells.filter(metric=name)["value"] for name in ("fn", "fp"))
     return {
         "cost": (MISS * fn + FALSE_ALARM * fp).min(),
@@ -54,23 +56,35 @@ def rapidstats(label, score):
 def rapidstats_bootstrap(label, score):
     from rapidstats import Bootstrap
 
-    return {"bound": Bootstrap(iterations=1000, confidence=0.9, seed=0).average_precision(label, score)[0]}
+    return {
+        "bound": Bootstrap(iterations=1000, confidence=0.9, seed=0).average_precision(label, score)[
+            0
+        ]
+    }
 
 
 def fairlearn(label, score, group):
     from fairlearn.metrics import MetricFrame, false_positive_rate, true_positive_rate
 
     metrics = {"gap(recall)": true_positive_rate, "gap(fpr)": false_positive_rate}
-    frame = MetricFrame(metrics=metrics, y_true=label, y_pred=(score >= 0.5).astype(int), sensitive_features=group)
+    frame = MetricFrame(
+        metrics=metrics, y_true=label, y_pred=(score >= 0.5).astype(int), sensitive_features=group
+    )
     return frame.difference().to_dict()
 
 
 def _scan(path):
-    return {"parquet": pl.scan_parquet, "csv": pl.scan_csv, "jsonl": pl.scan_ndjson}[path.rpartition(".")[2]](path)
+    return {"parquet": pl.scan_parquet, "csv": pl.scan_csv, "jsonl": pl.scan_ndjson}[
+        path.rpartition(".")[2]
+    ](path)
 
 
 def main(predictions, labels=None):
-    rows = _scan(predictions) if labels is None else _scan(predictions).join(_scan(labels), on="id", validate="1:1")
+    rows = (
+        _scan(predictions)
+        if labels is None
+        else _scan(predictions).join(_scan(labels), on="id", validate="1:1")
+    )
     frame = rows.select("label", "score").collect()
     print(json.dumps(scikit_learn(frame["label"].to_numpy(), frame["score"].to_numpy())))
 

@@ -27,12 +27,22 @@ def main(*millions):
                 part = predictions(PART_ROWS, 0.01, seed=written)
                 part.write_parquet(folder / f"part-{written:04}.parquet", compression="snappy")
                 written, positives = written + 1, positives + part["label"].sum()
-            cases = {"the positives' scores": POLICY} | ({"every score": WORST} if size <= WORST_UP_TO else {})
+            cases = {"the positives' scores": POLICY} | (
+                {"every score": WORST} if size <= WORST_UP_TO else {}
+            )
             for thresholds, policy in cases.items():
                 repeats = 2 if size <= WORST_UP_TO and policy is POLICY else 1
-                seconds, peak, out = command(*COMMAND, "check", save_policy(scratch, policy), folder, repeats=repeats)
+                seconds, peak, out = command(
+                    *COMMAND, "check", save_policy(scratch, policy), folder, repeats=repeats
+                )
                 assert policy is WORST or f"of {positives:,} " in out, out
-                row(f"{size:,} million", str(written), thresholds, duration(seconds), f"{peak:,.0f} MB")
+                row(
+                    f"{size:,} million",
+                    str(written),
+                    thresholds,
+                    duration(seconds),
+                    f"{peak:,.0f} MB",
+                )
 
 
 if __name__ == "__main__":

@@ -2,9 +2,10 @@
 
     python benchmarks/simulate.py [SAMPLES [KIND ...]]
 
-Every simulated test set is one group of a `per` rule, so one call of the gate judges them all. A bound is wrong when
-the population's value lies beyond it. A model is clearly good when the limit lies four standard errors on the safe
-side of its true value, and at least 5 / n away for the n rows of the smaller class.
+Every simulated test set is one group of a `per` rule, so one call of the gate judges them all. A
+bound is wrong when the population's value lies beyond it. A model is clearly good when the limit
+lies four standard errors on the safe side of its true value, and at least 5 / n away for the n rows
+of the smaller class.
 """
 
 import sys
@@ -41,15 +42,20 @@ class World:
         clusters, size = samples * rows // self.cluster, samples * rows
         label = np.repeat(rng.random(clusters) < self.prevalence, self.cluster)
         shared = np.repeat(rng.normal(size=clusters), self.cluster)
-        noise = np.sqrt(self.correlation) * shared + np.sqrt(1 - self.correlation) * rng.normal(size=size)
+        noise = np.sqrt(self.correlation) * shared + np.sqrt(1 - self.correlation) * rng.normal(
+            size=size
+        )
         easy = label & np.repeat(rng.random(clusters) >= self.hard, self.cluster)
         weight = np.exp(self.weights * rng.normal(size=size))
         # Heavy rows are harder, which is when weights matter.
         score = (
-            np.where(easy, self.separation + self.spread * noise - 0.3 * np.log(weight), noise) - self.separation / 2
+            np.where(easy, self.separation + self.spread * noise - 0.3 * np.log(weight), noise)
+            - self.separation / 2
         )
         old = score + self.drift * rng.normal(size=size)
-        score = np.where(label & (rng.random(size) < self.dropped), noise - self.separation / 2, score)
+        score = np.where(
+            label & (rng.random(size) < self.dropped), noise - self.separation / 2, score
+        )
         index = np.arange(size)
         return {
             "label": label,
@@ -63,7 +69,14 @@ class World:
 
 PLAIN = [
     World(rows, prevalence, separation, **extra)
-    for rows, prevalence in [(20, 0.5), (100, 0.5), (300, 0.1), (1000, 0.03), (5000, 0.5), (5000, 0.01)]
+    for rows, prevalence in [
+        (20, 0.5),
+        (100, 0.5),
+        (300, 0.1),
+        (1000, 0.03),
+        (5000, 0.5),
+        (5000, 0.01),
+    ]
     for separation, extra in [(1.5, {}), (4.5, {}), (3, {"spread": 2}), (6, {"hard": 0.05})]
 ]
 PAIRED = [
@@ -101,7 +114,12 @@ def _policy(world, rules):
     columns = {"baseline_score": "old"} | ({"cluster": "c"} if world.cluster > 1 else {})
     columns |= {"weight": "w"} if world.weights else {}
     classes = {"positive_class": 1, "negative_class": 0}
-    return classes | {"columns": columns, "threshold": 0, "costs": COSTS, "rules": ["rows > 0", *rules]}
+    return classes | {
+        "columns": columns,
+        "threshold": 0,
+        "costs": COSTS,
+        "rules": ["rows > 0", *rules],
+    }
 
 
 def _rule(measure, **options):
@@ -125,13 +143,19 @@ def _simulate(world, measures, samples, rng):
         for rows in (population, data):
             rows["g"] = np.arange(len(rows["score"])) % 3
             rows["score"] = rows["score"] - 0.4 * (rows["g"] == 0)
-        truth = evalpolicy.check(_policy(world, [_rule(m, per="g") for m in measures]), population).rules[1:]
-        policy = evalpolicy.load_policy(_policy(world, [_rule(m, per="g", **sure) for m in measures]))
+        truth = evalpolicy.check(
+            _policy(world, [_rule(m, per="g") for m in measures]), population
+        ).rules[1:]
+        policy = evalpolicy.load_policy(
+            _policy(world, [_rule(m, per="g", **sure) for m in measures])
+        )
         sets = [{k: v[data["sample"] == n] for k, v in data.items()} for n in range(samples)]
         found = list(zip(*(evalpolicy.check(policy, rows).rules[1:] for rows in sets), strict=True))
     else:
         truth = evalpolicy.check(_policy(world, [_rule(m) for m in measures]), population).rules[1:]
-        rules = evalpolicy.check(_policy(world, [_rule(m, per="sample", **sure) for m in measures]), data).rules[1:]
+        rules = evalpolicy.check(
+            _policy(world, [_rule(m, per="sample", **sure) for m in measures]), data
+        ).rules[1:]
         found = [rule.groups for rule in rules]
     for measure, true, results in zip(measures, truth, found, strict=True):
         value = true.value - (true.limit if " - " in measure else 0)
@@ -139,21 +163,37 @@ def _simulate(world, measures, samples, rng):
 
 
 def rates(kind, samples):
-    """For each world and measure: how often the lower end is wrong, the upper end is, and a good model passes."""
+    """For each world and measure: how often the lower end is wrong, the upper end is, and a good
+    model passes.
+    """
     worlds, measures = KINDS[kind]
     samples = min(samples, 200) if kind in SLOW else samples
     for seed, world in enumerate(worlds):
-        for measure, true, figures in _simulate(world, measures, samples, np.random.default_rng(seed)):
+        for measure, true, figures in _simulate(
+            world, measures, samples, np.random.default_rng(seed)
+        ):
             value, low, high = figures.T
             units = world.rows * min(world.prevalence, 1 - world.prevalence) / world.cluster
-            room = max(4 * np.nanstd(value), 5 / units * (10 * world.prevalence if measure == "cost_per_row" else 1))
+            room = max(
+                4 * np.nanstd(value),
+                5 / units * (10 * world.prevalence if measure == "cost_per_row" else 1),
+            )
             lower_is_better = measure.startswith(("fpr", "cost", "gap"))
             passes = high <= true + room if lower_is_better else low >= true - room
-            yield world, measure, np.mean(low > true + 1e-9), np.mean(high < true - 1e-9), np.mean(passes)
+            yield (
+                world,
+                measure,
+                np.mean(low > true + 1e-9),
+                np.mean(high < true - 1e-9),
+                np.mean(passes),
+            )
 
 
 def main(samples=500, *kinds):
-    print("| bound | settings | wrong, mean | wrong, worst | good model passes, median | worst |\n|" + " --- |" * 6)
+    print(
+        "| bound | settings | wrong, mean | wrong, worst | good model passes, median | worst |\n|"
+        + " --- |" * 6
+    )
     for kind in kinds or KINDS:
         found = defaultdict(list)
         for world, measure, low, high, passes in rates(kind, samples):
@@ -162,7 +202,9 @@ def main(samples=500, *kinds):
             if max(low, high) > (0.08 if kind in APPROXIMATE else 0.05) + 0.015:
                 print(f"over the limit: {measure} {low:.1%} {high:.1%} {world}", file=sys.stderr)
         wrong, passes = found["wrong"], found["passes"]
-        cells = f"{np.mean(wrong):.1%} | {max(wrong):.1%} | {np.median(passes):.0%} | {min(passes):.0%}"
+        cells = (
+            f"{np.mean(wrong):.1%} | {max(wrong):.1%} | {np.median(passes):.0%} | {min(passes):.0%}"
+        )
         print(f"| {kind} | {len(passes)} | {cells} |", flush=True)
 
 

@@ -1,6 +1,9 @@
-"""evalpolicy beside the fastest peer on each job, with the answers compared. Run it on an idle machine.
+"""evalpolicy beside the fastest peer on each job, with the answers compared.
 
-python benchmarks/speed.py [api] [small] [files] [groups] [rules] [bounds] [reports] [paths] [commands]
+Run it on an idle machine.
+
+python benchmarks/speed.py [api] [small] [files] [groups] [rules] [bounds] [reports] [paths]
+[commands]
 """
 
 import gzip
@@ -55,10 +58,14 @@ def api(_):
         "1,000 rows": base.head(1000),
     }
     for name, frame in shapes.items():
-        policy = evalpolicy.load_policy(POLICY | {"columns": {"weight": "w"} if "w" in frame else {}})
+        policy = evalpolicy.load_policy(
+            POLICY | {"columns": {"weight": "w"} if "w" in frame else {}}
+        )
         repeats = 1 if frame.height == LARGE else 5
         ours, result = best_time(partial(evalpolicy.check, policy, frame), repeats + 2)
-        others = {"scikit-learn": peers.scikit_learn} | ({"rapidstats": peers.rapidstats} if frame is base else {})
+        others = {"scikit-learn": peers.scikit_learn} | (
+            {"rapidstats": peers.rapidstats} if frame is base else {}
+        )
         for peer, job in others.items():
             theirs, answer = best_time(partial(job, *_arrays(frame)), repeats)
             assert_agree(result.metrics, answer)
@@ -66,27 +73,38 @@ def api(_):
 
 
 def small(_):
-    header("`evalpolicy.check` on 1,000 rows", "verdict", "time", "five calls of scikit-learn", "ratio")
+    header(
+        "`evalpolicy.check` on 1,000 rows", "verdict", "time", "five calls of scikit-learn", "ratio"
+    )
     label, score = _arrays(predictions(1000))
     fixed = {"positive_class": 1, "threshold": 0.5}
     policies = {
         "the cheapest threshold": POLICY,
         "a fixed threshold": fixed | {"rules": ["recall >= 0.5", "precision >= 0.1"]},
-        "a fixed threshold that fails, with the nearest that passes": fixed | {"rules": ["recall >= 0.99"]},
+        "a fixed threshold that fails, with the nearest that passes": fixed
+        | {"rules": ["recall >= 0.99"]},
         "`cheapest_passing`, where a rule moves the threshold": POLICY
         | {"threshold": "cheapest_passing", "rules": ["recall >= 0.99"]},
-        "rules that no threshold meets, with the conflict": POLICY | {"rules": ["recall >= 0.99", "precision >= 0.5"]},
+        "rules that no threshold meets, with the conflict": POLICY
+        | {"rules": ["recall >= 0.99", "precision >= 0.5"]},
     }
     for name, policy in policies.items():
-        check = partial(evalpolicy.check, evalpolicy.load_policy(policy), {"label": label, "score": score})
+        check = partial(
+            evalpolicy.check, evalpolicy.load_policy(policy), {"label": label, "score": score}
+        )
         ours, result = best_time(check, 200)
-        theirs, answer = best_time(partial(peers.five_calls, label, score, result.threshold.value), 200)
+        theirs, answer = best_time(
+            partial(peers.five_calls, label, score, result.threshold.value), 200
+        )
         assert_agree(result.metrics, answer)
         row(name, result.verdict, duration(ours), duration(theirs), f"{theirs / ours:.1f}x")
 
 
 def _save(frame, path):
-    getattr(frame, {".csv": "write_csv", ".parquet": "write_parquet", ".jsonl": "write_ndjson"}[path.suffix])(path)
+    getattr(
+        frame,
+        {".csv": "write_csv", ".parquet": "write_parquet", ".jsonl": "write_ndjson"}[path.suffix],
+    )(path)
     return path
 
 
@@ -100,22 +118,35 @@ def files(folder):
         "10 million rows of Parquet": (".parquet", base),
         "1 million rows of CSV": (".csv", base.head(1_000_000)),
         "10 million rows of CSV": (".csv", base),
-        "500,000 rows of CSV, 200 unused columns": (".csv", base.head(500_000).with_columns(unused)),
+        "500,000 rows of CSV, 200 unused columns": (
+            ".csv",
+            base.head(500_000).with_columns(unused),
+        ),
         "10 million rows of JSON Lines": (".jsonl", base),
         "10 million rows of Parquet, joined on text ids": (".parquet", keyed.drop("label")),
     }
     for name, (suffix, frame) in jobs.items():
         data, joined = _save(frame, Path(folder, f"data{suffix}")), "id" in frame
         labels = (
-            [_save(keyed.drop("score").sample(fraction=1, shuffle=True, seed=0), Path(folder, "labels.parquet"))]
+            [
+                _save(
+                    keyed.drop("score").sample(fraction=1, shuffle=True, seed=0),
+                    Path(folder, "labels.parquet"),
+                )
+            ]
             if joined
             else []
         )
         policy = save_policy(folder, POLICY | {"columns": {"id": "id"} if joined else {}})
         check = [*COMMAND, "check", policy, data, *(["--labels", *labels] if joined else [])]
         ours, memory, _ = command(*check, repeats=2)
-        theirs, their_memory, answer = command(sys.executable, peers.__file__, data, *labels, repeats=1)
-        assert_agree(json.loads(command(*check, "--format", "json", repeats=1)[2])["metrics"], json.loads(answer))
+        theirs, their_memory, answer = command(
+            sys.executable, peers.__file__, data, *labels, repeats=1
+        )
+        assert_agree(
+            json.loads(command(*check, "--format", "json", repeats=1)[2])["metrics"],
+            json.loads(answer),
+        )
         row(
             name,
             duration(ours),
@@ -157,10 +188,20 @@ def groups(folder):
         called, result = best_time(partial(evalpolicy.check, policy, frame), 2)
         assert result.passed == ("no threshold" not in name)
         ran = command(
-            *COMMAND, "check", save_policy(folder, policy), _save(frame, Path(folder, "g.parquet")), repeats=2
+            *COMMAND,
+            "check",
+            save_policy(folder, policy),
+            _save(frame, Path(folder, "g.parquet")),
+            repeats=2,
         )[0]
         plain = plain or (called, ran)
-        row(name, duration(called), f"{called / plain[0]:.1f}x", duration(ran), f"{ran / plain[1]:.1f}x")
+        row(
+            name,
+            duration(called),
+            f"{called / plain[0]:.1f}x",
+            duration(ran),
+            f"{ran / plain[1]:.1f}x",
+        )
 
 
 def _one_rule_a_site(count):
@@ -168,23 +209,46 @@ def _one_rule_a_site(count):
 
 
 def rules(folder):
-    header("2 million rows of Parquet", "one `per` rule", "a filtered rule a site", "ratio", "the command's memory")
+    header(
+        "2 million rows of Parquet",
+        "one `per` rule",
+        "a filtered rule a site",
+        "ratio",
+        "the command's memory",
+    )
     for count in (80, 400, 2000):
         data = _save(with_groups(predictions(2_000_000), count), Path(folder, "sites.parquet"))
-        grouped = evalpolicy.load_policy(POLICY | {"rules": [{"require": "recall >= 0.5", "per": "g"}]})
+        grouped = evalpolicy.load_policy(
+            POLICY | {"rules": [{"require": "recall >= 0.5", "per": "g"}]}
+        )
         filtered = POLICY | {"rules": _one_rule_a_site(count)}
         as_one, by_group = best_time(partial(evalpolicy.check, grouped, data))
-        as_many, by_rule = best_time(partial(evalpolicy.check, evalpolicy.load_policy(filtered), data))
-        assert sorted(rule.value for rule in by_rule.rules) == sorted(group.value for group in by_group.rules[0].groups)
+        as_many, by_rule = best_time(
+            partial(evalpolicy.check, evalpolicy.load_policy(filtered), data)
+        )
+        assert sorted(rule.value for rule in by_rule.rules) == sorted(
+            group.value for group in by_group.rules[0].groups
+        )
         memory = command(*COMMAND, "check", save_policy(folder, filtered), data, repeats=1)[1]
-        row(f"{count:,} sites", duration(as_one), duration(as_many), f"{as_many / as_one:.1f}x", f"{memory:,.0f} MB")
+        row(
+            f"{count:,} sites",
+            duration(as_one),
+            duration(as_many),
+            f"{as_many / as_one:.1f}x",
+            f"{memory:,.0f} MB",
+        )
 
     header("10 million rows of Parquet", "time", "for each rule")
     rng = np.random.default_rng(4)
-    columns = {f"g{number}": "v" + pl.Series(rng.integers(0, 20, LARGE)).cast(pl.String) for number in range(10)}
+    columns = {
+        f"g{number}": "v" + pl.Series(rng.integers(0, 20, LARGE)).cast(pl.String)
+        for number in range(10)
+    }
     data = _save(predictions(LARGE).with_columns(**columns), Path(folder, "columns.parquet"))
     for count in (1, 5, 10):
-        policy = POLICY | {"rules": [{"require": "recall >= 0.5", "per": name} for name in list(columns)[:count]]}
+        policy = POLICY | {
+            "rules": [{"require": "recall >= 0.5", "per": name} for name in list(columns)[:count]]
+        }
         seconds = best_time(partial(evalpolicy.check, policy, data), 2)[0]
         row(f"`per` rules on {count} of its columns", duration(seconds), duration(seconds / count))
 
@@ -192,7 +256,10 @@ def rules(folder):
 def bounds(_):
     header("bounds", "time", "peer", "its time", "ratio")
     frame = predictions(100_000)
-    policy = {"positive_class": 1, "rules": [{"require": "average_precision >= 0.1", "confidence": "95%"}]}
+    policy = {
+        "positive_class": 1,
+        "rules": [{"require": "average_precision >= 0.1", "confidence": "95%"}],
+    }
     ours, result = best_time(partial(evalpolicy.check, policy, frame))
     theirs, answer = best_time(partial(peers.rapidstats_bootstrap, *_arrays(frame)), 1)
     assert_agree({"bound": result.rules[0].bound}, answer, 0.003)
@@ -201,13 +268,23 @@ def bounds(_):
 
 def reports(folder):
     header("10 million rows of Parquet", "time", "added", "size")
-    check = [*COMMAND, "check", save_policy(folder, POLICY), _save(predictions(LARGE), Path(folder, "r.parquet"))]
+    check = [
+        *COMMAND,
+        "check",
+        save_policy(folder, POLICY),
+        _save(predictions(LARGE), Path(folder, "r.parquet")),
+    ]
     plain = command(*check)[0]
     row("no report", duration(plain), "", "")
     for path in (Path(folder, "report.json"), Path(folder, "report.html")):
         seconds = command(*check, "--report", path)[0]
         added = f"{duration(max(seconds - plain, 0))} ({seconds / plain - 1:.0%})"
-        row(f"`--report {path.name}`", duration(seconds), added, f"{path.stat().st_size / 1000:,.0f} kB")
+        row(
+            f"`--report {path.name}`",
+            duration(seconds),
+            added,
+            f"{path.stat().st_size / 1000:,.0f} kB",
+        )
 
 
 def _paths():
@@ -216,9 +293,15 @@ def _paths():
     return {
         "text labels": {"columns": {"label": "name"}, "positive_class": "fraud"},
         "unique text ids": {"columns": {"id": "id"}},
-        "a miss costs its amount": {"costs": {"false_negative": {"column": "amount"}, "false_positive": 1}},
-        "a failing fixed threshold, with its alternative": fixed | {"costs": None, "rules": ["precision >= 0.5"]},
-        "100 rules": {"threshold": "cheapest_passing", "rules": [f"recall >= {n / 101}" for n in range(100)]},
+        "a miss costs its amount": {
+            "costs": {"false_negative": {"column": "amount"}, "false_positive": 1}
+        },
+        "a failing fixed threshold, with its alternative": fixed
+        | {"costs": None, "rules": ["precision >= 0.5"]},
+        "100 rules": {
+            "threshold": "cheapest_passing",
+            "rules": [f"recall >= {n / 101}" for n in range(100)],
+        },
         "brier, log_loss and ece": {"rules": ["brier < 1", "log_loss < 1", "ece < 1"]},
         "roc_auc in 20 groups": {"rules": [{"require": "auc > 0.8", "per": "g"}]},
         "a search under gap(fpr), every score a threshold": {
@@ -228,7 +311,8 @@ def _paths():
         "bounds on recall, f1 and roc_auc": fixed
         | {"rules": [{"require": f"{m} > 0.1"} | sure for m in ("recall", "f1", "auc")]},
         "a paired bound on roc_auc": old | {"rules": [{"require": "auc >= baseline"} | sure]},
-        "a clustered bound": fixed | {"columns": {"cluster": "g"}, "rules": [{"require": "recall > 0.1"} | sure]},
+        "a clustered bound": fixed
+        | {"columns": {"cluster": "g"}, "rules": [{"require": "recall > 0.1"} | sure]},
     }
 
 
@@ -244,7 +328,9 @@ def paths(_):
     for name, changes in _paths().items():
         policy = evalpolicy.load_policy(POLICY | changes)
         times = [
-            best_time(partial(evalpolicy.check, policy, frame.head(size)), 1 if size == LARGE else 2)[0]
+            best_time(
+                partial(evalpolicy.check, policy, frame.head(size)), 1 if size == LARGE else 2
+            )[0]
             for size in sizes
         ]
         row(name, *map(duration, times))
@@ -252,7 +338,11 @@ def paths(_):
 
 def commands(folder):
     sizes, times = (1000, 1_000_000, LARGE), {}
-    policy, record, data = save_policy(folder, POLICY), Path(folder, "record.json"), Path(folder, "c.parquet")
+    policy, record, data = (
+        save_policy(folder, POLICY),
+        Path(folder, "record.json"),
+        Path(folder, "c.parquet"),
+    )
     arrow, zipped, quoted = (Path(folder, name) for name in ("c.arrow", "c.csv.gz", "quoted.csv"))
     pinnable, with_ids = Path(folder, "pinnable.json"), Path(folder, "ids.parquet")
     pinnable.write_text(json.dumps(POLICY | {"columns": {"id": "id"}}))
@@ -262,12 +352,22 @@ def commands(folder):
         frame.write_parquet(data)
         frame.write_ipc(arrow)
         zipped.write_bytes(gzip.compress(frame.write_csv().encode(), 1))
-        frame.write_csv(quoted, separator=";", decimal_comma=True, quote_style="always", line_terminator="\r\n")
+        frame.write_csv(
+            quoted, separator=";", decimal_comma=True, quote_style="always", line_terminator="\r\n"
+        )
         jobs = {
             "`check`, Arrow": ["check", policy, arrow],
             "`check`, gzipped CSV": ["check", policy, zipped],
             "`check`, quoted CSV with decimal commas": ["check", policy, quoted],
-            "`check`, Markdown and a record": ["check", policy, data, "--format", "markdown", "--report", record],
+            "`check`, Markdown and a record": [
+                "check",
+                policy,
+                data,
+                "--format",
+                "markdown",
+                "--report",
+                record,
+            ],
             "`check --dask local`": ["check", policy, data, "--dask", "local"],
             "`verify`": ["verify", record, data],
             "`sweep`": ["sweep", policy, data],
@@ -283,7 +383,8 @@ def commands(folder):
 
 if __name__ == "__main__":
     sections = {
-        section.__name__: section for section in (api, small, files, groups, rules, bounds, reports, paths, commands)
+        section.__name__: section
+        for section in (api, small, files, groups, rules, bounds, reports, paths, commands)
     }
     with tempfile.TemporaryDirectory() as scratch:
         for chosen in sys.argv[1:] or sections:

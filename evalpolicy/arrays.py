@@ -25,7 +25,10 @@ def run_starts(ordered: NDArray[Any]) -> Ints:
 
 
 def distinct(arrays: list[NDArray[Any]]) -> NDArray[Any]:
-    """The distinct values of some arrays, in ascending order. Sorting in place is quicker than `np.unique`."""
+    """The distinct values of some arrays, in ascending order.
+
+    Sorting in place is quicker than `np.unique`.
+    """
     values = np.concatenate(arrays)
     values.sort()
     starts = run_starts(values)
@@ -35,7 +38,10 @@ def distinct(arrays: list[NDArray[Any]]) -> NDArray[Any]:
 
 
 def count_up_to(ordered: NDArray[Any], values: NDArray[Any]) -> Ints:
-    """How many of `ordered` are at most each value. Polars merges where the values are sorted, which NumPy does not."""
+    """How many of `ordered` are at most each value.
+
+    Polars merges where the values are sorted, which NumPy does not.
+    """
     if len(values) < _MANY_VALUES or not len(ordered):
         return ordered.searchsorted(values, side="right")
     counts = pl.Series(ordered).search_sorted(pl.Series(values), side="right")
@@ -43,7 +49,9 @@ def count_up_to(ordered: NDArray[Any], values: NDArray[Any]) -> Ints:
 
 
 def positions_among(edges: Scores, values: Scores) -> Ints:
-    """Where each value lies among sorted edges: 0 below the first, 1 on it, 2 between it and the second, and so on."""
+    """Where each value lies among sorted edges: 0 below the first, 1 on it, 2 between it and the
+    second, and so on.
+    """
     if len(edges) <= _FEW_EDGES:
         positions: Ints = np.zeros(len(values), np.int8)
         for edge in edges:

@@ -36,7 +36,9 @@ def is_floor(operator: Operator) -> bool:
     return operator.startswith(">")
 
 
-def meets(value: Floats | float, operator: Operator, limit: Floats | float, unit: Unit = "rate") -> Bools:
+def meets(
+    value: Floats | float, operator: Operator, limit: Floats | float, unit: Unit = "rate"
+) -> Bools:
     """Whether each value meets its limit. NaN stands for undefined and meets nothing."""
     if is_floor(operator):
         margin = np.subtract(value, limit)

@@ -87,11 +87,17 @@ class GateFailure(AssertionError):
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
-    """A module of an optional dependency. If it is missing, a DataError says that `purpose` needs the `extra`."""
+    """A module of an optional dependency.
+
+    If it is missing, a DataError says that `purpose` needs the `extra`.
+    """
     try:
         return importlib.import_module(module)
     except ImportError:
-        remedy = f"In your copy of evalpolicy, run: pip install '.[{extra}]'  (the extra is evalpolicy[{extra}])"
+        remedy = (
+            "In your copy of evalpolicy, run: "
+            f"pip install '.[{extra}]'  (the extra is evalpolicy[{extra}])"
+        )
         raise DataError(Problem(f"{purpose} needs the '{extra}' extra", remedy)) from None
 
 
@@ -107,7 +113,10 @@ def _shortage(error: BaseException) -> Problem | None:
         remedy = "Raise the job's limits on memory and processes, or set POLARS_MAX_THREADS=1."
         return Problem("the system would not start another thread", remedy)
     if code in OUT_OF_SPACE:
-        return Problem(f"out of disk space: {error}", "Free some space, or set TMPDIR to a folder that has room.")
+        return Problem(
+            f"out of disk space: {error}",
+            "Free some space, or set TMPDIR to a folder that has room.",
+        )
     if code in (errno.EMFILE, errno.ENFILE):
         return Problem("too many files are open", "Raise the limit, as with ulimit -n 4096.")
     return None
@@ -121,5 +130,8 @@ def as_failure(error: BaseException) -> EvalPolicyError:
         return EvalPolicyError(Problem("interrupted before there was a verdict"))
     if shortage := _shortage(error):
         return EvalPolicyError(shortage)
-    remedy = "If the input is sound, this is a bug in evalpolicy. Set EVALPOLICY_DEBUG=1 to see where it arose."
+    remedy = (
+        "If the input is sound, this is a bug in evalpolicy. "
+        "Set EVALPOLICY_DEBUG=1 to see where it arose."
+    )
     return EvalPolicyError(Problem(f"unexpected {type(error).__name__}: {error}", remedy))

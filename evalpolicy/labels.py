@@ -21,13 +21,16 @@ _DECIMAL = re.compile(r"([+-]?\d+)(?:\.(\d*)|,00?)")
 _SCIENTIFIC = re.compile(r"-?[0-9]\.[0-9]+e[+-][0-9]{2}")
 _SYNONYMS = {"true": "1", "false": "0", "-0": "0"}
 
-# As programs print a float. Without a point or a signed exponent, as in 1E5, it may be a product's code.
+# As programs print a float. Without a point or a signed exponent, as in 1E5, it may be a product's
+# code.
 _PRINTED_FLOAT = re.compile(r"-?[0-9](?:\.[0-9]+e[+-]?|e[+-])[0-9]{1,3}", re.IGNORECASE)
 _FRACTION = re.compile(r"(-?)([0-9]*)[.,]([0-9]+)")
 TWO_NUMBERS = re.compile(r"(-?[1-9][0-9]{0,2})([.,])([0-9]{3})")
 """Text such as 1,500, whose mark may be a decimal one or may set off thousands."""
 _TRAILING_ZEROS = re.compile(r"[+-]?[0-9]+\.[0-9]*[1-9]0+")
-_ISO_DURATION = re.compile(r"p(?=t?\d)(?:(\d{1,9})d)?(?:t(?:(\d{1,9})h)?(?:(\d{1,9})m)?(?:(\d{1,15}(?:\.\d+)?)s)?)?")
+_ISO_DURATION = re.compile(
+    r"p(?=t?\d)(?:(\d{1,9})d)?(?:t(?:(\d{1,9})h)?(?:(\d{1,9})m)?(?:(\d{1,15}(?:\.\d+)?)s)?)?"
+)
 _PANDAS_DURATION = re.compile(r"(\d{1,9}) days?(?:,? (\d\d?):(\d\d):(\d\d(?:\.\d+)?))?")
 _WHOLE_MINUTE = re.compile(r"[0-9]{2}:[0-9]{2}:00")
 
@@ -52,14 +55,19 @@ def label_key(text: str) -> str:
 
 
 def plain_spelling(text: str) -> str:
-    """A value as it is shown. Programs differ in when they print a float with an exponent, so none is kept."""
+    """A value as it is shown.
+
+    Programs differ in when they print a float with an exponent, so none is kept.
+    """
     if _PRINTED_FLOAT.fullmatch(text) and math.isfinite(float(text)):
         return format(Decimal(repr(float(text))), "f")
     return text
 
 
 def spelling_key(text: str) -> str:
-    """The form in which group values are compared where zeros matter: version 4.10 is not version 4.1."""
+    """The form in which group values are compared where zeros matter: version 4.10 is not version
+    4.1.
+    """
     key = _folded(text)
     if duration := _ISO_DURATION.fullmatch(key) or _PANDAS_DURATION.fullmatch(key):
         days, hours, minutes, seconds = (Decimal(part or 0) for part in duration.groups())

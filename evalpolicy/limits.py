@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Limits:
-    """Sizes that trade memory for time. Tests pass small ones, so that a few rows go the way that a billion do."""
+    """Sizes that trade memory for time.
+
+    Tests pass small ones, so that a few rows go the way that a billion do.
+    """
 
     batch_rows: int = 2**21
     """The rows in a batch of a Parquet file, an Arrow file, a frame or a join."""
@@ -28,7 +31,8 @@ class Limits:
     thresholds_at_once: int = 6_000_000
     """The thresholds in one chunk of a curve."""
     unsorted_thresholds: int = 1024
-    """With more thresholds than this, scores are put in order before they are looked up among them."""
+    """With more thresholds than this, scores are put in order before they are looked up among them.
+    """
     pending_entries: int = 2**22
     """The entries of batches' histograms that may wait to be added up."""
     sample_stride: int = 1024

@@ -15,9 +15,18 @@ Status: TypeAlias = Literal["pass", "fail", "inconclusive", "waived", "shown", "
 Severity: TypeAlias = Literal["error", "warning"]
 Role: TypeAlias = Literal["data", "labels", "baseline", "tune_on"]
 
-STATUSES_WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "waived", "pass", "shown", "skipped")
+STATUSES_WORST_FIRST: tuple[Status, ...] = (
+    "fail",
+    "inconclusive",
+    "waived",
+    "pass",
+    "shown",
+    "skipped",
+)
 UNMET: tuple[Status, ...] = ("fail", "inconclusive")
-"""The statuses of a rule or a group that is neither known to meet its limit nor excused by a waiver."""
+"""The statuses of a rule or a group that is neither known to meet its limit nor excused by a
+waiver.
+"""
 
 
 def blocks_release(status: Status, severity: Severity) -> bool:
@@ -73,7 +82,9 @@ class Group:
     bound: float | None
     """The confidence bound on the side of the limit."""
     status: Status
-    """Under `gap` and `ratio` a group has no limit of its own: it is shown, skipped, or inconclusive if undefined."""
+    """Under `gap` and `ratio` a group has no limit of its own: it is shown, skipped, or
+    inconclusive if undefined.
+    """
     limit: float | None = None
     interval: tuple[float, float] | None = None
     """Both ends, under two-sided confidence."""
@@ -92,11 +103,17 @@ class Group:
 
 
 def compared_values(groups: Iterable[Group]) -> list[float]:
-    """The values that a gap or a ratio compares: those that are defined, of groups that are not skipped."""
-    return [group.value for group in groups if group.value is not None and group.status != "skipped"]
+    """The values that a gap or a ratio compares: those that are defined, of groups that are not
+    skipped.
+    """
+    return [
+        group.value for group in groups if group.value is not None and group.status != "skipped"
+    ]
 
 
-def worst_first(groups: Iterable[Group], measure: Measure, operator: Operator | None, most: int) -> list[Group]:
+def worst_first(
+    groups: Iterable[Group], measure: Measure, operator: Operator | None, most: int
+) -> list[Group]:
     """The `most` worst groups of a rule, from the worst on. `operator` is None for a `show` rule.
 
     Status comes first, so skipped groups are last. Groups that tie keep their order.
@@ -125,7 +142,10 @@ def _higher_is_better(measure: Measure, operator: Operator | None) -> bool:
 
 
 def _most_extreme_first(groups: list[Group], most: int) -> list[Group]:
-    """The order under a gap or a ratio. Both ends decide those, so the groups in the middle matter least."""
+    """The order under a gap or a ratio.
+
+    Both ends decide those, so the groups in the middle matter least.
+    """
     values = compared_values(groups)
     middle = (min(values, default=0) + max(values, default=0)) / 2
 
@@ -138,7 +158,10 @@ def _most_extreme_first(groups: list[Group], most: int) -> list[Group]:
 
 @dataclass(frozen=True)
 class RuleResult:
-    """The result of one rule. Under `per`, its figures are the worst group's, or those of the gap or ratio."""
+    """The result of one rule.
+
+    Under `per`, its figures are the worst group's, or those of the gap or ratio.
+    """
 
     id: str
     status: Status
@@ -161,7 +184,9 @@ class RuleResult:
 
     @property
     def blocks_release(self) -> bool:
-        """Whether this rule keeps the verdict from being a pass: it is of severity error, unmet and not waived."""
+        """Whether this rule keeps the verdict from being a pass: it is of severity error, unmet and
+        not waived.
+        """
         return blocks_release(self.status, self.severity)
 
 
@@ -202,7 +227,10 @@ class ConstantCosts:
 
 @dataclass(frozen=True)
 class Options:
-    """The options given beside the policy. Paths are relative to the folder that the check ran in."""
+    """The options given beside the policy.
+
+    Paths are relative to the folder that the check ran in.
+    """
 
     as_of: date
     threshold: float | None = None

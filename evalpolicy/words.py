@@ -7,7 +7,9 @@ from collections.abc import Iterable, Sequence
 from evalpolicy.compare import TOLERANCE
 
 LOG_COMMAND = re.compile(r"(##(?:vso)?)\[", re.IGNORECASE)
-"""The start of a command that GitHub Actions or Azure Pipelines acts on, anywhere in a line of a log."""
+"""The start of a command that GitHub Actions or Azure Pipelines acts on, anywhere in a line of a
+log.
+"""
 
 
 def printable(text: str) -> str:
@@ -36,7 +38,9 @@ def quote(text: str) -> str:
 
 
 def listing(items: Iterable[str], most: int = 8, last: str = "and") -> str:
-    """The items as prose: 'a, b and c', or past `most` of them 'a, b and 7 more'. `last` joins the last two."""
+    """The items as prose: 'a, b and c', or past `most` of them 'a, b and 7 more'. `last` joins the
+    last two.
+    """
     names = list(items)
     if len(names) > most:
         return f"{', '.join(names[:most])} and {len(names) - most:,} more"
@@ -85,14 +89,19 @@ def suggestion(word: str, known: Sequence[str]) -> str:
 
 
 def _differ_by_rounding(number: float, limit: float) -> bool:
-    """Whether two numbers of any unit are the same. Whole numbers may be counts, which are exact."""
+    """Whether two numbers of any unit are the same.
+
+    Whole numbers may be counts, which are exact.
+    """
     if number % 1 == 0 and limit % 1 == 0 and abs(limit) <= 2**53:
         return number == limit
     return abs(number - limit) <= TOLERANCE * abs(limit)
 
 
 def figure_beside(number: float | None, limit: float | None) -> str:
-    """A value with as many digits as it takes not to look equal to, or beyond, a limit that it is not."""
+    """A value with as many digits as it takes not to look equal to, or beyond, a limit that it is
+    not.
+    """
     if number is None or limit is None:
         return figure(number)
     if _differ_by_rounding(number, limit):

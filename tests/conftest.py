@@ -1,7 +1,8 @@
 """Fixtures for every test. Tests lie in a folder for each kind:
 
 - unit: one subject's own logic, in this process and on data in memory.
-- oracle: against an independent answer, such as scikit-learn, SciPy, exact fractions or brute force.
+- oracle: against an independent answer, such as scikit-learn, SciPy, exact fractions or brute
+  force.
 - integration: the command, files, git, Dask, the docs and installing.
 
 What several files share is in `support`.

@@ -27,18 +27,26 @@ _SCORE_BINS = 40
 _OF_THE_BASELINE = [Measure(BY_NAME[name]) for name in ("fpr", "recall", "precision")]
 
 
-def _baseline_curve(evaluator: Evaluator) -> tuple[tuple[float | None, float | None, float | None], ...]:
+def _baseline_curve(
+    evaluator: Evaluator,
+) -> tuple[tuple[float | None, float | None, float | None], ...]:
     dataset = evaluator.dataset
     if Model.BASELINE not in dataset.scales or not dataset.is_labelled:
         return ()
-    table = count_all_rows(dataset, evaluator.plan, spread_of_thresholds(evaluator, Model.BASELINE, _POINTS))
+    table = count_all_rows(
+        dataset, evaluator.plan, spread_of_thresholds(evaluator, Model.BASELINE, _POINTS)
+    )
     values = table.values(_OF_THE_BASELINE)
-    fpr, recall, precision = (numbers(undefined_where_due(values[m], m, dataset)[:-1]) for m in _OF_THE_BASELINE)
+    fpr, recall, precision = (
+        numbers(undefined_where_due(values[m], m, dataset)[:-1]) for m in _OF_THE_BASELINE
+    )
     return tuple(zip(fpr, recall, precision, strict=True))
 
 
 def _round_width(lowest: float, highest: float) -> Decimal:
-    """Round edges at a round width hold the same number of whole or rounded scores each, so no bin is a false spike."""
+    """Round edges at a round width hold the same number of whole or rounded scores each, so no bin
+    is a false spike.
+    """
     least = Decimal(highest / _SCORE_BINS - lowest / _SCORE_BINS or 1)
     widths = (Decimal(digit).scaleb(least.adjusted()) for digit in (1, 2, 5, 10))
     return next(width for width in widths if width >= least)
@@ -49,11 +57,19 @@ def _score_bins(evaluator: Evaluator) -> tuple[ScoreBin, ...]:
     width = _round_width(scale.lowest, scale.highest)
     ends = scale.decimals(scale.array([scale.lowest, scale.highest]))
     first, last = (math.floor(Decimal(repr(end)) / width) for end in ends)
-    starts = distinct([scale.array([max(float(number * width), scale.lowest) for number in range(first, last + 1)])])
+    starts = distinct(
+        [
+            scale.array(
+                [max(float(number * width), scale.lowest) for number in range(first, last + 1)]
+            )
+        ]
+    )
     table = count_all_rows(evaluator.dataset, evaluator.plan, Thresholds(Model.JUDGED, starts))
 
     # Each threshold flags one bin more than the one above it.
-    positives, negatives = (np.diff(table.total([cell])[:-1])[::-1].astype(int).tolist() for cell in ("tp", "fp"))
+    positives, negatives = (
+        np.diff(table.total([cell])[:-1])[::-1].astype(int).tolist() for cell in ("tp", "fp")
+    )
     top = min(float((last + 1) * width), sys.float_info.max)
     edges = [scale.sign * edge for edge in [*scale.decimals(starts), top]]
     bins = [

@@ -31,11 +31,16 @@ def _distinct_scores(evaluator: Evaluator, model: Model, *, positives_only: bool
     if dataset.profile.stored_rows > dataset.limits.rows_swept_whole:
         sample = dataset.profile.scores[model].sample(positives_only=positives_only)
         return sample.astype(dataset.scales[model].dtype)
-    return Curve(dataset, evaluator.plan, model, every_score=not positives_only).thresholds().ascending
+    return (
+        Curve(dataset, evaluator.plan, model, every_score=not positives_only).thresholds().ascending
+    )
 
 
 def spread_of_thresholds(evaluator: Evaluator, model: Model, count: int) -> Thresholds:
-    """Every distinct score if there are few. Otherwise half follow the positives, where the curves bend."""
+    """Every distinct score if there are few.
+
+    Otherwise half follow the positives, where the curves bend.
+    """
     scale = evaluator.dataset.scales[model]
     ends = scale.array([scale.lowest, scale.highest])
     scores = distinct([_distinct_scores(evaluator, model, positives_only=False), ends])
@@ -45,7 +50,9 @@ def spread_of_thresholds(evaluator: Evaluator, model: Model, count: int) -> Thre
     return Thresholds(model, distinct([positives, _evenly(scores, max(count - len(positives), 2))]))
 
 
-def default_thresholds(evaluator: Evaluator, count: int, including: Sequence[float | None]) -> list[float | None]:
+def default_thresholds(
+    evaluator: Evaluator, count: int, including: Sequence[float | None]
+) -> list[float | None]:
     """About so many thresholds as a user would state them, from flagging nothing to flagging all."""
     scores = spread_of_thresholds(evaluator, Model.JUDGED, count).ascending.tolist()
     stated = {*stated_thresholds(evaluator.dataset, [math.inf, *scores[::-1]]), *including}
@@ -66,7 +73,8 @@ def points_at(evaluator: Evaluator, stated: Sequence[float | None]) -> list[Poin
             evaluator.evaluate(rule, tables.get(rule.slice)).status_by_candidate, thresholds.size
         )
     beats_chance = {
-        rule.measure: evaluator.evaluate(rule, tables[WHOLE]).holds for rule in (RECALL_ABOVE_FPR, GIVES_BOTH_ANSWERS)
+        rule.measure: evaluator.evaluate(rule, tables[WHOLE]).holds
+        for rule in (RECALL_ABOVE_FPR, GIVES_BOTH_ANSWERS)
     }
 
     reported = reported_measures(evaluator)
@@ -84,7 +92,10 @@ def points_at(evaluator: Evaluator, stated: Sequence[float | None]) -> list[Poin
 
 
 def points_across(evaluator: Evaluator, count: int) -> list[Point]:
-    """About so many points. They include the policy's own threshold, so that the row a reader looks for is there."""
+    """About so many points.
+
+    They include the policy's own threshold, so that the row a reader looks for is there.
+    """
     policy = evaluator.policy
     own = policy.fixed_threshold
     if policy.search and evaluator.dataset.has_both_classes:

@@ -50,17 +50,23 @@ def _counts_decide(policy: Policy, rule: Rule) -> bool:
 
 
 def _counts_as_fixed(policy: Policy, given: Given) -> bool:
-    """Whether to judge the counts as the result of a threshold that the policy fixes, rather than one passed in."""
+    """Whether to judge the counts as the result of a threshold that the policy fixes, rather than
+    one passed in.
+    """
     flagged = given.tp + given.fp
     unflagged = given.fn + given.tn
     if policy.gates_on_decisions and not (flagged and unflagged):
-        # One answer for every row fails beats-chance even if the counts decide none of the rules that ask for it.
+        # One answer for every row fails beats-chance even if the counts decide none of the rules
+        # that ask for it.
         return False
     return policy.fixed_threshold is not None or policy.columns.prediction is not None
 
 
 def _check_counts(policy: Policy, given: Given, as_of: date | str | None) -> Outcome:
-    """The outcome of the rules that counts decide. The counts become four scored rows, judged as any data is."""
+    """The outcome of the rules that counts decide.
+
+    The counts become four scored rows, judged as any data is.
+    """
     positive = policy.positive_class[0]
     negative = f"not {positive}"
     rows = {
@@ -89,10 +95,14 @@ def _check_counts(policy: Policy, given: Given, as_of: date | str | None) -> Out
 def _judge_counts(policy: Policy, index: int, as_of: date | str | None) -> Case:
     test = policy.tests[index]
     assert test.given
-    undecided = tuple(rule.name for rule in policy.rules if rule.gates and not _counts_decide(policy, rule))
+    undecided = tuple(
+        rule.name for rule in policy.rules if rule.gates and not _counts_decide(policy, rule)
+    )
     if undecided and test.expect == "pass":
         message = f"four counts cannot show a pass: they do not decide {listing(undecided, most=3)}"
-        raise PolicyError(policy.problem(("tests", index, "expect"), message, "Give this test a data file."))
+        raise PolicyError(
+            policy.problem(("tests", index, "expect"), message, "Give this test a data file.")
+        )
     return Case(test, _check_counts(policy, test.given, as_of), undecided)
 
 
@@ -112,7 +122,12 @@ def run_tests(policy: Policy, as_of: date | str | None = None) -> list[Case]:
 
 
 def fingerprint(
-    policy: PolicyLike, data: Any, *, labels: Any = None, encoding: str = "utf-8", progress: Progress | None = None
+    policy: PolicyLike,
+    data: Any,
+    *,
+    labels: Any = None,
+    encoding: str = "utf-8",
+    progress: Progress | None = None,
 ) -> DatasetPin:
     """The `dataset` block that pins some rows."""
     loaded = load_policy(policy)

@@ -51,16 +51,31 @@ def check(
 
     The result is true only for a pass.
 
-    `data`, `labels`, `baseline` and `tune_on` are each a path, a list of paths, a Polars or pandas frame, an Arrow
-    table, or a dict of arrays. `record` hashes the files while they are read, and `charts` works out the report's
-    curves while the rows are at hand; otherwise each is done when first asked for. `limits` is for tests.
+    `data`, `labels`, `baseline` and `tune_on` are each a path, a list of paths, a Polars or pandas
+    frame, an Arrow table, or a dict of arrays. `record` hashes the files while they are read, and
+    `charts` works out the report's curves while the rows are at hand; otherwise each is done when
+    first asked for. `limits` is for tests.
     """
     loaded = load_policy(policy)
     if loaded.dataset and not loaded.columns.id:
         raise PolicyError(pin_without_id(loaded))
-    given: dict[Role, Any] = {"data": data, "labels": labels, "baseline": baseline, "tune_on": tune_on}
+    given: dict[Role, Any] = {
+        "data": data,
+        "labels": labels,
+        "baseline": baseline,
+        "tune_on": tune_on,
+    }
     options = make_options(threshold, baseline_threshold, as_of, encoding)
-    return evaluate(loaded, given, options, dask=dask, record=record, charts=charts, progress=progress, limits=limits)
+    return evaluate(
+        loaded,
+        given,
+        options,
+        dask=dask,
+        record=record,
+        charts=charts,
+        progress=progress,
+        limits=limits,
+    )
 
 
 def evaluate(
@@ -78,10 +93,15 @@ def evaluate(
     loaded = with_relative_files(policy)
     check_options(loaded, options, {role for role, value in given.items() if value is not None})
     sources = open_sources(loaded, given, options.encoding, limits)
-    with hasher(sources, start_now=record) as sha256, executor_for(dask, progress, limits) as executor:
+    with (
+        hasher(sources, start_now=record) as sha256,
+        executor_for(dask, progress, limits) as executor,
+    ):
         datasets = open_datasets(loaded, sources, executor, limits)
         judged = datasets[0]
-        evaluator = evaluator_of(judged, Plan(loaded, loaded.rules, reports_ranking=judged.is_labelled), options)
+        evaluator = evaluator_of(
+            judged, Plan(loaded, loaded.rules, reports_ranking=judged.is_labelled), options
+        )
         tuning = None
         if "tune_on" in sources:
             tuning = evaluator_of(datasets[1], tuning_plan(loaded, datasets[1]), options)

@@ -41,28 +41,45 @@ def make_options(threshold: Any, baseline: Any, as_of: str | date | None, encodi
     )
 
 
-def open_sources(policy: Policy, given: Mapping[Role, Any], encoding: str, limits: Limits = DEFAULT_LIMITS) -> Sources:
-    """The files or the table that each argument stands for. Their parts are numbered in one sequence."""
+def open_sources(
+    policy: Policy, given: Mapping[Role, Any], encoding: str, limits: Limits = DEFAULT_LIMITS
+) -> Sources:
+    """The files or the table that each argument stands for.
+
+    Their parts are numbered in one sequence.
+    """
     if given.get("labels") is not None and not policy.columns.id:
-        raise PolicyError(policy.problem(("columns",), "--labels joins on an id", "Name its column under columns.id."))
+        raise PolicyError(
+            policy.problem(
+                ("columns",), "--labels joins on an id", "Name its column under columns.id."
+            )
+        )
     sources: Sources = {}
     for role, value in given.items():
         if value is not None or role == "data":
             parts_before = sum(len(source.parts) for source in sources.values())
-            sources[role] = Source(value, role, encoding=encoding, first=parts_before, limits=limits)
+            sources[role] = Source(
+                value, role, encoding=encoding, first=parts_before, limits=limits
+            )
     if sum(source.paths.count(STDIN) for source in sources.values()) > 1:
-        raise DataError(Problem("standard input can be read once", "Save the other input to a file."))
+        raise DataError(
+            Problem("standard input can be read once", "Save the other input to a file.")
+        )
     return sources
 
 
 def with_paths(options: Options, sources: Sources) -> Options:
     """The options with the path of each input, as a record holds them."""
-    paths: dict[str, Any] = {role: tuple(map(relative, source.paths)) for role, source in sources.items()}
+    paths: dict[str, Any] = {
+        role: tuple(map(relative, source.paths)) for role, source in sources.items()
+    }
     return replace(options, **paths)
 
 
 @contextmanager
-def executor_for(dask: str | None, progress: Progress | None, limits: Limits = DEFAULT_LIMITS) -> Iterator[Executor]:
+def executor_for(
+    dask: str | None, progress: Progress | None, limits: Limits = DEFAULT_LIMITS
+) -> Iterator[Executor]:
     """This machine's threads, or the Dask scheduler that --dask names."""
     if dask is None:
         yield Executor(progress)
@@ -73,10 +90,14 @@ def executor_for(dask: str | None, progress: Progress | None, limits: Limits = D
             yield executor
 
 
-def open_datasets(policy: Policy, sources: Sources, executor: Executor, limits: Limits) -> list[Dataset]:
+def open_datasets(
+    policy: Policy, sources: Sources, executor: Executor, limits: Limits
+) -> list[Dataset]:
     """The judged rows, then the tuning rows if there are any."""
     labels = sources.get("labels")
-    inputs = [Inputs(sources["data"], labels, sources.get("baseline"), other_data=sources.get("tune_on"))]
+    inputs = [
+        Inputs(sources["data"], labels, sources.get("baseline"), other_data=sources.get("tune_on"))
+    ]
     if "tune_on" in sources:
         # A baseline file must cover the tuning rows only where its rules steer the search.
         baseline = None
@@ -93,13 +114,23 @@ def open_datasets(policy: Policy, sources: Sources, executor: Executor, limits: 
 
 def evaluator_of(dataset: Dataset, plan: Plan, options: Options) -> Evaluator:
     """A dataset's evaluator under a plan and some options."""
-    return Evaluator(dataset, plan, as_of=options.as_of, baseline_threshold=baseline_threshold(plan.policy, options))
+    return Evaluator(
+        dataset,
+        plan,
+        as_of=options.as_of,
+        baseline_threshold=baseline_threshold(plan.policy, options),
+    )
 
 
 def tuning_plan(policy: Policy, tuning: Dataset) -> Plan:
-    """Only error rules steer a search, and those against the baseline only if the tuning rows have one."""
+    """Only error rules steer a search, and those against the baseline only if the tuning rows have
+    one.
+    """
     has_baseline = Model.BASELINE in tuning.schema.outputs
-    return Plan(policy, [rule for rule in policy.rules if rule.gates and (has_baseline or not rule.uses_baseline)])
+    return Plan(
+        policy,
+        [rule for rule in policy.rules if rule.gates and (has_baseline or not rule.uses_baseline)],
+    )
 
 
 @contextmanager
@@ -109,7 +140,9 @@ def hasher(sources: Sources, *, start_now: bool) -> Iterator[Callable[[File], st
         yield File.sha256
         return
     pool = ThreadPoolExecutor(1)
-    started = {file: pool.submit(file.sha256) for source in sources.values() for file in source.files}
+    started = {
+        file: pool.submit(file.sha256) for source in sources.values() for file in source.files
+    }
     try:
         yield lambda file: started[file].result()
     finally:
@@ -120,7 +153,11 @@ def inventory(
     sources: Sources, datasets: list[Dataset], sha256: Callable[[File], str | None]
 ) -> Callable[[], tuple[Input, ...]]:
     """A function that lists what was read. It hashes the files when it is first called."""
-    counts = {number: count for dataset in datasets for number, count in dataset.profile.log.rows_read.items()}
+    counts = {
+        number: count
+        for dataset in datasets
+        for number, count in dataset.profile.log.rows_read.items()
+    }
 
     @cache
     def inputs() -> tuple[Input, ...]:

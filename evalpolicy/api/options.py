@@ -46,7 +46,9 @@ def text_encoding(name: str) -> str:
     try:
         "a".encode(name)
     except (LookupError, ValueError):
-        raise PolicyError(Problem(f"--encoding: unknown encoding {quote(name)}", "Try cp1252 or utf-16.")) from None
+        raise PolicyError(
+            Problem(f"--encoding: unknown encoding {quote(name)}", "Try cp1252 or utf-16.")
+        ) from None
     return name
 
 
@@ -64,7 +66,9 @@ def with_relative_files(policy: Policy) -> Policy:
 
 
 def baseline_threshold(policy: Policy, options: Options) -> float | None:
-    """The threshold that the baseline runs with: its own if one is stated, or else the policy's fixed one."""
+    """The threshold that the baseline runs with: its own if one is stated, or else the policy's
+    fixed one.
+    """
     if policy.baseline_threshold is not None:
         return policy.baseline_threshold
     if options.baseline_threshold is not None:
@@ -87,21 +91,31 @@ def _bounds_after_search(policy: Policy) -> Iterator[Problem]:
     for rule in policy.rules:
         if rule.needs_threshold and rule.confidence:
             message = "a confidence bound does not hold at a threshold searched on the same rows"
-            remedy = "Fix the threshold in the policy, pass --threshold X, or search on other rows with --tune-on FILE."
+            remedy = (
+                "Fix the threshold in the policy, pass --threshold X, "
+                "or search on other rows with --tune-on FILE."
+            )
             yield policy.problem(("rules", policy.rules.index(rule), "confidence"), message, remedy)
 
 
-def _threshold_problems(policy: Policy, options: Options, *, has_tuning_data: bool) -> Iterator[Problem]:
+def _threshold_problems(
+    policy: Policy, options: Options, *, has_tuning_data: bool
+) -> Iterator[Problem]:
     is_given = options.threshold is not None
     if is_given and policy.columns.prediction:
-        yield policy.problem(("columns",), "a predicted label has no threshold", "Remove --threshold.")
+        yield policy.problem(
+            ("columns",), "a predicted label has no threshold", "Remove --threshold."
+        )
     elif is_given and policy.fixed_threshold is not None:
         message = f"the policy fixes the threshold at {exact(policy.fixed_threshold)}"
         yield policy.problem(("threshold",), message, "Remove --threshold, or change the policy.")
 
     is_searched = policy.search is not None and not is_given
     if has_tuning_data and not is_searched:
-        yield Problem("--tune-on needs a threshold to search for", "Remove it, or search: threshold: cheapest.")
+        yield Problem(
+            "--tune-on needs a threshold to search for",
+            "Remove it, or search: threshold: cheapest.",
+        )
     if is_searched and not has_tuning_data:
         yield from _bounds_after_search(policy)
 
@@ -112,7 +126,9 @@ def _threshold_problems(policy: Policy, options: Options, *, has_tuning_data: bo
 
 def _baseline_problems(policy: Policy, options: Options, *, from_file: bool) -> Iterator[Problem]:
     if from_file and policy.columns.baseline_score:
-        yield policy.problem(("columns", "baseline_score"), "the baseline is given twice", "Remove --baseline.")
+        yield policy.problem(
+            ("columns", "baseline_score"), "the baseline is given twice", "Remove --baseline."
+        )
     if options.baseline_threshold is not None and policy.baseline_threshold is not None:
         message = "the baseline's threshold is given twice"
         yield policy.problem(("baseline_threshold",), message, "Remove --baseline-threshold.")
@@ -129,21 +145,32 @@ def _baseline_problems(policy: Policy, options: Options, *, from_file: bool) -> 
             yield policy.problem(path, "the rule needs a baseline", remedy)
         elif rule.needs_threshold and lacks_threshold:
             remedy = "Write baseline_threshold: X, or pass --baseline-threshold X."
-            yield policy.problem(path, "the rule needs the threshold that the baseline runs with", remedy)
+            yield policy.problem(
+                path, "the rule needs the threshold that the baseline runs with", remedy
+            )
         elif rule.confidence and from_file and not policy.columns.id:
-            yield policy.problem(path, "a baseline matched by position allows no confidence", "Name columns.id.")
+            yield policy.problem(
+                path, "a baseline matched by position allows no confidence", "Name columns.id."
+            )
 
 
 def pin_without_id(policy: Policy) -> Problem:
     """The problem of a dataset that names no id."""
     message = "a dataset needs columns.id: without one it pins only how many rows each class has"
-    remedy = "Name a column that identifies each row under columns.id, and run `evalpolicy fingerprint`."
+    remedy = (
+        "Name a column that identifies each row under columns.id, and run `evalpolicy fingerprint`."
+    )
     key = "dataset" if policy.dataset else "columns"
     return policy.problem((key,), message, remedy)
 
 
-def check_options(policy: Policy, options: Options, given: set[str], *, needs_threshold: bool = True) -> None:
-    """Raise PolicyError unless the options fit the policy. `given` names the files that came beside the data."""
+def check_options(
+    policy: Policy, options: Options, given: set[str], *, needs_threshold: bool = True
+) -> None:
+    """Raise PolicyError unless the options fit the policy.
+
+    `given` names the files that came beside the data.
+    """
     problems: list[Problem] = []
     if needs_threshold:
         problems += _threshold_problems(policy, options, has_tuning_data="tune_on" in given)

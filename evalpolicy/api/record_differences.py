@@ -22,8 +22,12 @@ _ABSENT = object()
 
 
 def _rounding_error(figure: float) -> float:
-    """How far a sum of weights may differ between machines. Counts and thresholds may not differ at all."""
-    # A part in a billion, and a hundredth of that for large sums, where it could otherwise hide a whole error's cost.
+    """How far a sum of weights may differ between machines.
+
+    Counts and thresholds may not differ at all.
+    """
+    # A part in a billion, and a hundredth of that for large sums, where it could otherwise hide a
+    # whole error's cost.
     scale = min(abs(figure), max(1.0, abs(figure) / 100))
     noise_around_zero = 1e-14
     return 1e-9 * scale + noise_around_zero
@@ -84,7 +88,9 @@ class RecordComparison:
         if self.unrecorded:
             remarks.append(f"The record holds no {listing(self.unrecorded, last='or')}.")
         if self.now_undefined:
-            remarks.append(f"This release leaves {listing(self.now_undefined)} undefined on these rows.")
+            remarks.append(
+                f"This release leaves {listing(self.now_undefined)} undefined on these rows."
+            )
         return remarks
 
     def _compare(self, stored: Any, fresh: Any, path: str) -> None:
@@ -94,16 +100,29 @@ class RecordComparison:
             return
         if isinstance(stored, dict) and isinstance(fresh, dict):
             for key in stored | fresh:
-                self._compare(stored.get(key, _ABSENT), fresh.get(key, _ABSENT), f"{path}.{key}".removeprefix("."))
+                self._compare(
+                    stored.get(key, _ABSENT),
+                    fresh.get(key, _ABSENT),
+                    f"{path}.{key}".removeprefix("."),
+                )
         elif isinstance(stored, list) and isinstance(fresh, list) and len(stored) == len(fresh):
             for index, (then, now) in enumerate(zip(stored, fresh, strict=True)):
                 self._compare(then, now, f"{path}[{index}]")
         elif isinstance(stored, list) and isinstance(fresh, list):
-            self.differences.append(f"{path} has {len(stored):,} in the record and {len(fresh):,} now")
-        elif self.other_release and path.startswith("metrics.") and fresh is None and type(stored) is float:
+            self.differences.append(
+                f"{path} has {len(stored):,} in the record and {len(fresh):,} now"
+            )
+        elif (
+            self.other_release
+            and path.startswith("metrics.")
+            and fresh is None
+            and type(stored) is float
+        ):
             self.now_undefined.append(path.removeprefix("metrics."))
         elif not self._equal(stored, fresh, path):
-            self.differences.append(f"{path} is {_shown(stored)} in the record and {_shown(fresh)} now")
+            self.differences.append(
+                f"{path} is {_shown(stored)} in the record and {_shown(fresh)} now"
+            )
 
     def _equal(self, stored: Any, fresh: Any, path: str) -> bool:
         if type(fresh) is float and type(stored) in (int, float) and "threshold" not in path:
@@ -111,4 +130,8 @@ class RecordComparison:
             return bool(fresh - allowed <= stored <= fresh + allowed)
         if stored == fresh:
             return isinstance(stored, bool) == isinstance(fresh, bool)
-        return self.other_release and bool(_SPELT_BY_DATA.fullmatch(path)) and _same_value(stored, fresh)
+        return (
+            self.other_release
+            and bool(_SPELT_BY_DATA.fullmatch(path))
+            and _same_value(stored, fresh)
+        )

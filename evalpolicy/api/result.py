@@ -16,7 +16,10 @@ def _no_curves() -> None:
 
 @dataclass(frozen=True, repr=False)
 class Result(Outcome):
-    """The outcome of a check, as `check` returns it. It prints as the report and converts to the audit record."""
+    """The outcome of a check, as `check` returns it.
+
+    It prints as the report and converts to the audit record.
+    """
 
     curves: Callable[[], Curves | None] = field(default=_no_curves, compare=False)
     """The charts' points. They are worked out on the first call, from the same data."""
@@ -38,7 +41,8 @@ class Result(Outcome):
     def _repr_html_(self) -> str | None:
         """The HTML report, for a notebook.
 
-        None makes the notebook show the text, as it should without the html extra or once the files are gone.
+        None makes the notebook show the text, as it should without the html extra or once the files
+        are gone.
         """
         from evalpolicy.report import html
 

@@ -9,7 +9,16 @@ from typing import Any
 from evalpolicy.api.options import today
 from evalpolicy.errors import DataError, EvalPolicyError, PolicyError, Problem
 from evalpolicy.policy import Policy, read_policy
-from evalpolicy.review import Change, Comparison, Effect, Finding, Review, Verdicts, compare, findings
+from evalpolicy.review import (
+    Change,
+    Comparison,
+    Effect,
+    Finding,
+    Review,
+    Verdicts,
+    compare,
+    findings,
+)
 from evalpolicy.review.diff import contents
 from evalpolicy.review.found import Found
 from evalpolicy.review.git import Repository
@@ -29,10 +38,16 @@ class Trial:
         for key in ("labels", "baseline", "tune_on"):
             sources += self.options.get(key) or ()
         if any(source == "-" or Path(source).is_fifo() for source in sources):
-            raise DataError(Problem("diff reads the data twice, so it cannot come from a pipe", "Save it to a file."))
+            raise DataError(
+                Problem(
+                    "diff reads the data twice, so it cannot come from a pipe", "Save it to a file."
+                )
+            )
 
     def judge(self, policy: Policy) -> tuple[str, tuple[str, ...], tuple[Problem, ...]]:
-        """A policy's verdict on the data, the reasons why it is not a pass, and the problems of an error."""
+        """A policy's verdict on the data, the reasons why it is not a pass, and the problems of an
+        error.
+        """
         # Only --data needs the readers and the engine, and lint runs on every commit.
         from evalpolicy.api.check import check
 
@@ -49,7 +64,12 @@ def _changes(old: Found | None, new: Found | None) -> tuple[Change, ...]:
         return (Change("looser", "the policy was deleted"),)
     if new.policy is None:
         if old and old.policy is None and old.text == new.text:
-            return (Change("same", f"the file was not a valid policy and still is not: {new.problems[0].message}"),)
+            return (
+                Change(
+                    "same",
+                    f"the file was not a valid policy and still is not: {new.problems[0].message}",
+                ),
+            )
         effect: Effect = "looser" if old else "new"
         return (Change(effect, f"the policy cannot be read: {new.problems[0].message}"),)
     if old is None:
@@ -59,7 +79,9 @@ def _changes(old: Found | None, new: Found | None) -> tuple[Change, ...]:
     return compare(old.policy, new.policy)
 
 
-def _review(pairs: list[Pair], *, strict: bool, trial: Trial | None, against: str | None = None) -> Review:
+def _review(
+    pairs: list[Pair], *, strict: bool, trial: Trial | None, against: str | None = None
+) -> Review:
     comparisons: list[Comparison] = []
     problems: list[Problem] = []
     for pair in pairs:
@@ -75,7 +97,9 @@ def _review(pairs: list[Pair], *, strict: bool, trial: Trial | None, against: st
         if trial and len(usable) == 2 and (changes or len(pairs) == 1):
             before, old_reasons, _ = trial.judge(usable[0])
             after, new_reasons, errors = trial.judge(usable[1])
-            verdicts = Verdicts(old=before, new=after, old_reasons=old_reasons, new_reasons=new_reasons)
+            verdicts = Verdicts(
+                old=before, new=after, old_reasons=old_reasons, new_reasons=new_reasons
+            )
             problems += errors
         if changes or verdicts or against is None:
             comparison = Comparison(
@@ -107,13 +131,19 @@ def diff(old: str, new: str, *, strict: bool = False, trial: Trial | None = None
             problems += error.problems
     for policy in sides:
         if trial and not policy.complete:
-            problems.append(policy.problem((), "a policy with no positive_class cannot judge data", "Remove --data."))
+            problems.append(
+                policy.problem(
+                    (), "a policy with no positive_class cannot judge data", "Remove --data."
+                )
+            )
     if problems:
         raise PolicyError(*dict.fromkeys(problems))
     return _review([Pair(Found.of(sides[0]), Found.of(sides[1]))], strict=strict, trial=trial)
 
 
-def diff_against(ref: str, paths: Sequence[str] = (), *, strict: bool = False, trial: Trial | None = None) -> Review:
+def diff_against(
+    ref: str, paths: Sequence[str] = (), *, strict: bool = False, trial: Trial | None = None
+) -> Review:
     """The review of what the work tree changes since the merge base of `ref` and HEAD."""
     with Repository.around(Path()) as repository:
         base = repository.merge_base(ref)

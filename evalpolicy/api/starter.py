@@ -68,7 +68,9 @@ higher_score_means: positive
 
 
 class _Companion(NamedTuple):
-    """The column that a starter names beside the labels: a model's output, or the groups of an audit."""
+    """The column that a starter names beside the labels: a model's output, or the groups of an
+    audit.
+    """
 
     role: Literal["score", "prediction", "per"]
     column: Column
@@ -94,7 +96,10 @@ def _name_matches(column: Column, pattern: re.Pattern[str]) -> bool:
 
 
 def _named(columns: list[Column], name: str) -> Column:
-    """The column of that name. An empty one stands in if there is none, which leaves `check` to say so."""
+    """The column of that name.
+
+    An empty one stands in if there is none, which leaves `check` to say so.
+    """
     for column in columns:
         if label_key(column.name) == label_key(name):
             return column
@@ -119,7 +124,11 @@ def _guess_labels(columns: list[Column], positive: str) -> Column:
         message = f"no column holds {quote(positive)}; the columns are {names}"
         raise DataError(Problem(message, "Check --positive-class."))
     # An id or an amount can hold a 1 too.
-    likely = [column for column in holding if len(column.keys) <= _MOST_CATEGORIES or _name_matches(column, _LABEL)]
+    likely = [
+        column
+        for column in holding
+        if len(column.keys) <= _MOST_CATEGORIES or _name_matches(column, _LABEL)
+    ]
     return max(likely or holding, key=_signs_of_labels)
 
 
@@ -127,14 +136,24 @@ def _signs_of_scores(column: Column, positive: str) -> tuple[bool, bool, bool]:
     """What suggests that a column holds the positive class's scores, the strongest sign first."""
     words_of_name = re.split(r"[\W_]+", label_key(column.name))
     could_be_probabilities = column.numbers is not None and column.numbers.is_between(0, 1).all()
-    return label_key(positive) in words_of_name, _name_matches(column, _OUTPUT), could_be_probabilities
+    return (
+        label_key(positive) in words_of_name,
+        _name_matches(column, _OUTPUT),
+        could_be_probabilities,
+    )
 
 
 def _guess_output(columns: list[Column], labels: Column, positive: str) -> _Companion | None:
-    candidates = [column for column in columns if column is not labels and not _name_matches(column, _NOT_A_SCORE)]
+    candidates = [
+        column
+        for column in columns
+        if column is not labels and not _name_matches(column, _NOT_A_SCORE)
+    ]
     predictions = [column for column in candidates if column.keys <= labels.keys]
     named_predictions = [column for column in predictions if _name_matches(column, _OUTPUT)]
-    scores = [column for column in candidates if column.numbers is not None and column not in predictions]
+    scores = [
+        column for column in candidates if column.numbers is not None and column not in predictions
+    ]
     if scores:
         likeliest = max(scores, key=lambda column: _signs_of_scores(column, positive))
         if any(_signs_of_scores(likeliest, positive)) or not named_predictions:
@@ -177,11 +196,20 @@ def _policy_text(data: str, *, positive: str, labels: Column, companion: _Compan
     )
 
 
-def starter(data: str, positive: str, *, label: str | None, score: str | None, encoding: str) -> str:
-    """The text of a policy that `check` accepts for this file. Columns that are not named are guessed."""
+def starter(
+    data: str, positive: str, *, label: str | None, score: str | None, encoding: str
+) -> str:
+    """The text of a policy that `check` accepts for this file.
+
+    Columns that are not named are guessed.
+    """
     source = Source(data, "data", encoding=text_encoding(encoding))
     if not label_key(positive) or source.spooled:
-        raise PolicyError(Problem("init needs a file, and the label to catch", "Pass FILE --positive-class LABEL."))
+        raise PolicyError(
+            Problem(
+                "init needs a file, and the label to catch", "Pass FILE --positive-class LABEL."
+            )
+        )
     columns = preview(source.files)
     if label:
         labels = _named(columns, label)
@@ -197,7 +225,9 @@ def starter(data: str, positive: str, *, label: str | None, score: str | None, e
     if companion is None and not label and not _name_matches(labels, _LABEL):
         companion = _guess_groups(columns, decisions=labels)
     if companion is None:
-        raise DataError(Problem("no column holds scores or predicted labels", "Name it with --score."))
+        raise DataError(
+            Problem("no column holds scores or predicted labels", "Name it with --score.")
+        )
 
     text = _policy_text(data, positive=positive, labels=labels, companion=companion)
     policy = read_policy("policy.yaml", lambda _: text.encode())

@@ -5,7 +5,14 @@ from datetime import date
 from typing import Any
 
 from evalpolicy.analysis.sweep import points_across, points_at
-from evalpolicy.api.inputs import PolicyLike, evaluator_of, executor_for, make_options, open_datasets, open_sources
+from evalpolicy.api.inputs import (
+    PolicyLike,
+    evaluator_of,
+    executor_for,
+    make_options,
+    open_datasets,
+    open_sources,
+)
 from evalpolicy.api.options import check_options, finite
 from evalpolicy.engine.plan import Plan
 from evalpolicy.errors import PolicyError, Problem
@@ -32,16 +39,26 @@ def sweep(
     progress: Progress | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> list[Point]:
-    """Counts, metrics and whether the rules hold: `at` these thresholds, or at about `points` across the scores."""
+    """Counts, metrics and whether the rules hold: `at` these thresholds, or at about `points`
+    across the scores.
+    """
     loaded = load_policy(policy)
     if loaded.columns.prediction:
-        raise PolicyError(loaded.problem(("columns",), "a predicted label has no threshold to sweep", "Name a score."))
+        raise PolicyError(
+            loaded.problem(
+                ("columns",), "a predicted label has no threshold to sweep", "Name a score."
+            )
+        )
     if not 2 <= points <= MOST_POINTS:
         raise PolicyError(Problem(f"--points is from 2 to {MOST_POINTS:,}"))
     thresholds = None if at is None else [finite(value, "--at") for value in at]
     options = make_options(None, baseline_threshold, as_of, encoding)
-    check_options(loaded, options, set() if baseline is None else {"baseline"}, needs_threshold=False)
-    sources = open_sources(loaded, {"data": data, "labels": labels, "baseline": baseline}, options.encoding, limits)
+    check_options(
+        loaded, options, set() if baseline is None else {"baseline"}, needs_threshold=False
+    )
+    sources = open_sources(
+        loaded, {"data": data, "labels": labels, "baseline": baseline}, options.encoding, limits
+    )
     with executor_for(dask, progress, limits) as executor:
         (dataset,) = open_datasets(loaded, sources, executor, limits)
         evaluator = evaluator_of(dataset, Plan(loaded, loaded.rules), options)

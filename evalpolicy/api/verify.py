@@ -131,7 +131,11 @@ def _locate(record: str, role: Role, run: _StoredRun) -> list[str] | None:
     for base in [beside_the_record, Path(), *above]:
         if all((base / path).exists() for path in paths):
             return [os.path.relpath(base / path) for path in paths]
-    raise DataError(Problem(f"cannot find the record's {role}, {', '.join(paths)}", f"Give its place as {option}."))
+    raise DataError(
+        Problem(
+            f"cannot find the record's {role}, {', '.join(paths)}", f"Give its place as {option}."
+        )
+    )
 
 
 def _changed_bytes(policy: Policy, given: Mapping[Role, Any], run: _StoredRun) -> Iterator[str]:
@@ -139,7 +143,9 @@ def _changed_bytes(policy: Policy, given: Mapping[Role, Any], run: _StoredRun) -
     for role, source in open_sources(policy, given, run.options.encoding).items():
         recorded = [item for item in run.inputs if item.role == role]
         if len(recorded) != len(source.files):
-            yield f"the record lists {len(recorded)} {role} files, and there are {len(source.files)}"
+            yield (
+                f"the record lists {len(recorded)} {role} files, and there are {len(source.files)}"
+            )
         for item, file in zip(recorded, source.files, strict=False):
             if item.sha256 is None:
                 yield f"{file.name}: the record holds no SHA-256 to compare with"
@@ -180,7 +186,9 @@ def _number_at(record: dict[str, Any], part: str, key: str) -> float | None:
     return None
 
 
-def _searched_thresholds(record: dict[str, Any], fresh: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _searched_thresholds(
+    record: dict[str, Any], fresh: dict[str, Any]
+) -> Iterator[tuple[str, str]]:
     """Where the two records each hold a number that a search printed, and the numbers differ."""
     places = [("alternative", "threshold")]
     if fresh["threshold"]["source"] in ("search", "tuned"):
@@ -206,7 +214,9 @@ def _causes(record: dict[str, Any], fresh: dict[str, Any]) -> Iterator[str]:
     yield "CHANGELOG.md lists what has changed since."
 
 
-def verify(path: str, given: Mapping[Role, Sequence[str] | None], progress: Progress | None = None) -> Verification:
+def verify(
+    path: str, given: Mapping[Role, Sequence[str] | None], progress: Progress | None = None
+) -> Verification:
     """Recompute the record at a path, and say what differs.
 
     `given` says where inputs are now. The others are looked for at their recorded paths.
@@ -216,13 +226,18 @@ def verify(path: str, given: Mapping[Role, Sequence[str] | None], progress: Prog
     options = run.options
     paths: dict[Role, Any] = {role: given.get(role) or _locate(path, role, run) for role in _ROLES}
     if any("-" in (found or ()) for found in paths.values()):
-        raise DataError(Problem("verify reads files, not standard input", "Save the data to a file."))
+        raise DataError(
+            Problem("verify reads files, not standard input", "Save the data to a file.")
+        )
     changed = tuple(_changed_bytes(policy, paths, run))
     verdict = str(record.get("verdict"))
     release = run.versions.get("evalpolicy", __version__)
     other_release = release != __version__
     checked_options = make_options(
-        options.threshold, options.baseline_threshold, as_of=options.as_of, encoding=options.encoding
+        options.threshold,
+        options.baseline_threshold,
+        as_of=options.as_of,
+        encoding=options.encoding,
     )
     checked_options = replace(checked_options, as_of_given=options.as_of_given)
     try:
@@ -230,7 +245,9 @@ def verify(path: str, given: Mapping[Role, Sequence[str] | None], progress: Prog
     except DataError as error:
         if not (changed or other_release):
             raise
-        refusals = tuple(f"the data is now refused: {problem.message}" for problem in error.problems)
+        refusals = tuple(
+            f"the data is now refused: {problem.message}" for problem in error.problems
+        )
         return Verification(verdict, changed_bytes=changed, changed_results=refusals, remarks=())
 
     remarks = []
@@ -238,14 +255,21 @@ def verify(path: str, given: Mapping[Role, Sequence[str] | None], progress: Prog
         then = record[part][key]
         now = fresh[part][key]
         if _flag_the_same_rows([then, now], policy=policy, paths=paths, options=options):
-            remarks.append(f"{part}.{key} is {then!r} in the record and {now!r} now, which make the same decisions.")
+            remarks.append(
+                f"{part}.{key} is {then!r} in the record and {now!r} now, "
+                "which make the same decisions."
+            )
             fresh[part][key] = then
     comparison = RecordComparison(other_release)
-    comparison.compare(_comparable(record, same_bytes=not changed), _comparable(fresh, same_bytes=not changed))
+    comparison.compare(
+        _comparable(record, same_bytes=not changed), _comparable(fresh, same_bytes=not changed)
+    )
     remarks += comparison.remarks
     if other_release:
         remarks.append(f"Release {release} made the record, so its wording was not compared.")
         if comparison.differences and not changed:
             remarks += _causes(record, fresh)
     differences = tuple(comparison.differences)
-    return Verification(verdict, changed_bytes=changed, changed_results=differences, remarks=tuple(remarks))
+    return Verification(
+        verdict, changed_bytes=changed, changed_results=differences, remarks=tuple(remarks)
+    )

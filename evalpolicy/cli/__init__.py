@@ -9,7 +9,10 @@ from evalpolicy.cli import process
 
 
 def _report_failed_start(error: BaseException) -> None:
-    """Say why the command did not start. The installation may be broken, so any step here can fail too."""
+    """Say why the command did not start.
+
+    The installation may be broken, so any step here can fail too.
+    """
     message = f"evalpolicy could not start: {error!r}"
     if isinstance(error, KeyboardInterrupt):
         message = "interrupted before there was a verdict"

@@ -16,7 +16,11 @@ from evalpolicy.version import __version__
 _INTERRUPTED = 130
 """What Typer makes of Ctrl-C."""
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 app.command()(gate.check)
 app.command()(gate.sweep)
 app.command()(authoring.init)
@@ -37,9 +41,14 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _gate(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
 ) -> None:
-    """A release gate for classifiers. Exit 0: pass. 1: fail or inconclusive. 2: could not evaluate."""
+    """A release gate for classifiers.
+
+    Exit 0: pass. 1: fail or inconclusive. 2: could not evaluate.
+    """
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -48,7 +57,9 @@ def run(arguments: Sequence[str]) -> int:
         complain(report_failure(arguments, closed))
         return 2
     try:
-        code = typer.main.get_command(app).main(list(arguments), "evalpolicy", standalone_mode=False)
+        code = typer.main.get_command(app).main(
+            list(arguments), "evalpolicy", standalone_mode=False
+        )
         if code == _INTERRUPTED:
             raise KeyboardInterrupt
         if code is None:
@@ -57,7 +68,9 @@ def run(arguments: Sequence[str]) -> int:
             return int(code)
         return 2
     except typer.TyperException as usage:
-        problem = Problem(usage.format_message(), "Run evalpolicy --help, or evalpolicy COMMAND --help.")
+        problem = Problem(
+            usage.format_message(), "Run evalpolicy --help, or evalpolicy COMMAND --help."
+        )
         failure = report_failure(arguments, EvalPolicyError(problem))
     except BaseException as error:
         failure = as_failure(error)

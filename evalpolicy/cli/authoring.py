@@ -16,10 +16,16 @@ if TYPE_CHECKING:
 
 
 def init(
-    data: Annotated[str, Argument(metavar="DATA", help="A file of predictions, or a folder of parts.")],
+    data: Annotated[
+        str, Argument(metavar="DATA", help="A file of predictions, or a folder of parts.")
+    ],
     positive_class: Annotated[str, Option(metavar="LABEL", help="The label to catch.")],
-    label: Annotated[str | None, Option(metavar="COLUMN", help="The true class. Default: guessed.")] = None,
-    score: Annotated[str | None, Option(metavar="COLUMN", help="The model's score. Default: guessed.")] = None,
+    label: Annotated[
+        str | None, Option(metavar="COLUMN", help="The true class. Default: guessed.")
+    ] = None,
+    score: Annotated[
+        str | None, Option(metavar="COLUMN", help="The model's score. Default: guessed.")
+    ] = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Print a commented starter policy for a file."""
@@ -31,7 +37,8 @@ def init(
 
 
 def test(
-    policies: Annotated[list[str], Argument(metavar="POLICY...", help="Policy files.")], as_of: options.AsOf = None
+    policies: Annotated[list[str], Argument(metavar="POLICY...", help="Policy files.")],
+    as_of: options.AsOf = None,
 ) -> None:
     """Run the policies' own tests: exit 1 if one gets another verdict than it expects."""
     from evalpolicy.api.authoring import run_tests
@@ -42,7 +49,8 @@ def test(
     for path in policies:
         cases: list[Case] = []
         try:
-            # A policy that only serves as a parent may be incomplete, as long as it has no tests to run.
+            # A policy that only serves as a parent may be incomplete, as long as it has no tests to
+            # run.
             if read_policy(path, may_be_incomplete=True).tests:
                 cases = run_tests(read_policy(path), as_of)
         except EvalPolicyError as error:
@@ -98,12 +106,16 @@ def fingerprint(
 
     process.let_ctrl_c_end_waits()
     with progress_bar() as progress:
-        dataset = fingerprint_dataset(policy, data, labels=labels, encoding=encoding, progress=progress)
+        dataset = fingerprint_dataset(
+            policy, data, labels=labels, encoding=encoding, progress=progress
+        )
     columns = ", ".join(map(yaml_scalar, dataset.columns))
     emit(f"dataset:\n  columns: [{columns}]\n  sha256: {dataset.sha256}", as_utf8=True)
 
 
-def metrics(format: Annotated[Literal["text", "markdown"], Option(help="For standard output.")] = "text") -> None:
+def metrics(
+    format: Annotated[Literal["text", "markdown"], Option(help="For standard output.")] = "text",
+) -> None:
     """List every metric, with its formula and when to use it."""
     from evalpolicy.report.listings import metrics_markdown, metrics_text
 

@@ -20,15 +20,21 @@ _QUIET_SECONDS = 1.0
 def closed_stream() -> EvalPolicyError | None:
     """The error of a command that was started without standard output or standard error."""
     if sys.stdout is None:
-        return EvalPolicyError(Problem("standard output is closed", f"To discard it, write >{os.devnull}."))
+        return EvalPolicyError(
+            Problem("standard output is closed", f"To discard it, write >{os.devnull}.")
+        )
     if sys.stderr is None:
-        return EvalPolicyError(Problem("standard error is closed", f"To discard it, write 2>{os.devnull}."))
+        return EvalPolicyError(
+            Problem("standard error is closed", f"To discard it, write 2>{os.devnull}.")
+        )
     return None
 
 
 def use_colour() -> bool:
     """Whether standard output is a terminal that wants colour."""
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return (
+        sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    )
 
 
 def _send(stream: TextIO, text: str) -> None:
@@ -43,7 +49,8 @@ def _send(stream: TextIO, text: str) -> None:
 
 
 def _write(stream: TextIO, text: str) -> None:
-    # Wrapping can move a name that starts with :: to the start of a line, where a CI runner would obey it.
+    # Wrapping can move a name that starts with :: to the start of a line, where a CI runner would
+    # obey it.
     text = _WORKFLOW_COMMAND.sub(r"\1\\::", text)
     if not (stream.encoding or "utf-8").lower().startswith("utf"):
         text = text.replace("≥", ">=").replace("≤", "<=")
@@ -51,7 +58,10 @@ def _write(stream: TextIO, text: str) -> None:
 
 
 def emit(text: str, *, as_utf8: bool = False) -> None:
-    """Print on standard output. `as_utf8` is for formats that a program reads, whatever the locale."""
+    """Print on standard output.
+
+    `as_utf8` is for formats that a program reads, whatever the locale.
+    """
     try:
         if as_utf8 and hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(encoding="utf-8")
@@ -59,7 +69,9 @@ def emit(text: str, *, as_utf8: bool = False) -> None:
     except OSError as error:
         # Left alone, Typer turns a broken pipe into exit 1.
         remedy = "Check the file or the program that takes the output."
-        raise EvalPolicyError(Problem(f"cannot write to standard output: {error.strerror}", remedy)) from None
+        raise EvalPolicyError(
+            Problem(f"cannot write to standard output: {error.strerror}", remedy)
+        ) from None
 
 
 def complain(error: EvalPolicyError | str) -> None:

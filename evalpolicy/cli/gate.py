@@ -29,8 +29,12 @@ def _print_result(result: "Result", format: str) -> None:
 def check(
     policy: options.PolicyPath,
     data: options.DataPaths,
-    format: Annotated[Literal["text", "json", "markdown", "junit"], Option(help="For standard output.")] = "text",
-    report: Annotated[list[str] | None, Option(metavar="FILE", help="Also write a .json, .md, .xml or .html.")] = None,
+    format: Annotated[
+        Literal["text", "json", "markdown", "junit"], Option(help="For standard output.")
+    ] = "text",
+    report: Annotated[
+        list[str] | None, Option(metavar="FILE", help="Also write a .json, .md, .xml or .html.")
+    ] = None,
     threshold: options.Threshold = None,
     tune_on: options.TuneOn = None,
     labels: options.Labels = None,
@@ -45,7 +49,9 @@ def check(
     given = [policy, *data, *(labels or []), *(baseline or []), *(tune_on or [])]
     inputs = InputFiles(given if wanted else [])
     # Until the policy loads, any other JSON file could be one of its parents.
-    writable = [path for path in wanted if not refusal(path, inputs) and not could_be_unlisted_input(path)]
+    writable = [
+        path for path in wanted if not refusal(path, inputs) and not could_be_unlisted_input(path)
+    ]
     try:
         from evalpolicy.api.check import check as run
         from evalpolicy.policy import load_policy
@@ -92,7 +98,9 @@ def sweep(
     policy: options.PolicyPath,
     data: options.DataPaths,
     at: Annotated[str | None, Option(metavar="X,Y,...", help="The thresholds to list.")] = None,
-    points: Annotated[int | None, Option(help="About how many to list. Default: 20 as text, else 1,000.")] = None,
+    points: Annotated[
+        int | None, Option(help="About how many to list. Default: 20 as text, else 1,000.")
+    ] = None,
     format: Annotated[Literal["text", "json", "csv"], Option(help="For standard output.")] = "text",
     labels: options.Labels = None,
     baseline: options.Baseline = None,

@@ -18,7 +18,10 @@ _PASS_OUTPUT = re.compile(rb"^verdict=pass\r?$", re.MULTILINE)
 
 
 def _append(texts: dict[str, str]) -> None:
-    """Add each text to the file that its variable names. If one cannot be added, none stays, whole or in part."""
+    """Add each text to the file that its variable names.
+
+    If one cannot be added, none stays, whole or in part.
+    """
     sizes_before: dict[str, int] = {}
     for variable, text in texts.items():
         path = os.environ.get(variable)
@@ -33,11 +36,16 @@ def _append(texts: dict[str, str]) -> None:
                 with suppress(OSError):
                     os.truncate(written, size)
             remedy = "Check that the file is writable, and that the runner's disk has room."
-            raise EvalPolicyError(Problem(f"cannot write {variable}, {path}: {error.strerror}", remedy)) from None
+            raise EvalPolicyError(
+                Problem(f"cannot write {variable}, {path}: {error.strerror}", remedy)
+            ) from None
 
 
 def _withdraw_pass(path: str) -> None:
-    """Cut a step's outputs off before the pass of an earlier check. Cutting needs no room on the disk."""
+    """Cut a step's outputs off before the pass of an earlier check.
+
+    Cutting needs no room on the disk.
+    """
     with suppress(OSError):
         if os.path.isfile(path) and (earlier := _PASS_OUTPUT.search(Path(path).read_bytes())):
             os.truncate(path, earlier.start())

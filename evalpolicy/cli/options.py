@@ -1,16 +1,32 @@
-"""Arguments that several commands share. Numbers arrive as text, since Typer's floats accept nan."""
+"""Arguments that several commands share.
+
+Numbers arrive as text, since Typer's floats accept nan.
+"""
 
 from typing import Annotated
 
 from typer import Argument, Option
 
 PolicyPath = Annotated[str, Argument(metavar="POLICY", help="The policy file.")]
-DataPaths = Annotated[list[str], Argument(metavar="DATA...", help="Files, a folder of parts, or - for standard input.")]
-Labels = Annotated[list[str] | None, Option(metavar="FILE", help="The true labels, joined on columns.id.")]
-Baseline = Annotated[list[str] | None, Option(metavar="FILE", help="The production model's predictions.")]
-TuneOn = Annotated[list[str] | None, Option(metavar="FILE", help="Search for the threshold on these rows.")]
-Threshold = Annotated[str | None, Option(metavar="X", help="Judge the threshold that the model ships with.")]
-BaselineThreshold = Annotated[str | None, Option(metavar="X", help="The threshold that the baseline runs with.")]
+DataPaths = Annotated[
+    list[str],
+    Argument(metavar="DATA...", help="Files, a folder of parts, or - for standard input."),
+]
+Labels = Annotated[
+    list[str] | None, Option(metavar="FILE", help="The true labels, joined on columns.id.")
+]
+Baseline = Annotated[
+    list[str] | None, Option(metavar="FILE", help="The production model's predictions.")
+]
+TuneOn = Annotated[
+    list[str] | None, Option(metavar="FILE", help="Search for the threshold on these rows.")
+]
+Threshold = Annotated[
+    str | None, Option(metavar="X", help="Judge the threshold that the model ships with.")
+]
+BaselineThreshold = Annotated[
+    str | None, Option(metavar="X", help="The threshold that the baseline runs with.")
+]
 AsOf = Annotated[str | None, Option(metavar="YYYY-MM-DD", help="Judge waivers as of this date.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of text files.")]
 Dask = Annotated[str | None, Option(metavar="ADDRESS|local", help="Tally on a Dask cluster.")]

@@ -7,25 +7,32 @@ import sys
 import time
 from types import FrameType
 
-_STOP_SIGNALS = [member for member in signal.Signals if member.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")]
+_STOP_SIGNALS = [
+    member for member in signal.Signals if member.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
+]
 _REPEAT_SECONDS = 1.0
 _STANDARD_ERROR = 2
 
 
 def reserve_standard_descriptors() -> None:
-    """Fill closed standard descriptors, so that no file opened later gets what a library prints there."""
+    """Fill closed standard descriptors, so that no file opened later gets what a library prints
+    there.
+    """
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= _STANDARD_ERROR:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)
 
 
 def interrupt_on_stop_signals() -> None:
-    """Treat each request to stop as Ctrl-C, so that reports say `error` and temporary files are removed."""
+    """Treat each request to stop as Ctrl-C, so that reports say `error` and temporary files are
+    removed.
+    """
     last_interrupt = -math.inf
 
     def interrupt(number: int, frame: FrameType | None) -> None:
         nonlocal last_interrupt
-        # Signals come in pairs, as from a closing terminal and its shell. The second must not stop the tidying.
+        # Signals come in pairs, as from a closing terminal and its shell. The second must not stop
+        # the tidying.
         if time.monotonic() - last_interrupt > _REPEAT_SECONDS:
             last_interrupt = time.monotonic()
             raise KeyboardInterrupt
@@ -37,7 +44,10 @@ def interrupt_on_stop_signals() -> None:
 
 
 def let_ctrl_c_end_waits() -> None:
-    """Importing Polars makes a read resume after Ctrl-C, so a wait for standard input would go on. Undo that."""
+    """Importing Polars makes a read resume after Ctrl-C, so a wait for standard input would go on.
+
+    Undo that.
+    """
     if sys.platform != "win32":
         signal.siginterrupt(signal.SIGINT, True)
 

@@ -78,14 +78,20 @@ class InputFiles:
 def _path_problem(path: str) -> Problem | None:
     """Why a path can hold no report, whatever the inputs are."""
     if _URL.search(path):
-        return Problem(f"{path}: a report cannot be written to a URL", "Write it to a local file, then upload that.")
+        return Problem(
+            f"{path}: a report cannot be written to a URL",
+            "Write it to a local file, then upload that.",
+        )
     if os.path.isdir(path) or path.endswith(("/", os.sep)):
         return Problem(f"{path}: a report cannot be a folder", "Name a file, such as report.json.")
     if os.path.exists(path) and not os.path.isfile(path):
         remedy = "Name an ordinary file, or use --format and redirect standard output."
         return Problem(f"{path}: a report cannot be a pipe, a socket or a device", remedy)
     if not format_of(path):
-        return Problem(f"{path}: unknown kind of report", f"End its name in {listing(BY_EXTENSION, last='or')}.")
+        return Problem(
+            f"{path}: unknown kind of report",
+            f"End its name in {listing(BY_EXTENSION, last='or')}.",
+        )
     return None
 
 
@@ -121,7 +127,10 @@ def refusal(path: str, inputs: InputFiles) -> Problem | None:
 
 
 def reports_among(arguments: Sequence[str]) -> list[str]:
-    """The reports of a command line that did not parse. A slip there could name the data, so only reports count."""
+    """The reports of a command line that did not parse.
+
+    A slip there could name the data, so only reports count.
+    """
     words: list[str] = []
     for argument in arguments:
         if argument.startswith("--"):

@@ -23,7 +23,9 @@ def _encode(text: str) -> bytes:
 
 
 def _copy_permissions(old: Path, new: Path) -> None:
-    """Give a new file the owner, group, mode and access list of an old one, and nobody more access than before."""
+    """Give a new file the owner, group, mode and access list of an old one, and nobody more access
+    than before.
+    """
     status = old.stat()
     if os.name == "posix":
         try:
@@ -66,7 +68,9 @@ def _write(path: str, text: str) -> None:
         remedy = "Check the path, and that its folder is writable."
         if error.errno in OUT_OF_SPACE:
             remedy = "Free some space, or choose a path on another disk."
-        raise EvalPolicyError(Problem(f"{path}: cannot write the report: {error.strerror}", remedy)) from None
+        raise EvalPolicyError(
+            Problem(f"{path}: cannot write the report: {error.strerror}", remedy)
+        ) from None
 
 
 def _render_error(path: str, message: str) -> str:
@@ -75,7 +79,10 @@ def _render_error(path: str, message: str) -> str:
 
 
 def _discard(path: str, message: str) -> bool:
-    """Remove a report that cannot be replaced, or else overwrite it in place. False if it stays as it was."""
+    """Remove a report that cannot be replaced, or else overwrite it in place.
+
+    False if it stays as it was.
+    """
     target = Path(os.path.realpath(path))
     if not os.path.isfile(target):
         return True
@@ -99,7 +106,10 @@ def _render(name: str, result: "Result") -> str:
 
 
 def write_reports(paths: Sequence[str], result: "Result") -> None:
-    """Write a result to each path, in the format of its extension. All are rendered before any is written."""
+    """Write a result to each path, in the format of its extension.
+
+    All are rendered before any is written.
+    """
     names = {name for path in paths if (name := format_of(path))}
     texts = {name: _render(name, result) for name in names}
     for path in paths:
@@ -107,7 +117,10 @@ def write_reports(paths: Sequence[str], result: "Result") -> None:
 
 
 def write_errors(paths: Iterable[str], message: str) -> dict[str, list[Problem]]:
-    """Make each report say `error`. Those that cannot be written are discarded, and returned with their problems."""
+    """Make each report say `error`.
+
+    Those that cannot be written are discarded, and returned with their problems.
+    """
     failed: dict[str, list[Problem]] = {}
     for path in paths:
         try:
@@ -116,13 +129,19 @@ def write_errors(paths: Iterable[str], message: str) -> dict[str, list[Problem]]
             failure = as_failure(error)
             failed[path] = list(failure.problems)
             if not _discard(path, f"{message}\n{failure}"):
-                stale = Problem(f"{path}: the file cannot be removed, and is not this run's result", "Do not use it.")
+                stale = Problem(
+                    f"{path}: the file cannot be removed, and is not this run's result",
+                    "Do not use it.",
+                )
                 failed[path].append(stale)
     return failed
 
 
 def write_failure(paths: Iterable[str], failure: EvalPolicyError) -> EvalPolicyError:
-    """Put a failure in each report. Returns it with the problems added of those that cannot be written."""
+    """Put a failure in each report.
+
+    Returns it with the problems added of those that cannot be written.
+    """
     problems = list(failure.problems)
     for more in write_errors(paths, str(failure)).values():
         problems += [problem for problem in more if problem not in problems]

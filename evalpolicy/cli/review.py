@@ -6,23 +6,42 @@ import typer
 from typer import Argument, Option
 
 from evalpolicy.cli.console import complain, emit
-from evalpolicy.cli.options import AsOf, Baseline, BaselineThreshold, Encoding, Labels, Threshold, TuneOn
+from evalpolicy.cli.options import (
+    AsOf,
+    Baseline,
+    BaselineThreshold,
+    Encoding,
+    Labels,
+    Threshold,
+    TuneOn,
+)
 from evalpolicy.errors import PolicyError, Problem
 
 
 def diff(
-    paths: Annotated[list[str] | None, Argument(metavar="OLD NEW | PATH...", show_default=False)] = None,
+    paths: Annotated[
+        list[str] | None, Argument(metavar="OLD NEW | PATH...", show_default=False)
+    ] = None,
     against: Annotated[
         str | None,
         Option(
-            metavar="REF", help="Compare the policies under PATH (default: all) with the merge base of REF and HEAD."
+            metavar="REF",
+            help=(
+                "Compare the policies under PATH (default: "
+                "all) with the merge base of REF and HEAD."
+            ),
         ),
     ] = None,
     strict: Annotated[
-        bool, Option("--strict", help="Refuse any looser or changed policy, and a new one with waivers.")
+        bool,
+        Option("--strict", help="Refuse any looser or changed policy, and a new one with waivers."),
     ] = False,
-    format: Annotated[Literal["text", "json", "markdown"], Option(help="The form of standard output.")] = "text",
-    data: Annotated[list[str] | None, Option(metavar="FILE", help="Also give both verdicts on this data.")] = None,
+    format: Annotated[
+        Literal["text", "json", "markdown"], Option(help="The form of standard output.")
+    ] = "text",
+    data: Annotated[
+        list[str] | None, Option(metavar="FILE", help="Also give both verdicts on this data.")
+    ] = None,
     labels: Labels = None,
     baseline: Baseline = None,
     tune_on: TuneOn = None,
@@ -50,14 +69,18 @@ def diff(
         trial = review.Trial(data, {**options, "encoding": encoding})
     elif options:
         name = next(iter(options)).replace("_", "-")
-        raise PolicyError(Problem(f"--{name} applies only with --data", "Add --data FILE, or remove it."))
+        raise PolicyError(
+            Problem(f"--{name} applies only with --data", "Add --data FILE, or remove it.")
+        )
     if against is not None:
         found = review.diff_against(against, paths, strict=strict, trial=trial)
     elif len(paths) == 2:
         found = review.diff(*paths, strict=strict, trial=trial)
     else:
         remedy = "Run: evalpolicy diff OLD NEW, or: evalpolicy diff --against REF [PATH...]"
-        raise PolicyError(Problem("diff compares two files, or a repository with a git ref", remedy))
+        raise PolicyError(
+            Problem("diff compares two files, or a repository with a git ref", remedy)
+        )
     emit(DIFF_FORMATS[format](found), as_utf8=format != "text")
     if found.problems:
         raise PolicyError(*found.problems)
@@ -69,7 +92,10 @@ def lint(
     as_of: AsOf = None,
     strict: Annotated[bool, Option("--strict", help="Exit 1 on a warning too.")] = False,
 ) -> None:
-    """Find errors, contradictions, expired waivers and policies that a constant model passes. Needs no data."""
+    """Find errors, contradictions, expired waivers and policies that a constant model passes.
+
+    Needs no data.
+    """
     from evalpolicy.api import review
     from evalpolicy.report.review import lint_text
 

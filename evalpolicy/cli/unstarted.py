@@ -8,7 +8,10 @@ from evalpolicy.errors import EvalPolicyError
 
 
 def report_failure(arguments: Sequence[str], failure: EvalPolicyError) -> EvalPolicyError:
-    """Tell the reports of a `check`, and GitHub. Returns the failure, with the problems of any report added."""
+    """Tell the reports of a `check`, and GitHub.
+
+    Returns the failure, with the problems of any report added.
+    """
     if "check" not in arguments:
         return failure
     failure = reports.write_failure(reports_among(arguments), failure)

@@ -25,16 +25,24 @@ def _change_lines(subject: str, changes: Sequence[str]) -> list[str]:
 
 def verify(
     record: Annotated[str, Argument(metavar="RECORD.json", help="What `check` wrote as JSON.")],
-    data: Annotated[list[str] | None, Argument(metavar="[DATA...]", help="Where the data is now, if it moved.")] = None,
+    data: Annotated[
+        list[str] | None, Argument(metavar="[DATA...]", help="Where the data is now, if it moved.")
+    ] = None,
     labels: options.Labels = None,
     baseline: options.Baseline = None,
     tune_on: options.TuneOn = None,
 ) -> None:
-    """Recompute a record: exit 0 if it is reproduced, even a FAIL, and 1 if the bytes or the results differ."""
+    """Recompute a record: exit 0 if it is reproduced, even a FAIL, and 1 if the bytes or the
+    results differ.
+    """
     from evalpolicy.api.verify import verify as run
 
     with progress_bar() as progress:
-        found = run(record, {"data": data, "labels": labels, "baseline": baseline, "tune_on": tune_on}, progress)
+        found = run(
+            record,
+            {"data": data, "labels": labels, "baseline": baseline, "tune_on": tune_on},
+            progress,
+        )
     if found.reproduced:
         lines = [f"REPRODUCED  the recorded verdict is {found.verdict}"]
     else:

@@ -1,1 +1,3 @@
-"""Raw batches to a `Dataset`: which columns a policy reads, what is wrong in them, and their groups."""
+"""Raw batches to a `Dataset`: which columns a policy reads, what is wrong in them, and their
+groups.
+"""

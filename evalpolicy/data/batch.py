@@ -18,7 +18,9 @@ class Batch:
     is_positive: pl.Series
     """False throughout where the data has no labels."""
     outputs: dict[Model, pl.Series]
-    """Each model's scores on the dataset's `ScoreScale`, or else whether it predicted the positive class."""
+    """Each model's scores on the dataset's `ScoreScale`, or else whether it predicted the positive
+    class.
+    """
     sizes: dict[str, pl.Series] = field(default_factory=dict)
     """The `count` and the `weight` column, where the policy names them."""
     costs: dict[tuple[Class, Action], pl.Series] = field(default_factory=dict)
@@ -26,7 +28,9 @@ class Batch:
     hashes: dict[str, pl.Series] = field(default_factory=dict)
     """Those of the `id` and the `cluster`, where the policy names them."""
     strata: dict[int, pl.Series] = field(default_factory=dict)
-    """The row's stratum in each of the schema's stratifications, or -1 where no slice of that one takes it in."""
+    """The row's stratum in each of the schema's stratifications, or -1 where no slice of that one
+    takes it in.
+    """
 
     def __len__(self) -> int:
         return len(self.is_positive)
@@ -82,11 +86,18 @@ class Batch:
 
     def own_copy(self) -> "Batch":
         """A batch that shares no array with the caller, who may change it before a chart is drawn."""
-        outputs = {model: pl.Series(series.to_numpy(writable=True)) for model, series in self.outputs.items()}
-        sizes = {role: pl.Series(series.to_numpy(writable=True)) for role, series in self.sizes.items()}
+        outputs = {
+            model: pl.Series(series.to_numpy(writable=True))
+            for model, series in self.outputs.items()
+        }
+        sizes = {
+            role: pl.Series(series.to_numpy(writable=True)) for role, series in self.sizes.items()
+        }
         return replace(self, outputs=outputs, sizes=sizes)
 
     def size_in_bytes(self) -> float:
         """The memory that it takes."""
         parts = (self.outputs, self.sizes, self.costs, self.hashes, self.strata)
-        return self.is_positive.estimated_size() + sum(s.estimated_size() for part in parts for s in part.values())
+        return self.is_positive.estimated_size() + sum(
+            s.estimated_size() for part in parts for s in part.values()
+        )

@@ -1,4 +1,6 @@
-"""A raw batch while it is validated: its columns as categories or as finite numbers, and the faults found in them."""
+"""A raw batch while it is validated: its columns as categories or as finite numbers, and the faults
+found in them.
+"""
 
 import math
 from dataclasses import dataclass, field
@@ -48,18 +50,29 @@ class Column:
 
     @property
     def places(self) -> pl.Series:
-        """Where each cell is. For one that a joined file lacks, that is the place of the prediction."""
+        """Where each cell is.
+
+        For one that a joined file lacks, that is the place of the prediction.
+        """
         if self.raw.joined_places is None:
             return self.row_places
         return self.raw.joined_places.fill_null(self.row_places)
 
-    def faults_at(self, is_bad: pl.Series, what: str, remedy: str, *, quoted: pl.Series | None = None) -> Faults:
+    def faults_at(
+        self, is_bad: pl.Series, what: str, remedy: str, *, quoted: pl.Series | None = None
+    ) -> Faults:
         """A fault for each bad row. Messages quote its cell, or its value of `quoted`."""
         if quoted is None:
             quoted = self.raw.cells
-        return Faults.at(FaultKind(what, remedy, self.spec.name), self.places.filter(is_bad), quoted.filter(is_bad))
+        return Faults.at(
+            FaultKind(what, remedy, self.spec.name),
+            self.places.filter(is_bad),
+            quoted.filter(is_bad),
+        )
 
-    def refuse(self, is_bad: pl.Series, what: str, remedy: str, *, quoted: pl.Series | None = None) -> None:
+    def refuse(
+        self, is_bad: pl.Series, what: str, remedy: str, *, quoted: pl.Series | None = None
+    ) -> None:
         """Note those faults. Validation goes on, so that one run reports all of them."""
         if is_bad.any():
             self.faults.append(self.faults_at(is_bad, what, remedy, quoted=quoted))
@@ -67,12 +80,19 @@ class Column:
     def _how_to_write_numbers(self) -> str:
         formats = self.spec.formats.values()
         remedy = (
-            "Mend these rows. Write plain numbers such as 0.95. 1,234 is refused where it could mean 1234 or 1.234."
+            "Mend these rows. Write plain numbers such as 0.95. "
+            "1,234 is refused where it could mean 1234 or 1.234."
         )
         if any(found.mark is Mark.DISPUTED for found in formats):
-            remedy += " So is 1.234 here, since the inputs differ in their decimal mark or their separator."
+            remedy += (
+                " So is 1.234 here, "
+                "since the inputs differ in their decimal mark or their separator."
+            )
         if any(found.percent for found in formats):
-            remedy += " This column has percentages, so a bare number above 1 may have lost its percent sign."
+            remedy += (
+                " This column has percentages, "
+                "so a bare number above 1 may have lost its percent sign."
+            )
         return remedy
 
     def finite_numbers(self, noun: str) -> pl.Series:
@@ -82,20 +102,34 @@ class Column:
         if not numbers.has_nulls() and math.isfinite(numbers.sum()):
             return numbers
         is_bad = ~numbers.is_finite().fill_null(False)
-        self.refuse(is_bad, f"a missing, NaN, infinite or unreadable {noun}", self._how_to_write_numbers())
+        self.refuse(
+            is_bad, f"a missing, NaN, infinite or unreadable {noun}", self._how_to_write_numbers()
+        )
         return numbers.set(is_bad, 1)
 
     def numbers_to_filter_on(self) -> Floats:
-        """The same as 64-bit decimals. However many filters read them, a bad cell is refused once."""
+        """The same as 64-bit decimals.
+
+        However many filters read them, a bad cell is refused once.
+        """
         if self._numbers_to_filter_on is None:
-            self._numbers_to_filter_on = widen(self.finite_numbers("number to filter on")).to_numpy()
+            self._numbers_to_filter_on = widen(
+                self.finite_numbers("number to filter on")
+            ).to_numpy()
         return self._numbers_to_filter_on
 
     def filter(self, keep: pl.Series, row_places: pl.Series) -> "Column":
-        """The rows where `keep` is true, whose places are given. What was worked out is carried over."""
-        kept = Column(self.raw.choose(lambda series: series.filter(keep)), self.spec, row_places, self.faults)
+        """The rows where `keep` is true, whose places are given.
+
+        What was worked out is carried over.
+        """
+        kept = Column(
+            self.raw.choose(lambda series: series.filter(keep)), self.spec, row_places, self.faults
+        )
         if self._categories is not None:
-            kept._categories = Categories(self._categories.texts, self._categories.codes[keep.to_numpy()])
+            kept._categories = Categories(
+                self._categories.texts, self._categories.codes[keep.to_numpy()]
+            )
         if self._numbers_to_filter_on is not None:
             kept._numbers_to_filter_on = self._numbers_to_filter_on[keep.to_numpy()]
         return kept
@@ -108,7 +142,8 @@ class Cells:
         self.places = raw.places
         self.faults: list[Faults] = []
         self._columns: dict[str | None, Column] = {
-            key: Column(column, specs[key], raw.places, self.faults) for key, column in raw.columns.items()
+            key: Column(column, specs[key], raw.places, self.faults)
+            for key, column in raw.columns.items()
         }
         if raw.baseline is not None:
             self._columns[None] = Column(raw.baseline, _OF_A_BASELINE_FILE, raw.places, self.faults)
@@ -128,4 +163,6 @@ class Cells:
         """Leave out the rows where `rows` is false."""
         if not rows.all():
             self.places = self.places.filter(rows)
-            self._columns = {key: column.filter(rows, self.places) for key, column in self._columns.items()}
+            self._columns = {
+                key: column.filter(rows, self.places) for key, column in self._columns.items()
+            }

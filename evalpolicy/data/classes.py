@@ -14,7 +14,10 @@ _MOST_SUGGESTED = 1000
 
 
 class ClassCheck:
-    """The labels and predictions of a profile, held against the policy's classes. Labels here are their keys."""
+    """The labels and predictions of a profile, held against the policy's classes.
+
+    Labels here are their keys.
+    """
 
     def __init__(self, policy: Policy, profile: DataProfile, locate: Callable[[int], str]) -> None:
         self._policy = policy
@@ -45,14 +48,25 @@ class ClassCheck:
         if policy.other_labels == "negative":
             never_true = self._unnamed - self._true_labels
             if self._is_labelled and never_true:
-                message = f"the model predicts {self._list(never_true)}, found in neither the labels nor the policy"
-                yield Problem(message, "Use the labels' words, or list these under positive_class or negative_class.")
+                message = (
+                    f"the model predicts {self._list(never_true)}, "
+                    "found in neither the labels nor the policy"
+                )
+                yield Problem(
+                    message,
+                    "Use the labels' words, or list these under positive_class or negative_class.",
+                )
             return
         # A policy that says nothing of the negative class leaves room for one other label.
         room = int(not policy.negative_class and policy.unlabelled != "negative")
         if len(self._unnamed) > room:
-            remedy = "Mend misspelt labels, list them under negative_class, or write other_labels: negative."
-            yield Problem(f"the policy does not place every class; found {self._list(self._counts)}", remedy)
+            remedy = (
+                "Mend misspelt labels, list them under negative_class, or write other_labels: "
+                "negative."
+            )
+            yield Problem(
+                f"the policy does not place every class; found {self._list(self._counts)}", remedy
+            )
 
     def _absent_positive_labels(self) -> Iterator[Problem]:
         policy = self._policy
@@ -66,11 +80,15 @@ class ClassCheck:
                 remedy = suggestion(label, list(self._spellings.values())[:_MOST_SUGGESTED])
                 remedy += "If it is rightly absent, name every other label under negative_class."
                 yield Problem(
-                    f"the positive class {quote(label)} occurs nowhere; found {self._list(occurring)}", remedy
+                    f"the positive class {quote(label)} occurs nowhere; "
+                    f"found {self._list(occurring)}",
+                    remedy,
                 )
 
     def problems(self, dataset_name: str) -> Iterator[Problem]:
-        """A label that the policy does not place, or a positive one that the data lacks, is most likely misspelt."""
+        """A label that the policy does not place, or a positive one that the data lacks, is most
+        likely misspelt.
+        """
         columns = []
         if self._is_labelled:
             columns.append(self._policy.columns.label)
@@ -79,7 +97,10 @@ class ClassCheck:
         if not columns:
             return
         for problem in (*self._unplaced_labels(), *self._absent_positive_labels()):
-            yield Problem(f"{dataset_name}: column {listing(map(quote, columns))}: {problem.message}", problem.remedy)
+            yield Problem(
+                f"{dataset_name}: column {listing(map(quote, columns))}: {problem.message}",
+                problem.remedy,
+            )
 
 
 def class_names(policy: Policy, profile: DataProfile) -> dict[Class, str]:
@@ -87,14 +108,18 @@ def class_names(policy: Policy, profile: DataProfile) -> dict[Class, str]:
     positive = " or ".join(policy.positive_class)
     positive_labels = {label_key(label) for label in policy.positive_class}
     spellings = commonest_spellings(profile.labels + profile.predictions)
-    negatives = [text for label, text in spellings.items() if label not in positive_labels] or policy.negative_class
+    negatives = [
+        text for label, text in spellings.items() if label not in positive_labels
+    ] or policy.negative_class
     if len(negatives) == 1 and not profile.unlabelled:
         return {Class.POSITIVE: positive, Class.NEGATIVE: negatives[0]}
     return {Class.POSITIVE: positive, Class.NEGATIVE: f"not {positive}"}
 
 
 def class_nouns(names: Mapping[Class, str]) -> dict[Class, str]:
-    """The names, unless they are such as 1 or yes, which make no sense after a count: "caught 2 of 3 1"."""
+    """The names, unless they are such as 1 or yes, which make no sense after a count: "caught 2 of
+    3 1".
+    """
     nouns = {truth: shorten(name) for truth, name in names.items()}
     positive = label_key(nouns[Class.POSITIVE])
     if positive in ("yes", "no") or not any(map(str.isalpha, positive.replace(" or ", ""))):

@@ -1,4 +1,6 @@
-"""Validated rows, which the engine sees only through a map-reduce that it can run any number of times."""
+"""Validated rows, which the engine sees only through a map-reduce that it can run any number of
+times.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -75,7 +77,9 @@ class Dataset:
         for number, stratification in enumerate(schema.stratifications):
             strata = NumberedStrata(number, schema, profile)
             stratum_numbers.append(strata.number_of)
-            self.groups |= {row_slice: strata.groups_of(row_slice) for row_slice in stratification.slices}
+            self.groups |= {
+                row_slice: strata.groups_of(row_slice) for row_slice in stratification.slices
+            }
         in_64_bits = [model for model, scores in profile.scores.items() if scores.needs_64_bits]
         self._encoding = Encoding(stratum_numbers, in_64_bits)
 
@@ -88,7 +92,11 @@ class Dataset:
             dtype=np.float64 if scores.needs_64_bits else np.float32,
             least_stated=scores.least,
             greatest_stated=scores.greatest,
-            narrow_types=[dtype for dtype, bits in ((np.float16, 16), (np.float32, 32)) if (key, bits) in stored_as],
+            narrow_types=[
+                dtype
+                for dtype, bits in ((np.float16, 16), (np.float32, 32))
+                if (key, bits) in stored_as
+            ],
         )
 
     def map_reduce(self, map_batch: Callable[[Batch], T], add: Callable[[T, T], T]) -> T:
@@ -106,19 +114,35 @@ class Dataset:
         def jobs_of(kept: KeptBatch) -> list[Job[T]]:
             return [partial(job, kept)]
 
-        return self.raw.executor.map_reduce(self._kept, jobs_of, add, total_rows=self.profile.stored_rows)
+        return self.raw.executor.map_reduce(
+            self._kept, jobs_of, add, total_rows=self.profile.stored_rows
+        )
 
     def map_reduce_cells(
-        self, map_batch: Callable[[Validated], T], add: Callable[[T, T], T], *, schema: Schema | None = None
+        self,
+        map_batch: Callable[[Validated], T],
+        add: Callable[[T, T], T],
+        *,
+        schema: Schema | None = None,
     ) -> T:
-        """The same from the files themselves, for what needs the text of cells. `schema` stands in for its own."""
-        total_rows = sum(self.profile.log.rows_read[part.number] for part in self.sources["data"].parts)
+        """The same from the files themselves, for what needs the text of cells.
+
+        `schema` stands in for its own.
+        """
+        total_rows = sum(
+            self.profile.log.rows_read[part.number] for part in self.sources["data"].parts
+        )
         map_raw = partial(_map_if_any_rows, schema or self.schema, map_batch)
-        results: list[T] = self.raw.map_reduce(map_raw, partial(_add_if_both, add), total_rows=total_rows)
+        results: list[T] = self.raw.map_reduce(
+            map_raw, partial(_add_if_both, add), total_rows=total_rows
+        )
         return results[0]
 
     def release(self) -> None:
-        """Free the kept batches if all came from files. A later pass then reads those again, on this machine."""
+        """Free the kept batches if all came from files.
+
+        A later pass then reads those again, on this machine.
+        """
         self.raw = replace(self.raw, executor=Executor())
         if all(source.files for source in self.sources.values()):
             self._kept = None

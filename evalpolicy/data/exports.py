@@ -19,7 +19,8 @@ from evalpolicy.io.raw import Part, RawBatch
 _FEWEST_CHANGES = 20
 _LONGEST_PERIOD = 20
 _REMEDY = (
-    "Pooled, a good model can carry a bad one: check each file by itself. If they are parts of one test set, "
+    "Pooled, a good model can carry a bad one: check each file by itself. "
+    "If they are parts of one test set, "
     "name columns.id."
 )
 
@@ -34,14 +35,21 @@ def _labels_in_batch(schema: Schema, raw: RawBatch) -> list[Bools]:
 def _labels_in_part(dataset: Dataset, part: Part) -> Bools:
     """Whether each row of one part is positive. It is read alone, without the baseline."""
     schema = Schema(dataset.policy, settled_columns=dataset.schema.columns)
-    return np.concatenate(replace(dataset.raw, parts=[part]).map_reduce(partial(_labels_in_batch, schema), add))
+    return np.concatenate(
+        replace(dataset.raw, parts=[part]).map_reduce(partial(_labels_in_batch, schema), add)
+    )
 
 
 def _could_be_chance(labels: Bools) -> bool:
-    """Parts that are sorted by label, or dealt in turns, can have the same labels without sharing a row."""
+    """Parts that are sorted by label, or dealt in turns, can have the same labels without sharing a
+    row.
+    """
     if np.count_nonzero(labels[1:] != labels[:-1]) < _FEWEST_CHANGES:
         return True
-    return any(np.array_equal(labels[period:], labels[:-period]) for period in range(1, _LONGEST_PERIOD + 1))
+    return any(
+        np.array_equal(labels[period:], labels[:-period])
+        for period in range(1, _LONGEST_PERIOD + 1)
+    )
 
 
 def pooled_exports(dataset: Dataset) -> Iterator[Problem]:
@@ -58,6 +66,9 @@ def pooled_exports(dataset: Dataset) -> Iterator[Problem]:
             labels = _labels_in_part(dataset, part)
             digest = hashlib.sha256(labels.tobytes()).digest()
             if digest in first_with and not _could_be_chance(labels):
-                message = f"{first_with[digest]} and {part.name} have the same {len(labels):,} labels in the same order"
+                message = (
+                    f"{first_with[digest]} and {part.name} have the same "
+                    f"{len(labels):,} labels in the same order"
+                )
                 yield Problem(f"{message}, as two models' exports do", _REMEDY)
             first_with.setdefault(digest, part.name)

@@ -15,18 +15,28 @@ from evalpolicy.policy import Condition, Filter, describe
 
 
 def _unknown_cells(where: Filter, cells: Cells, schema: Schema) -> dict[str, pl.Series]:
-    """For each column of the labels file whose values a filter lists, the predictions that the file lacks."""
+    """For each column of the labels file whose values a filter lists, the predictions that the file
+    lacks.
+    """
     unknown = {}
     for condition in where:
         key = label_key(condition.column)
         places = cells.column(key).raw.joined_places
-        if condition.values and key != schema.role_keys.get("label") and places is not None and places.has_nulls():
+        if (
+            condition.values
+            and key != schema.role_keys.get("label")
+            and places is not None
+            and places.has_nulls()
+        ):
             unknown[key] = places.is_null()
     return unknown
 
 
 def matching_rows(where: Filter, cells: Cells, schema: Schema) -> Bools:
-    """Whether each row matches. One that might, but for an unknown cell, is refused: nothing says to leave it out."""
+    """Whether each row matches.
+
+    One that might, but for an unknown cell, is refused: nothing says to leave it out.
+    """
     unknown = _unknown_cells(where, cells, schema)
     matches = np.ones(len(cells), bool)
     for condition in where:
@@ -35,7 +45,9 @@ def matching_rows(where: Filter, cells: Cells, schema: Schema) -> Bools:
         for operator, number in condition.limits:
             matches &= COMPARISONS[operator](column.numbers_to_filter_on(), number)
         if condition.values:
-            is_listed = column.categories.rows_with([value in schema.listed[condition] for value in column.value_keys])
+            is_listed = column.categories.rows_with(
+                [value in schema.listed[condition] for value in column.value_keys]
+            )
             if key in unknown:
                 is_listed |= unknown[key].to_numpy()
             matches &= is_listed
@@ -56,11 +68,17 @@ def refuse_unknown_cells(where: Filter, cells: Cells, schema: Schema) -> None:
 
 
 def unmatched_values(
-    where: Filter, schema: Schema, occurring: Collection[tuple[str, str]], is_matched: Callable[[Condition, str], bool]
+    where: Filter,
+    schema: Schema,
+    occurring: Collection[tuple[str, str]],
+    is_matched: Callable[[Condition, str], bool],
 ) -> list[str]:
-    """The values that a filter lists and none of its rows has, in words. Those that no row at all has come alone.
+    """The values that a filter lists and none of its rows has, in words.
 
-    `occurring` has the column and value keys that any row has, and `is_matched` says if one of the filter's rows does.
+    Those that no row at all has come alone.
+
+    `occurring` has the column and value keys that any row has, and `is_matched` says if one of the
+    filter's rows does.
     """
     absent = []
     not_together = []

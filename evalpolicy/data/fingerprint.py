@@ -31,7 +31,9 @@ def _bits(numbers: pl.Series) -> pl.Series:
 
 
 def _marked_if_fraction(value: str) -> str:
-    """The mark keeps format 1, which takes 4.10 for 4.1, from ever matching a newer pin of such values."""
+    """The mark keeps format 1, which takes 4.10 for 4.1, from ever matching a newer pin of such
+    values.
+    """
     if _FRACTION.fullmatch(value):
         return f"={value}"
     return value
@@ -80,19 +82,28 @@ def _spell_in_format_1(cells: Cells, schema: Schema, key: str) -> pl.Series:
     return text.replace(keys)
 
 
-def _count_lines(schema: Schema, columns: Sequence[str], spell: _Spelling, validated: Validated) -> list[pl.DataFrame]:
+def _count_lines(
+    schema: Schema, columns: Sequence[str], spell: _Spelling, validated: Validated
+) -> list[pl.DataFrame]:
     """Each distinct `line` of a batch, with its number of `rows`."""
-    texts = {str(number): spell(validated.cells, schema, label_key(name)) for number, name in enumerate(columns)}
+    texts = {
+        str(number): spell(validated.cells, schema, label_key(name))
+        for number, name in enumerate(columns)
+    }
     line = pl.concat_str(pl.format("{}:{}", pl.col(name).str.len_bytes(), name) for name in texts)
     return [pl.DataFrame(texts).group_by(line=line).agg(rows=pl.len().cast(pl.Int64))]
 
 
 def _digest(dataset: Dataset, schema: Schema, columns: Sequence[str], spell: _Spelling) -> str:
-    counts = dataset.map_reduce_cells(partial(_count_lines, schema, columns, spell), add, schema=schema)
+    counts = dataset.map_reduce_cells(
+        partial(_count_lines, schema, columns, spell), add, schema=schema
+    )
     lines = pl.concat(counts).group_by("line").sum().sort("line")
     digest = hashlib.sha256()
     for some in lines.iter_slices(_LINES_AT_ONCE):
-        digest.update(some.select(pl.format("{} {}\n", "line", "rows").str.join("")).item().encode())
+        digest.update(
+            some.select(pl.format("{} {}\n", "line", "rows").str.join("")).item().encode()
+        )
     return digest.hexdigest()
 
 
@@ -102,8 +113,12 @@ def fingerprint(dataset: Dataset, columns: Sequence[str]) -> str:
 
 
 def _fingerprint_in_format_1(dataset: Dataset, columns: Sequence[str]) -> str:
-    specs = {key: replace(spec, told_apart=frozenset()) for key, spec in dataset.schema.columns.items()}
-    return _digest(dataset, replace(dataset.schema, settled_columns=specs), columns, _spell_in_format_1)
+    specs = {
+        key: replace(spec, told_apart=frozenset()) for key, spec in dataset.schema.columns.items()
+    }
+    return _digest(
+        dataset, replace(dataset.schema, settled_columns=specs), columns, _spell_in_format_1
+    )
 
 
 def check_fingerprint(dataset: Dataset) -> None:
@@ -115,8 +130,13 @@ def check_fingerprint(dataset: Dataset) -> None:
     if pin.sha256 == found or pin.sha256 == _fingerprint_in_format_1(dataset, pin.columns):
         return
     message = (
-        f"{dataset.name} is not the dataset that the policy pins: its {int(dataset.profile.rows):,} rows of "
-        f"{listing(map(quote, pin.columns))} have the fingerprint {found[:12]}, not {pin.sha256[:12]}"
+        f"{dataset.name} is not the dataset that the policy pins: "
+        f"its {int(dataset.profile.rows):,} rows of "
+        f"{listing(map(quote, pin.columns))} have the fingerprint {found[:12]}, "
+        f"not {pin.sha256[:12]}"
     )
-    remedy = "Judge the pinned rows. If the change is meant, paste the output of `evalpolicy fingerprint`."
+    remedy = (
+        "Judge the pinned rows. If the change is meant, "
+        "paste the output of `evalpolicy fingerprint`."
+    )
     raise DataError(Problem(message, remedy))

@@ -35,7 +35,10 @@ class Groups:
     names: list[tuple[str | None, ...]]
     """The same as they are shown. None is the missing value."""
     rows: Floats
-    """By class and group. With no group at all, it has one column of zeros, and so has every table."""
+    """By class and group.
+
+    With no group at all, it has one column of zeros, and so has every table.
+    """
     weight: Floats
     unmatched: Sequence[str] = ()
     """The values that the slice's filter lists in vain, in words."""
@@ -66,7 +69,9 @@ class Groups:
     @cached_property
     def are_the_strata(self) -> bool:
         """Whether each stratum is the group of the same number."""
-        return len(self.strata) == self.stratum_count and bool((self.strata == self.group_of_stratum).all())
+        return len(self.strata) == self.stratum_count and bool(
+            (self.strata == self.group_of_stratum).all()
+        )
 
     def _groups_of(self, strata: Ints) -> Ints:
         # The last place is for the stratum -1.
@@ -116,7 +121,9 @@ def _in_order(groups: Iterable[Values]) -> list[Values]:
 
 def _filter_codes(strata: Sequence[Stratum], width: int) -> list[Ints]:
     """The codes of some strata in each filter column."""
-    codes = np.array([stratum.filter_codes for stratum in strata], np.int64).reshape(len(strata), width)
+    codes = np.array([stratum.filter_codes for stratum in strata], np.int64).reshape(
+        len(strata), width
+    )
     return list(codes.T)
 
 
@@ -132,13 +139,19 @@ def check_group_counts(profile: DataProfile, schema: Schema) -> None:
             inside = stratification.takes_in(row_slice, codes, len(strata)).nonzero()[0]
             if len(inside) <= MOST_GROUPS:
                 continue
-            if len({tuple(map(label_key, strata[index].texts)) for index in inside.tolist()}) > MOST_GROUPS:
+            if (
+                len({tuple(map(label_key, strata[index].texts)) for index in inside.tolist()})
+                > MOST_GROUPS
+            ):
                 message = f"per: {listing(row_slice.per)} makes more than {MOST_GROUPS:,} groups"
                 raise DataError(Problem(message, "Group by a coarser column."))
 
 
 class NumberedStrata:
-    """The strata that one stratification found in all the data. Spellings of one value share a number."""
+    """The strata that one stratification found in all the data.
+
+    Spellings of one value share a number.
+    """
 
     def __init__(self, number: int, schema: Schema, profile: DataProfile) -> None:
         self._number = number
@@ -156,7 +169,9 @@ class NumberedStrata:
         numbers = {stratum: position for position, stratum in enumerate(strata)}
 
         self.count = len(strata)
-        self.number_of = {spelt: numbers[stratum] for spelt, stratum in zip(self._spelt, keyed, strict=True)}
+        self.number_of = {
+            spelt: numbers[stratum] for spelt, stratum in zip(self._spelt, keyed, strict=True)
+        }
         """By any spelling that the data has."""
         self._filter_codes = _filter_codes(strata, len(self._stratification.filter_columns))
         self._rank_of_keys = np.array([rank[stratum.texts] for stratum in strata], np.int64)
@@ -183,9 +198,15 @@ class NumberedStrata:
             for stratum in strata.tolist():
                 for texts, count in self._spellings[stratum].items():
                     counts[plain_spelling(texts[position])] += count
-            spellings: dict[str, str | None] = {**commonest_spellings(counts, spec.key_of), "": None}
+            spellings: dict[str, str | None] = {
+                **commonest_spellings(counts, spec.key_of),
+                "": None,
+            }
             shown.append(spellings)
-        return [tuple(spellings[key] for spellings, key in zip(shown, group, strict=True)) for group in keys]
+        return [
+            tuple(spellings[key] for spellings, key in zip(shown, group, strict=True))
+            for group in keys
+        ]
 
     def _unmatched(self, row_slice: Slice, strata: Ints) -> list[str]:
         columns = list(self._stratification.filter_columns.values())
@@ -197,18 +218,25 @@ class NumberedStrata:
             assert isinstance(column, ListedValues)
             return column.code_of[value] in codes_found[position]
 
-        return unmatched_values(row_slice.where, self._schema, self._profile.listed_values_read, is_matched)
+        return unmatched_values(
+            row_slice.where, self._schema, self._profile.listed_values_read, is_matched
+        )
 
     def groups_of(self, row_slice: Slice) -> Groups:
         """The groups of one of the stratification's slices."""
-        strata = self._stratification.takes_in(row_slice, self._filter_codes, self.count).nonzero()[0]
+        strata = self._stratification.takes_in(row_slice, self._filter_codes, self.count).nonzero()[
+            0
+        ]
         ranks, group_of_stratum = np.unique(self._rank_of_keys[strata], return_inverse=True)
         keys = [self._all_keys[rank] for rank in ranks.tolist()]
         if not row_slice.per:
             keys = [()]
 
         def by_group(by_stratum: Floats) -> Floats:
-            sums = [np.bincount(group_of_stratum, of_class[strata], max(len(keys), 1)) for of_class in by_stratum]
+            sums = [
+                np.bincount(group_of_stratum, of_class[strata], max(len(keys), 1))
+                for of_class in by_stratum
+            ]
             return np.array(sums, np.float64)
 
         return Groups(

@@ -1,6 +1,7 @@
 """Ids that repeat.
 
-Hashes find the suspects, a share of them at a time so that memory stays bounded. Only suspects are read as text.
+Hashes find the suspects, a share of them at a time so that memory stays bounded. Only suspects are
+read as text.
 """
 
 from collections.abc import Callable, Iterator
@@ -26,7 +27,9 @@ def role_hashes(role: str, batch: Batch) -> pl.Series:
     return batch.hashes[role]
 
 
-def _hashes_in_share(hashes_of: RowHashes, share: int, share_count: int, batch: Batch) -> list[Ints]:
+def _hashes_in_share(
+    hashes_of: RowHashes, share: int, share_count: int, batch: Batch
+) -> list[Ints]:
     hashes = hashes_of(batch)
     if share_count > 1:
         hashes = hashes.filter(hashes % share_count == share)
@@ -41,7 +44,9 @@ def shares_needed(dataset: Dataset) -> int:
 def sorted_hashes(dataset: Dataset, hashes_of: RowHashes, share_count: int) -> Iterator[Ints]:
     """Each share of the rows' hashes, in ascending order."""
     for share in range(share_count):
-        hashes = np.concatenate(dataset.map_reduce(partial(_hashes_in_share, hashes_of, share, share_count), add))
+        hashes = np.concatenate(
+            dataset.map_reduce(partial(_hashes_in_share, hashes_of, share, share_count), add)
+        )
         hashes.sort()
         yield hashes
 
@@ -54,7 +59,9 @@ def _rows_with(schema: Schema, role: str, hashes: Ints, validated: Validated) ->
 
 def rows_with_hashes(dataset: Dataset, role: str, hashes: Ints) -> pl.DataFrame:
     """The `text` and `place` of the ids or clusters that have some hashes."""
-    frames: list[pl.DataFrame] = dataset.map_reduce_cells(partial(_rows_with, dataset.schema, role, hashes), add)
+    frames: list[pl.DataFrame] = dataset.map_reduce_cells(
+        partial(_rows_with, dataset.schema, role, hashes), add
+    )
     return pl.concat(frames)
 
 
@@ -64,6 +71,10 @@ def repeated_ids(dataset: Dataset) -> Faults:
     for hashes in sorted_hashes(dataset, partial(role_hashes, "id"), shares_needed(dataset)):
         suspects = hashes[1:][hashes[1:] == hashes[:-1]]
         if len(suspects):
-            repeated = rows_with_hashes(dataset, "id", suspects).filter(pl.col("text").is_duplicated())
-            faults += Faults.at(repeated_id(dataset.policy.roles["id"]), repeated["place"], repeated["text"])
+            repeated = rows_with_hashes(dataset, "id", suspects).filter(
+                pl.col("text").is_duplicated()
+            )
+            faults += Faults.at(
+                repeated_id(dataset.policy.roles["id"]), repeated["place"], repeated["text"]
+            )
     return faults

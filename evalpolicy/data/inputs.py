@@ -35,7 +35,11 @@ class Inputs:
     @property
     def by_role(self) -> dict[Role, Source]:
         """Those that are given, without `other_data`."""
-        sources: dict[Role, Source | None] = {"data": self.data, "labels": self.labels, "baseline": self.baseline}
+        sources: dict[Role, Source | None] = {
+            "data": self.data,
+            "labels": self.labels,
+            "baseline": self.baseline,
+        }
         return {role: source for role, source in sources.items() if source}
 
     @property
@@ -47,7 +51,9 @@ class Inputs:
         ours = pandas_columns(self.data.parts[0], schema.columns)
         theirs = pandas_columns(baseline.parts[0], schema.columns)
         if any(in_different_orders(first, second) for first, second in product(ours, theirs)):
-            message = "the indexes of the data and the baseline hold the same values in different orders"
+            message = (
+                "the indexes of the data and the baseline hold the same values in different orders"
+            )
             raise DataError(Problem(message, BY_POSITION))
 
     def parts(self, schema: Schema, limits: Limits) -> Sequence[Part]:

@@ -70,27 +70,41 @@ def _store_for(inputs: Inputs, executor: Executor, limits: Limits) -> Store | No
     sources = inputs.by_role.values()
     if executor.is_remote:
         if inputs.in_memory or any(source.spooled for source in sources):
-            raise DataError(Problem("Dask workers cannot read standard input or data in memory", "Give them files."))
+            raise DataError(
+                Problem(
+                    "Dask workers cannot read standard input or data in memory", "Give them files."
+                )
+            )
         return None
     if inputs.in_memory:
         return Store(math.inf, spills=False)
-    is_slow_to_read = len(sources) > 1 or not all(file.cheap_to_read_again for file in inputs.data.files)
+    is_slow_to_read = len(sources) > 1 or not all(
+        file.cheap_to_read_again for file in inputs.data.files
+    )
     return Store(limits.kept_bytes, spills=is_slow_to_read)
 
 
 def _first_pass(schema: Schema, inputs: Inputs, executor: Executor, limits: Limits) -> Dataset:
     raw = RawRows(inputs.parts(schema, limits), schema.columns, executor)
-    first_pass = _FirstPass(schema, _store_for(inputs, executor, limits), limits, shares_arrays=inputs.in_memory)
+    first_pass = _FirstPass(
+        schema, _store_for(inputs, executor, limits), limits, shares_arrays=inputs.in_memory
+    )
     loaded = raw.map_reduce(first_pass.load, first_pass.add)
     if problems := loaded.profile.log.evidence.absent_columns:
         raise DataError(*problems)
-    return Dataset(schema, loaded.profile, sources=inputs.by_role, raw=raw, kept=loaded.kept, limits=limits)
+    return Dataset(
+        schema, loaded.profile, sources=inputs.by_role, raw=raw, kept=loaded.kept, limits=limits
+    )
 
 
 def _schemas(policy: Policy, inputs: Sequence[Inputs]) -> list[Schema]:
     judged, *others = inputs
     may_pool_exports = len(judged.data.parts) > 1 and not policy.columns.id
-    schemas = [Schema(policy, has_baseline_file=judged.baseline is not None, may_pool_exports=may_pool_exports)]
+    schemas = [
+        Schema(
+            policy, has_baseline_file=judged.baseline is not None, may_pool_exports=may_pool_exports
+        )
+    ]
     for other in others:
         # The pin is that of the judged rows, so the others need not hold its columns.
         unpinned = policy.model_copy(update={"dataset": None})
@@ -104,15 +118,21 @@ def _evidence_of(raw: RawBatch) -> Evidence:
 
 def _examine(dataset: Dataset, keys: set[str]) -> Evidence:
     """Read the files again, looking closely at how some columns are written."""
-    specs = {key: replace(spec, examine=key in keys) for key, spec in dataset.schema.columns.items()}
+    specs = {
+        key: replace(spec, examine=key in keys) for key, spec in dataset.schema.columns.items()
+    }
     evidence: Evidence = replace(dataset.raw, specs=specs).map_reduce(_evidence_of, add)
     return evidence
 
 
 def _settled_schemas(datasets: Sequence[Dataset]) -> list[Schema] | None:
-    """The schemas with how each column is written, if the first pass may have misread any: see `io/conventions.py`."""
+    """The schemas with how each column is written, if the first pass may have misread any: see
+    `io/conventions.py`.
+    """
     judged = datasets[0]
-    doubtful = doubtful_columns(judged.schema.columns, reduce(add, (each.profile.log.evidence for each in datasets)))
+    doubtful = doubtful_columns(
+        judged.schema.columns, reduce(add, (each.profile.log.evidence for each in datasets))
+    )
     if not doubtful:
         return None
     examined = reduce(add, (_examine(dataset, doubtful) for dataset in datasets)).examined
@@ -120,11 +140,19 @@ def _settled_schemas(datasets: Sequence[Dataset]) -> list[Schema] | None:
     if "baseline" in judged.sources:
         baseline_files = {part.number for part in judged.sources["baseline"].parts}
     schemas = [dataset.schema for dataset in datasets]
-    return [replace(schema, settled_columns=settle(schema.columns, examined, baseline_files)) for schema in schemas]
+    return [
+        replace(schema, settled_columns=settle(schema.columns, examined, baseline_files))
+        for schema in schemas
+    ]
 
 
-def load_datasets(policy: Policy, inputs: Sequence[Inputs], executor: Executor, limits: Limits) -> list[Dataset]:
-    """The judged rows, then any tuning rows. They are loaded together, since one may show how another is written."""
+def load_datasets(
+    policy: Policy, inputs: Sequence[Inputs], executor: Executor, limits: Limits
+) -> list[Dataset]:
+    """The judged rows, then any tuning rows.
+
+    They are loaded together, since one may show how another is written.
+    """
     load = partial(_first_pass, executor=executor, limits=limits)
     datasets = list(map(load, _schemas(policy, inputs), inputs))
     if settled := _settled_schemas(datasets):

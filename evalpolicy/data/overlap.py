@@ -10,7 +10,13 @@ import polars as pl
 from evalpolicy.arrays import Ints
 from evalpolicy.data.batch import Batch
 from evalpolicy.data.dataset import Dataset
-from evalpolicy.data.identity import RowHashes, role_hashes, rows_with_hashes, shares_needed, sorted_hashes
+from evalpolicy.data.identity import (
+    RowHashes,
+    role_hashes,
+    rows_with_hashes,
+    shares_needed,
+    sorted_hashes,
+)
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.policy.task import Model
 from evalpolicy.words import counted, listing, quote
@@ -24,11 +30,15 @@ _COARSEST_FIRST = (_IN_64_BITS.round(6), _IN_32_BITS, _IN_64_BITS)
 _REMEDY = "Tune on rows that are held apart from the judged ones."
 
 
-def _side_by_side(judged: Dataset, tuning: Dataset, hashes_of: RowHashes) -> Iterator[tuple[Ints, Ints]]:
+def _side_by_side(
+    judged: Dataset, tuning: Dataset, hashes_of: RowHashes
+) -> Iterator[tuple[Ints, Ints]]:
     """Each share of the two datasets' hashes."""
     share_count = max(shares_needed(judged), shares_needed(tuning))
     return zip(
-        sorted_hashes(judged, hashes_of, share_count), sorted_hashes(tuning, hashes_of, share_count), strict=True
+        sorted_hashes(judged, hashes_of, share_count),
+        sorted_hashes(tuning, hashes_of, share_count),
+        strict=True,
     )
 
 
@@ -68,7 +78,9 @@ def _sum_of_hashes(batch: Batch) -> int:
 
 
 def _content(dataset: Dataset) -> int:
-    """A number that is the same for the same labels and scores, in any order, precision or grouping into counts."""
+    """A number that is the same for the same labels and scores, in any order, precision or grouping
+    into counts.
+    """
     return int(dataset.map_reduce(_sum_of_hashes, add)) % 2**64
 
 
@@ -80,7 +92,8 @@ def _sampled_hashes(precision: pl.Expr, one_in: int, batch: Batch) -> pl.Series:
 def _refuse_recurring(judged: Dataset, tuning: Dataset) -> None:
     """Where scores seldom repeat, a label and a score are nearly as good as an id.
 
-    A copy may have been rounded, so scores are compared at the coarsest precision that still tells rows apart.
+    A copy may have been rounded, so scores are compared at the coarsest precision that still tells
+    rows apart.
     """
     one_in = min(judged.profile.stored_rows, tuning.profile.stored_rows) // _ENOUGH_TO_COMPARE + 1
     for precision in _COARSEST_FIRST:

@@ -34,7 +34,9 @@ def _bad_rows(dataset: Dataset) -> Faults:
 
 def _values_in(dataset: Dataset, key: str) -> set[str]:
     """A column's fractions, the values that filters list for it, and those that name groups."""
-    values = dataset.profile.log.evidence.fractions_in(key) | dataset.schema.listed_by_column.get(key, set())
+    values = dataset.profile.log.evidence.fractions_in(key) | dataset.schema.listed_by_column.get(
+        key, set()
+    )
     for row_slice, groups in dataset.groups.items():
         for position, name in enumerate(row_slice.per):
             if label_key(name) == key:
@@ -46,11 +48,20 @@ def _ambiguous_values(dataset: Dataset) -> Iterator[Problem]:
     """Taken for two, one group could be skipped as small, or slip out of a filter."""
     columns = dataset.schema.columns
     evidence = dataset.profile.log.evidence
-    marks = evidence.marks | {found.mark for spec in columns.values() for found in spec.formats.values()}
+    marks = evidence.marks | {
+        found.mark for spec in columns.values() for found in spec.formats.values()
+    }
     for key in sorted({key for key, _ in evidence.fractions}):
-        for value, rival in rival_readings(_values_in(dataset, key), decimal_commas=Mark.COMMA in marks):
-            message = f"column {quote(columns[key].name)}: {quote(value)} may or may not be the number {rival}"
-            remedy = "Write its values with a decimal point and no thousands separator in every file."
+        for value, rival in rival_readings(
+            _values_in(dataset, key), decimal_commas=Mark.COMMA in marks
+        ):
+            message = (
+                f"column {quote(columns[key].name)}: "
+                f"{quote(value)} may or may not be the number {rival}"
+            )
+            remedy = (
+                "Write its values with a decimal point and no thousands separator in every file."
+            )
             yield Problem(f"{dataset.name}: {message}", remedy)
 
 
@@ -60,7 +71,9 @@ def _missing_rows(dataset: Dataset, faults: Faults) -> Iterator[Problem]:
     def is_judged(condition: Condition, value: str) -> bool:
         return (label_key(condition.column), value) in profile.listed_values_judged
 
-    if unmatched := unmatched_values(dataset.policy.where, dataset.schema, profile.listed_values_read, is_judged):
+    if unmatched := unmatched_values(
+        dataset.policy.where, dataset.schema, profile.listed_values_read, is_judged
+    ):
         message = f"{dataset.name}: no rows match the filter {listing(unmatched)}"
         yield Problem(message, "Check the spelling under where.")
     elif not profile.stored_rows and not faults:
@@ -93,9 +106,15 @@ def problems_of(dataset: Dataset) -> Iterator[Problem]:
     if not profile.stored_rows:
         return
     if len(profile.has_label_column) > 1:
-        yield Problem(f"{dataset.name}: only some files have a label column", "Give it to all of them, or to none.")
+        yield Problem(
+            f"{dataset.name}: only some files have a label column",
+            "Give it to all of them, or to none.",
+        )
     if profile.rows >= _MOST_ROWS:
-        yield Problem(f"{dataset.name}: the counts add up to more than {_MOST_ROWS:,}", "Use weight for such numbers.")
+        yield Problem(
+            f"{dataset.name}: the counts add up to more than {_MOST_ROWS:,}",
+            "Use weight for such numbers.",
+        )
     if profile.labels or profile.predictions or not faults:
         yield from _class_problems(dataset)
     yield from pooled_exports(dataset)

@@ -44,7 +44,10 @@ class ScoreProfile:
 
 @dataclass(frozen=True)
 class LabelOutline:
-    """A cheap summary of a file's labels in their order. Files whose labels are the same have the same one."""
+    """A cheap summary of a file's labels in their order.
+
+    Files whose labels are the same have the same one.
+    """
 
     rows: int
     positives: int
@@ -55,7 +58,9 @@ class LabelOutline:
         positions = None
         if self.positions is not None and following.positions is not None:
             positions = self.positions + following.positions + self.rows * following.positives
-        return LabelOutline(self.rows + following.rows, self.positives + following.positives, positions)
+        return LabelOutline(
+            self.rows + following.rows, self.positives + following.positives, positions
+        )
 
 
 @dataclass
@@ -104,7 +109,10 @@ class DataProfile:
     """The counts such as 1.000, which are faults only beside those."""
 
     def __add__(self, following: "DataProfile") -> "DataProfile":
-        sums = {each.name: _add(getattr(self, each.name), getattr(following, each.name)) for each in fields(self)}
+        sums = {
+            each.name: _add(getattr(self, each.name), getattr(following, each.name))
+            for each in fields(self)
+        }
         sums["first_seen"] = following.first_seen | self.first_seen
         return DataProfile(**sums)
 
@@ -118,11 +126,17 @@ def _add(first: Any, second: Any) -> Any:
         total.update(second)
         return total
     if isinstance(first, dict):
-        return first | second | {key: _add(first[key], second[key]) for key in first.keys() & second.keys()}
+        return (
+            first
+            | second
+            | {key: _add(first[key], second[key]) for key in first.keys() & second.keys()}
+        )
     return first + second
 
 
-def commonest_spellings(counts: Counter[str], key_of: Callable[[str], str] = label_key) -> dict[str, str]:
+def commonest_spellings(
+    counts: Counter[str], key_of: Callable[[str], str] = label_key
+) -> dict[str, str]:
     """The commonest spelling of each key, so that the order of the rows does not matter."""
     rarest_first = sorted(counts, key=lambda text: (-counts[text], text), reverse=True)
     return {key_of(text): text for text in rarest_first}

@@ -12,7 +12,9 @@ from evalpolicy.policy import Policy
 
 
 def sign_of(policy: Policy) -> int:
-    """What the data's scores are multiplied by, so that a higher one always means the positive class."""
+    """What the data's scores are multiplied by, so that a higher one always means the positive
+    class.
+    """
     if policy.higher_score_means == "negative":
         return -1
     return 1

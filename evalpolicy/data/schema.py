@@ -43,12 +43,17 @@ def _filter_spec(condition: Condition) -> ColumnSpec:
         return ColumnSpec(condition.column, "filter column", as_numbers=True)
     # A filter that lists both 4.1 and 4.10 means two values, whatever the data has.
     told_apart = spelt_several_ways(condition.values)
-    return ColumnSpec(condition.column, "filter column", as_text=True, grouping=True, told_apart=told_apart)
+    return ColumnSpec(
+        condition.column, "filter column", as_text=True, grouping=True, told_apart=told_apart
+    )
 
 
 @dataclass(frozen=True)
 class Schema:
-    """What a policy needs from the data. Columns are known by their keys, and values by theirs: see `labels.py`."""
+    """What a policy needs from the data.
+
+    Columns are known by their keys, and values by theirs: see `labels.py`.
+    """
 
     policy: Policy
     has_baseline_file: bool = False
@@ -87,7 +92,10 @@ class Schema:
     @cached_property
     def conditions(self) -> list[Condition]:
         """Those of the policy's filter and of every rule's."""
-        return [*self.policy.where, *(condition for row_slice in self.slices for condition in row_slice.where)]
+        return [
+            *self.policy.where,
+            *(condition for row_slice in self.slices for condition in row_slice.where),
+        ]
 
     @cached_property
     def amount_keys(self) -> set[str]:
@@ -101,15 +109,23 @@ class Schema:
         for role, name in policy.roles.items():
             is_numeric = role in _NUMERIC_ROLES
             optional = role == "label" and not policy.needs_labels
-            uses.append(ColumnSpec(name, role, as_text=not is_numeric, as_numbers=is_numeric, optional=optional))
+            uses.append(
+                ColumnSpec(
+                    name, role, as_text=not is_numeric, as_numbers=is_numeric, optional=optional
+                )
+            )
         uses += [ColumnSpec(name, "cost", as_numbers=True) for name in policy.cost_columns]
         uses += [_filter_spec(condition) for condition in self.conditions]
         for row_slice in self.slices:
-            uses += [ColumnSpec(name, "group", as_text=True, grouping=True) for name in row_slice.per]
+            uses += [
+                ColumnSpec(name, "group", as_text=True, grouping=True) for name in row_slice.per
+            ]
         if policy.dataset is not None:
             for name in policy.dataset.columns:
                 is_amount = label_key(name) in self.amount_keys
-                uses.append(ColumnSpec(name, "dataset column", as_text=not is_amount, as_numbers=is_amount))
+                uses.append(
+                    ColumnSpec(name, "dataset column", as_text=not is_amount, as_numbers=is_amount)
+                )
         return uses
 
     @cached_property
@@ -160,10 +176,14 @@ class Schema:
 
     @cached_property
     def missing_labels(self) -> set[str]:
-        """R, SQL and spreadsheets write a word for a missing label. It is a class only where the policy says so."""
+        """R, SQL and spreadsheets write a word for a missing label.
+
+        It is a class only where the policy says so.
+        """
         words = set(_MEANS_MISSING)
         if self.policy.other_labels == "negative":
-            # As Python prints a missing value. Without other_labels it is a class that the policy must place.
+            # As Python prints a missing value. Without other_labels it is a class that the policy
+            # must place.
             words.add("none")
         classes = self.positive_labels | {label_key(label) for label in self.policy.negative_class}
         return {""} | (words - classes)

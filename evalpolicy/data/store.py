@@ -24,7 +24,9 @@ class BatchInMemory:
 
 
 class BatchOnDisk:
-    """A kept batch, in a folder that only this user can read or write, and which lasts as long as its batches."""
+    """A kept batch, in a folder that only this user can read or write, and which lasts as long as
+    its batches.
+    """
 
     def __init__(self, local: LocalBatch, folder: TemporaryFolder) -> None:
         self._folder = folder
@@ -39,7 +41,9 @@ KeptBatch = BatchInMemory | BatchOnDisk
 
 
 class Store:
-    """Keeps batches in memory up to a budget, and after that on disk if they are slow to make again."""
+    """Keeps batches in memory up to a budget, and after that on disk if they are slow to make
+    again.
+    """
 
     def __init__(self, budget_bytes: float, *, spills: bool) -> None:
         self._bytes_left = budget_bytes

@@ -1,6 +1,9 @@
-"""Strata: sets of rows that no rule tells apart. Rows are counted once by stratum, and a rule adds up its strata.
+"""Strata: sets of rows that no rule tells apart.
 
-Eighty rules that each filter on one site make eighty strata of one stratification, and so cost what `per: site` does.
+Rows are counted once by stratum, and a rule adds up its strata.
+
+Eighty rules that each filter on one site make eighty strata of one stratification, and so cost what
+`per: site` does.
 """
 
 import math
@@ -24,7 +27,10 @@ Listed = Mapping[Condition, Collection[str]]
 
 @dataclass
 class ListedValues:
-    """A column that filters list values of. Each of those has a code, and all other values share code 0."""
+    """A column that filters list values of.
+
+    Each of those has a code, and all other values share code 0.
+    """
 
     key: str
     code_of: dict[str, int] = field(default_factory=dict)
@@ -38,7 +44,9 @@ class ListedValues:
     def add(self, condition: Condition, listed: Listed) -> None:
         """Tell apart what one more condition does."""
         values = sorted(listed[condition])
-        self._codes_listed[condition] = [self.code_of.setdefault(value, self.size) for value in values]
+        self._codes_listed[condition] = [
+            self.code_of.setdefault(value, self.size) for value in values
+        ]
 
     def codes(self, column: Column) -> Ints:
         """Each row's code."""
@@ -54,7 +62,10 @@ class ListedValues:
 
 @dataclass
 class NumberRanges:
-    """A column that filters compare with numbers. Each of those has a code, as has each range beside them."""
+    """A column that filters compare with numbers.
+
+    Each of those has a code, as has each range beside them.
+    """
 
     key: str
     edges: Floats = field(default_factory=lambda: np.zeros(0))
@@ -73,7 +84,10 @@ class NumberRanges:
         return positions_among(self.edges, column.numbers_to_filter_on())
 
     def meeting(self, condition: Condition) -> Bools:
-        """Whether each code meets a condition that was added. Codes are in the order of the numbers."""
+        """Whether each code meets a condition that was added.
+
+        Codes are in the order of the numbers.
+        """
         codes = np.arange(self.size)
         meets = np.ones(self.size, bool)
         for operator, number in condition.limits:
@@ -132,7 +146,9 @@ class _Crossing:
 
 
 class Stratification:
-    """A division of the rows into strata, shared by slices that filter on the same columns and have the same `per`."""
+    """A division of the rows into strata, shared by slices that filter on the same columns and have
+    the same `per`.
+    """
 
     def __init__(self, first: Slice) -> None:
         self.slices: list[Slice] = []
@@ -144,7 +160,9 @@ class Stratification:
 
     @property
     def is_full(self) -> bool:
-        """Whether its filter columns make so many combinations that another slice had better start afresh."""
+        """Whether its filter columns make so many combinations that another slice had better start
+        afresh.
+        """
         sizes = [column.size for column in self.filter_columns.values()]
         return len(sizes) > 1 and math.prod(sizes) > _MANY_STRATA
 
@@ -167,7 +185,10 @@ class Stratification:
         return inside
 
     def divide(self, cells: Cells) -> tuple[Ints, BatchStrata]:
-        """A code for each row of a batch, and the strata that they stand for. Some of those may have no rows."""
+        """A code for each row of a batch, and the strata that they stand for.
+
+        Some of those may have no rows.
+        """
         crossing = _Crossing(np.zeros(0, np.int8), [])
         for column in self.filter_columns.values():
             crossing = crossing.with_column(column.codes(cells.column(column.key)), column.size)
@@ -183,8 +204,13 @@ class Stratification:
         wanted = is_wanted.nonzero()[0]
 
         by_code = {}
-        for code, parts in zip(wanted.tolist(), np.array(crossing.parts)[:, wanted].T.tolist(), strict=True):
-            texts = [categories.texts[part] for categories, part in zip(per, parts[len(filter_codes) :], strict=True)]
+        for code, parts in zip(
+            wanted.tolist(), np.array(crossing.parts)[:, wanted].T.tolist(), strict=True
+        ):
+            texts = [
+                categories.texts[part]
+                for categories, part in zip(per, parts[len(filter_codes) :], strict=True)
+            ]
             by_code[code] = Stratum(tuple(parts[: len(filter_codes)]), tuple(texts))
         return crossing.codes, BatchStrata(by_code, code_count)
 

@@ -1,4 +1,6 @@
-"""Decisions, which turn a model's outputs into actions, and the sequences of them that are counted together."""
+"""Decisions, which turn a model's outputs into actions, and the sequences of them that are counted
+together.
+"""
 
 import math
 from dataclasses import dataclass
@@ -56,7 +58,10 @@ FLAG_NONE = 0
 FLAG_ALL = -1
 """The last candidate."""
 CHOOSABLE = slice(FLAG_ALL)
-"""The candidates that a search may pick. Flagging all is a choice only where some threshold does the same."""
+"""The candidates that a search may pick.
+
+Flagging all is a choice only where some threshold does the same.
+"""
 THE_DECISION = 1
 """The candidate that a `SingleDecision` is about."""
 
@@ -75,14 +80,17 @@ class SingleDecision:
 
     def bins(self, outputs: NDArray[Any]) -> Ints:
         """Each output's bin: see `Candidates`."""
-        # A flagged row is first flagged by the decision, and a cleared one by the candidate after it.
+        # A flagged row is first flagged by the decision, and a cleared one by the candidate after
+        # it.
         first_to_flag = self.decision.actions(outputs) + THE_DECISION
         return first_to_flag * 2
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    """A candidate for each of some thresholds, from the highest down, between flagging no row and flagging all."""
+    """A candidate for each of some thresholds, from the highest down, between flagging no row and
+    flagging all.
+    """
 
     model: Model
     ascending: Scores
@@ -114,6 +122,6 @@ class Thresholds:
 Candidates: TypeAlias = SingleDecision | Thresholds
 """Decisions numbered from 0, each of which flags all that the one before it does.
 
-That order lets one histogram count them all. A row's bin is twice the number of the first candidate that flags it,
-plus 1 if its score is exactly that threshold. Ranking metrics need those ties apart.
+That order lets one histogram count them all. A row's bin is twice the number of the first candidate
+that flags it, plus 1 if its score is exactly that threshold. Ranking metrics need those ties apart.
 """

@@ -1,7 +1,8 @@
 """DeLong's variance of an AUC, and of the difference between two models' AUCs on the same rows.
 
-A row's placement is the share of the other class that it is ranked rightly against, with ties counting half. The
-placements of either class average to the AUC, and their spread gives its variance.
+A row's placement is the share of the other class that it is ranked rightly against, with ties
+counting half. The placements of either class average to the AUC, and their spread gives its
+variance.
 """
 
 from collections.abc import Mapping
@@ -31,7 +32,9 @@ _negatives = pl.col("negatives")
 _positives_above = _tp - _tied_positives
 
 _OF_A_POSITIVE = (_tn + _tied_negatives / 2) / _negatives
-_PLACEMENTS = Query.of([_OF_A_POSITIVE, _positives_above / _positives, (_tp - _tied_positives / 2) / _positives])
+_PLACEMENTS = Query.of(
+    [_OF_A_POSITIVE, _positives_above / _positives, (_tp - _tied_positives / 2) / _positives]
+)
 
 # Each threshold adds to the squared placement of the negatives at it and of those below it.
 _added_at = (_positives_above + _tied_positives / 2) ** 2 - _positives_above**2
@@ -40,10 +43,14 @@ SQUARED_PLACEMENTS = [
     _tied_positives / _positives * _OF_A_POSITIVE**2,
     (_tied_negatives * _added_at + _tn * _added_below) / _negatives / _positives**2,
 ]
-"""Terms whose sums along a curve are the mean squared placement of the positives, and of the negatives."""
+"""Terms whose sums along a curve are the mean squared placement of the positives, and of the
+negatives.
+"""
 
 
-def auc_variance(of_positives: Floats, of_negatives: Floats, mean: Floats, groups: Groups) -> Floats:
+def auc_variance(
+    of_positives: Floats, of_negatives: Floats, mean: Floats, groups: Groups
+) -> Floats:
     """Each group's variance, from the mean squared placement of each class and the mean placement."""
     from_positives = placement_variance(of_positives, mean, groups.rows[Class.POSITIVE])
     from_negatives = placement_variance(of_negatives, mean, groups.rows[Class.NEGATIVE])
@@ -91,7 +98,8 @@ class PairedPlacements:
             group = group[group >= 0]
         is_positive = batch.is_of_class(Class.POSITIVE).to_numpy()
         squares = (
-            self.judged.of_rows(batch, group, is_positive) - self.baseline.of_rows(batch, group, is_positive)
+            self.judged.of_rows(batch, group, is_positive)
+            - self.baseline.of_rows(batch, group, is_positive)
         ) ** 2
         if batch.count is not None:
             squares *= batch.count.to_numpy()
@@ -110,7 +118,9 @@ def _add_each(first: list[Floats], second: list[Floats]) -> list[Floats]:
 def paired_auc_variance(
     dataset: Dataset, pairs: Mapping[Slice, PairedPlacements], differences: Mapping[Slice, Floats]
 ) -> dict[Slice, Floats]:
-    """The variance of each slice's difference in AUC between the judged model and the baseline, in one pass."""
+    """The variance of each slice's difference in AUC between the judged model and the baseline, in
+    one pass.
+    """
     sums = dataset.map_reduce(partial(_squared_differences, list(pairs.values())), _add_each)
     variances = {}
     for row_slice, by_class in zip(pairs, sums, strict=True):

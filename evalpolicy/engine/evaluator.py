@@ -1,4 +1,6 @@
-"""One dataset under one plan: it counts the rows at any candidates, and evaluates rules on the counts."""
+"""One dataset under one plan: it counts the rows at any candidates, and evaluates rules on the
+counts.
+"""
 
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -25,14 +27,20 @@ from evalpolicy.words import exact, listing
 
 def _unmeasurable(dataset: Dataset, plan: Plan) -> Iterator[Problem]:
     if plan.policy.prevalence and not dataset.has_both_classes:
-        yield Problem(f"{dataset.name}: prevalence needs rows of both classes", "Add the missing class.")
+        yield Problem(
+            f"{dataset.name}: prevalence needs rows of both classes", "Add the missing class."
+        )
     for model, scale in dataset.scales.items():
         rules = [rule for rule in plan.policy.rules if model is Model.JUDGED or rule.uses_baseline]
-        names = sorted({str(rule.measure.plain) for rule in rules if rule.measure.metric.kind == "probability"})
+        names = sorted(
+            {str(rule.measure.plain) for rule in rules if rule.measure.metric.kind == "probability"}
+        )
         if names and not scale.is_probability:
             whose = "the scores" if model is Model.JUDGED else "the baseline scores"
             ends = f"from {exact(scale.least_stated)} to {exact(scale.greatest_stated)}"
-            message = f"{dataset.name}: {listing(names)} needs probabilities, but {whose} run {ends}"
+            message = (
+                f"{dataset.name}: {listing(names)} needs probabilities, but {whose} run {ends}"
+            )
             yield Problem(message, "Export probabilities from 0 to 1, or drop the rule.")
 
 
@@ -44,13 +52,16 @@ def decision_at(dataset: Dataset, model: Model, stated_threshold: float | None) 
 
 
 class Evaluator:
-    """The search, the sweep and the verdict all evaluate rules through this, so they cannot disagree.
+    """The search, the sweep and the verdict all evaluate rules through this, so they cannot
+    disagree.
 
-    Making one measures all that no threshold can change. After that, a call of `measure` counts all its slices in one
-    pass over the rows, and takes another if a bound needs clusters.
+    Making one measures all that no threshold can change. After that, a call of `measure` counts all
+    its slices in one pass over the rows, and takes another if a bound needs clusters.
     """
 
-    def __init__(self, dataset: Dataset, plan: Plan, *, as_of: date, baseline_threshold: float | None = None) -> None:
+    def __init__(
+        self, dataset: Dataset, plan: Plan, *, as_of: date, baseline_threshold: float | None = None
+    ) -> None:
         if problems := list(_unmeasurable(dataset, plan)):
             raise DataError(*problems)
         self.dataset = dataset
@@ -64,7 +75,10 @@ class Evaluator:
         """Each model's curve at the positives' scores."""
         self.full_curve = Curve(dataset, plan, Model.JUDGED, every_score=True)
         self.fixed = FixedMetrics(dataset, plan, self.curves, self.baseline)
-        self.scopes = {rule.name: scope_of(rule, dataset, plan, fixed=self.fixed, as_of=as_of) for rule in plan.rules}
+        self.scopes = {
+            rule.name: scope_of(rule, dataset, plan, fixed=self.fixed, as_of=as_of)
+            for rule in plan.rules
+        }
         self.scopes[BEATS_CHANCE] = Scope.of_all(group_count=1)
 
     def release(self) -> None:
@@ -76,14 +90,24 @@ class Evaluator:
     def measure(
         self, candidates: Candidates, measures: Measures, *, all_rows: ConfusionTable | None = None
     ) -> Iterator[tuple[Slice, MeasuredTable]]:
-        """Some measures of the judged model at each candidate. `all_rows` is that table, if it is counted already."""
+        """Some measures of the judged model at each candidate.
+
+        `all_rows` is that table, if it is counted already.
+        """
         clustered = []
         if self.policy.columns.cluster:
-            clustered = [row_slice for row_slice in self.plan.bounded_slices("proportion") if row_slice in measures]
+            clustered = [
+                row_slice
+                for row_slice in self.plan.bounded_slices("proportion")
+                if row_slice in measures
+            ]
         clusters = count_clusters(self.dataset, candidates, clustered)
         for row_slice, table in self._tables(candidates, measures, all_rows):
             values = table.values(measures[row_slice])
-            defined = {measure: undefined_where_due(found, measure, self.dataset) for measure, found in values.items()}
+            defined = {
+                measure: undefined_where_due(found, measure, self.dataset)
+                for measure, found in values.items()
+            }
             yield row_slice, MeasuredTable(table, defined, clusters.get(row_slice))
 
     def _tables(
@@ -97,7 +121,10 @@ class Evaluator:
         yield from count_tables(self.dataset, self.plan, candidates, uncounted, baseline=baseline)
 
     def evaluate(self, rule: Rule, measured: MeasuredTable | None = None) -> RuleEvaluation:
-        """A rule at each candidate of its slice's table. One that needs no threshold needs no table."""
+        """A rule at each candidate of its slice's table.
+
+        One that needs no threshold needs no table.
+        """
         scope = self.scopes[rule.name]
         plain = rule.measure.plain
         if rule.needs_threshold:
@@ -113,18 +140,29 @@ class Evaluator:
         if rule.uses_baseline:
             baseline = self.fixed.values(rule.slice, plain, Model.BASELINE)
             if rule.measure.spread:
-                baseline = spread_of(rule.measure, TableIndex.dense(len(baseline)), scope.skipped, baseline)
+                baseline = spread_of(
+                    rule.measure, TableIndex.dense(len(baseline)), scope.skipped, baseline
+                )
             else:
                 baseline = baseline[index.group]
         measurement = Measurement(index, values, baseline, measured)
         if rule.confidence and is_defined(plain, self.dataset):
-            measurement = with_bounds(measurement, rule, scope, dataset=self.dataset, fixed=self.fixed)
+            measurement = with_bounds(
+                measurement, rule, scope, dataset=self.dataset, fixed=self.fixed
+            )
         return RuleEvaluation(rule, scope, measurement)
 
     def evaluate_at(
-        self, candidates: Candidates, rules: Sequence[Rule], *, all_rows: ConfusionTable | None = None
+        self,
+        candidates: Candidates,
+        rules: Sequence[Rule],
+        *,
+        all_rows: ConfusionTable | None = None,
     ) -> Iterator[RuleEvaluation]:
-        """Rules that need a threshold, at each candidate. They come slice by slice, so one table is held at a time."""
+        """Rules that need a threshold, at each candidate.
+
+        They come slice by slice, so one table is held at a time.
+        """
         by_slice: dict[Slice, list[Rule]] = {}
         for rule in rules:
             by_slice.setdefault(rule.slice, []).append(rule)

@@ -1,4 +1,6 @@
-"""All that no choice of threshold can change: the judged model's ranking and calibration, and the whole baseline."""
+"""All that no choice of threshold can change: the judged model's ranking and calibration, and the
+whole baseline.
+"""
 
 import math
 from collections.abc import Mapping
@@ -20,8 +22,13 @@ from evalpolicy.policy.task import Class, Model
 
 
 def is_defined(measure: Measure, dataset: Dataset) -> bool:
-    """Whether a dataset has the classes that a measure needs. Rows without labels are not of one class."""
-    return dataset.has_both_classes or not dataset.is_labelled or not measure.metric.needs_both_classes
+    """Whether a dataset has the classes that a measure needs.
+
+    Rows without labels are not of one class.
+    """
+    return (
+        dataset.has_both_classes or not dataset.is_labelled or not measure.metric.needs_both_classes
+    )
 
 
 def undefined_where_due(values: Floats, measure: Measure, dataset: Dataset) -> Floats:
@@ -34,21 +41,27 @@ def undefined_where_due(values: Floats, measure: Measure, dataset: Dataset) -> F
 class FixedMetrics:
     """Those of a plan, all measured when it is made."""
 
-    def __init__(self, dataset: Dataset, plan: Plan, curves: Mapping[Model, Curve], baseline: Decision | None) -> None:
+    def __init__(
+        self, dataset: Dataset, plan: Plan, curves: Mapping[Model, Curve], baseline: Decision | None
+    ) -> None:
         self._dataset = dataset
         self._plan = plan
         self._values: dict[Model, dict[tuple[Slice, Measure], Floats]] = {}
         self.ranking: dict[Model, RankingMetrics] = {}
         for model, planned in plan.models.items():
             self.ranking[model] = measure_ranking(curves[model], planned.along_curve)
-            self._values[model] = self.ranking[model].values | measure_probabilities(dataset, model, planned.by_row)
+            self._values[model] = self.ranking[model].values | measure_probabilities(
+                dataset, model, planned.by_row
+            )
         if baseline is not None:
             self._measure_baseline(baseline)
         self.paired_auc_variance = self._measure_paired_variance(curves)
 
     def _measure_baseline(self, baseline: Decision) -> None:
         measures = self._plan.models[Model.BASELINE].at_decision
-        for row_slice, table in count_tables(self._dataset, self._plan, SingleDecision(baseline), measures):
+        for row_slice, table in count_tables(
+            self._dataset, self._plan, SingleDecision(baseline), measures
+        ):
             for measure, values in table.at(THE_DECISION).values(measures[row_slice]).items():
                 self._values[Model.BASELINE][row_slice, measure] = values
 
@@ -68,7 +81,9 @@ class FixedMetrics:
             pairs[row_slice] = PairedPlacements(
                 groups, placements[Model.JUDGED, row_slice], placements[Model.BASELINE, row_slice]
             )
-            differences[row_slice] = self.values(row_slice, AUC) - self.values(row_slice, AUC, Model.BASELINE)
+            differences[row_slice] = self.values(row_slice, AUC) - self.values(
+                row_slice, AUC, Model.BASELINE
+            )
         return paired_auc_variance(self._dataset, pairs, differences)
 
     def values(self, row_slice: Slice, measure: Measure, model: Model = Model.JUDGED) -> Floats:

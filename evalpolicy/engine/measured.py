@@ -25,4 +25,6 @@ class MeasuredTable:
         values = {measure: column[entries] for measure, column in self.values.items()}
         if self.clusters is None:
             return MeasuredTable(self.table.at(candidate), values)
-        return MeasuredTable(self.table.at(candidate), values, self.clusters.at(candidate % index.candidate_count))
+        return MeasuredTable(
+            self.table.at(candidate), values, self.clusters.at(candidate % index.candidate_count)
+        )

@@ -16,7 +16,10 @@ AVERAGE_PRECISION = Measure(BY_NAME["average_precision"])
 _CHANCE_MEASURES = [Measure(INFORMEDNESS), Measure(RARER_ANSWERS)]
 
 Measures: TypeAlias = dict[Slice, list[Measure]]
-"""What to measure in each slice of the rows. Gaps and ratios are listed as the metric that they compare."""
+"""What to measure in each slice of the rows.
+
+Gaps and ratios are listed as the metric that they compare.
+"""
 
 
 def _add(measures: Measures, row_slice: Slice, measure: Measure) -> None:
@@ -51,7 +54,10 @@ class ModelPlan:
     """The metrics of probabilities, such as the Brier score."""
 
     def add(self, row_slice: Slice, measure: Measure) -> None:
-        """List a measure. Counts that need no decision are left out, since the data's profile has them."""
+        """List a measure.
+
+        Counts that need no decision are left out, since the data's profile has them.
+        """
         metric = measure.metric
         if metric.kind == "probability":
             _add(self.by_row, row_slice, measure)
@@ -62,16 +68,23 @@ class ModelPlan:
 
 
 class Plan:
-    """The sums and measures that some rules of a policy need. However many rules there are, they share their passes."""
+    """The sums and measures that some rules of a policy need.
 
-    def __init__(self, policy: Policy, rules: Sequence[Rule], *, reports_ranking: bool = False) -> None:
+    However many rules there are, they share their passes.
+    """
+
+    def __init__(
+        self, policy: Policy, rules: Sequence[Rule], *, reports_ranking: bool = False
+    ) -> None:
         self.policy = policy
         self.rules = rules
         self.task = Task(policy.costs)
 
         named = [measure.plain for measure in policy.measures]
         standard = _standard_measures(with_money=policy.costs is not None)
-        self.reported_at_decision = list(dict.fromkeys([*standard, *(m for m in named if m.metric.at_a_point)]))
+        self.reported_at_decision = list(
+            dict.fromkeys([*standard, *(m for m in named if m.metric.at_a_point)])
+        )
         """The metrics of all the rows that a result lists."""
         self.reported_of_scores: list[Measure] = []
         """Those that it also lists, and that need no decision."""
@@ -130,10 +143,14 @@ class Plan:
 
     @property
     def pairs_decisions(self) -> bool:
-        """Whether a bound compares the two models' decisions row by row, and so needs `Sum.FLAGGED_BY_BASELINE`."""
+        """Whether a bound compares the two models' decisions row by row, and so needs
+        `Sum.FLAGGED_BY_BASELINE`.
+        """
         return any(rule.needs_threshold and rule.uses_baseline for rule in self.bounded_rules)
 
     def bounded_slices(self, method: str, *, paired: bool = False) -> list[Slice]:
-        """The slices in which a metric with this kind of bound is bounded, against a number or against the baseline."""
+        """The slices in which a metric with this kind of bound is bounded, against a number or
+        against the baseline.
+        """
         rules = [rule for rule in self.bounded_rules if rule.measure.metric.bound == method]
         return list(dict.fromkeys(rule.slice for rule in rules if rule.uses_baseline == paired))

@@ -1,4 +1,7 @@
-"""The metrics that read each score as a probability, such as the Brier score. One pass gives them all."""
+"""The metrics that read each score as a probability, such as the Brier score.
+
+One pass gives them all.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -21,7 +24,9 @@ from evalpolicy.policy.task import Class, Model
 
 @dataclass(frozen=True)
 class RowSums:
-    """A request for weighted sums of terms in `p` and `y`, with `weight` and `rows`, by `stratum` and `bin`."""
+    """A request for weighted sums of terms in `p` and `y`, with `weight` and `rows`, by `stratum`
+    and `bin`.
+    """
 
     terms: Mapping[str, pl.Expr]
     stratification: int | None = None
@@ -38,12 +43,17 @@ class RowSums:
             keys["bin"] = self.bins
         query = rows.lazy().group_by(**keys).agg(**sums) if keys else rows.lazy().select(**sums)
         absent = {name: pl.lit(0, pl.Int32) for name in ("stratum", "bin") if name not in keys}
-        # The in-memory engine adds each group's rows in their order, whatever the number of threads.
+        # The in-memory engine adds each group's rows in their order, whatever the number of
+        # threads.
         return query.with_columns(**absent).collect(engine="in-memory")
 
 
 def _sum_batch(
-    requests: Sequence[RowSums], model: Model, sign: int, class_weights: Mapping[Class, float], batch: Batch
+    requests: Sequence[RowSums],
+    model: Model,
+    sign: int,
+    class_weights: Mapping[Class, float],
+    batch: Batch,
 ) -> list[list[pl.DataFrame]]:
     scores = widen(batch.outputs[model])
     is_positive = batch.is_of_class(Class.POSITIVE)
@@ -53,7 +63,8 @@ def _sum_batch(
         weight = if_positive.zip_with(is_positive, weight * class_weights[Class.NEGATIVE])
     rows = pl.DataFrame(
         {
-            # Where a low score means positive, the score is the negative class's probability, and is held negated.
+            # Where a low score means positive, the score is the negative class's probability, and
+            # is held negated.
             "p": scores if sign > 0 else 1 + scores,
             "y": is_positive.cast(pl.Float64),
             "weight": weight,
@@ -65,9 +76,14 @@ def _sum_batch(
 
 def sum_rows(dataset: Dataset, model: Model, requests: Sequence[RowSums]) -> list[pl.DataFrame]:
     """The sums for each request, sorted by stratum and bin."""
-    sum_batch = partial(_sum_batch, requests, model, dataset.scales[model].sign, dataset.class_weights)
+    sum_batch = partial(
+        _sum_batch, requests, model, dataset.scales[model].sign, dataset.class_weights
+    )
     frames = zip(*dataset.map_reduce(sum_batch, add), strict=True)
-    return [_add_up(pl.concat(of_request).filter(pl.col("stratum") >= 0), "stratum") for of_request in frames]
+    return [
+        _add_up(pl.concat(of_request).filter(pl.col("stratum") >= 0), "stratum")
+        for of_request in frames
+    ]
 
 
 def _add_up(sums: pl.DataFrame, key: str) -> pl.DataFrame:
@@ -81,7 +97,9 @@ def bins_of(measure: Measure) -> pl.Expr | None:
     return measure.metric.bins(measure.argument)
 
 
-def measure_probabilities(dataset: Dataset, model: Model, measures: Measures) -> dict[tuple[Slice, Measure], Floats]:
+def measure_probabilities(
+    dataset: Dataset, model: Model, measures: Measures
+) -> dict[tuple[Slice, Measure], Floats]:
     """Each measure in each group of its slice."""
     if not measures:
         return {}
@@ -89,7 +107,9 @@ def measure_probabilities(dataset: Dataset, model: Model, measures: Measures) ->
     requests = {}
     for row_slice, measure in wanted:
         stratification = dataset.groups[row_slice].stratification
-        requests[stratification, measure] = RowSums({"term": measure.expr}, stratification, bins_of(measure))
+        requests[stratification, measure] = RowSums(
+            {"term": measure.expr}, stratification, bins_of(measure)
+        )
     by_stratum = dict(zip(requests, sum_rows(dataset, model, list(requests.values())), strict=True))
 
     values = {}

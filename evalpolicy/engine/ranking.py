@@ -1,4 +1,7 @@
-"""The metrics of a model's whole curve, such as the AUC, and what their bounds need. One walk gives them all."""
+"""The metrics of a model's whole curve, such as the AUC, and what their bounds need.
+
+One walk gives them all.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -28,7 +31,9 @@ class RankingMetrics:
     values: dict[tuple[Slice, Measure], Floats] = field(default_factory=dict)
     auc_variance: dict[Slice, Floats] = field(default_factory=dict)
     precision_blocks: dict[Slice, pl.DataFrame] = field(default_factory=dict)
-    """The `tp` and `fp` at the end of each `block` of each `group`'s precision-recall curve, in order."""
+    """The `tp` and `fp` at the end of each `block` of each `group`'s precision-recall curve, in
+    order.
+    """
 
 
 @lru_cache(maxsize=64)
@@ -40,19 +45,30 @@ def _terms(measures: tuple[Measure, ...], *, with_variance: bool) -> Query:
 
 
 def _block_ends(table: ConfusionTable) -> pl.DataFrame:
-    """Blocks grow with the square root of recall, so the top of the ranking, where a row counts most, stays fine."""
+    """Blocks grow with the square root of recall, so the top of the ranking, where a row counts
+    most, stays fine.
+    """
     entries = pl.DataFrame(
-        {"group": table.index.group, "tp": table.total(["tp"]), "fp": table.total(["fp"]), "fn": table.total(["fn"])}
+        {
+            "group": table.index.group,
+            "tp": table.total(["tp"]),
+            "fp": table.total(["fp"]),
+            "fn": table.total(["fn"]),
+        }
     )
     recall = pl.col("tp") / (pl.col("tp") + pl.col("fn"))
     gains = entries.filter(pl.Series(table.tied[Class.POSITIVE] > 0))
-    return gains.group_by("group", block=(recall.sqrt() * _PRECISION_BLOCKS).ceil()).agg(pl.col("tp", "fp").max())
+    return gains.group_by("group", block=(recall.sqrt() * _PRECISION_BLOCKS).ceil()).agg(
+        pl.col("tp", "fp").max()
+    )
 
 
 class _SliceWalk:
     """One slice's running totals along a curve."""
 
-    def __init__(self, measures: Sequence[Measure], groups: Groups, *, with_variance: bool, with_blocks: bool) -> None:
+    def __init__(
+        self, measures: Sequence[Measure], groups: Groups, *, with_variance: bool, with_blocks: bool
+    ) -> None:
         self.measures = measures
         self.groups = groups
         self.with_variance = with_variance
@@ -86,7 +102,9 @@ class _SliceWalk:
             found.precision_blocks[row_slice] = blocks.sort("group", "block")
 
 
-def tables_of(curve: Curve, chunk: ThresholdChunk, measures: Measures) -> Iterator[tuple[Slice, ConfusionTable]]:
+def tables_of(
+    curve: Curve, chunk: ThresholdChunk, measures: Measures
+) -> Iterator[tuple[Slice, ConfusionTable]]:
     """The table of each of some slices at a chunk's thresholds."""
     if WHOLE in measures:
         yield WHOLE, chunk.table

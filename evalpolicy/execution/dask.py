@@ -45,7 +45,10 @@ class DaskExecutor(Executor):
 
     def _add_in_pairs(self, futures: list[Any], add: Callable[[T, T], T]) -> list[Any]:
         """Half as many futures. An odd one out stays as it is."""
-        sums = [self._submit(add, first, second) for first, second in zip(futures[::2], futures[1::2], strict=False)]
+        sums = [
+            self._submit(add, first, second)
+            for first, second in zip(futures[::2], futures[1::2], strict=False)
+        ]
         return sums + futures[2 * len(sums) :]
 
     def map_reduce(
@@ -60,7 +63,8 @@ class DaskExecutor(Executor):
         with warnings.catch_warnings(action="ignore"):
             # A task, unlike scattered data, is made again when the worker that held it dies.
             work = self._submit(_itself, partial(_on_a_worker, jobs_of, add))
-        # Holding a future keeps its result on a worker, so only the first sums are watched, and only until they end.
+        # Holding a future keeps its result on a worker, so only the first sums are watched, and
+        # only until they end.
         futures = self._add_in_pairs([self._submit(_apply, work, part) for part in parts], add)
         watched_count = len(futures)
         try:
@@ -71,7 +75,9 @@ class DaskExecutor(Executor):
                 self.report((total_rows or 0) * done // watched_count, total_rows)
             result: T = futures[0].result()
         except (self._distributed.KilledWorker, self._distributed.CancelledError, OSError) as error:
-            problem = Problem(f"the Dask cluster could not finish: {error}", "Check the workers' logs.")
+            problem = Problem(
+                f"the Dask cluster could not finish: {error}", "Check the workers' logs."
+            )
             raise DataError(problem) from None
         return result
 
@@ -97,7 +103,9 @@ def _local_cluster(distributed: Any) -> Iterator[Any]:
 
 @contextmanager
 def dask_executor(address: str, progress: Progress | None, limits: Limits) -> Iterator[Executor]:
-    """An executor on the scheduler at an address, or with `local` on a cluster that lasts as long as the context."""
+    """An executor on the scheduler at an address, or with `local` on a cluster that lasts as long
+    as the context.
+    """
     distributed = import_extra("distributed", "dask", "--dask")
     start_threads()
     with ExitStack() as stack:
@@ -105,10 +113,14 @@ def dask_executor(address: str, progress: Progress | None, limits: Limits) -> It
             target = address
             if address == "local":
                 target = stack.enter_context(_local_cluster(distributed))
-            client = distributed.Client(target, timeout=limits.connect_seconds, set_as_default=False)
+            client = distributed.Client(
+                target, timeout=limits.connect_seconds, set_as_default=False
+            )
             stack.enter_context(client)
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         except (OSError, ValueError, RuntimeError) as error:
             remedy = "Check the address and its workers, or use --dask local."
-            raise DataError(Problem(f"cannot use the Dask scheduler at {address}: {error}", remedy)) from None
+            raise DataError(
+                Problem(f"cannot use the Dask scheduler at {address}: {error}", remedy)
+            ) from None
         yield DaskExecutor(distributed, client, progress)

@@ -18,7 +18,10 @@ Job: TypeAlias = Callable[[], tuple[int, T]]
 
 
 def in_order(calls: Iterable[Callable[[], T]]) -> Iterator[T]:
-    """Run calls on threads, a few at a time. Results come in the calls' order, so that no sum depends on timing."""
+    """Run calls on threads, a few at a time.
+
+    Results come in the calls' order, so that no sum depends on timing.
+    """
     calls = iter(calls)
     first_two = deque(islice(calls, 2))
     if len(first_two) < 2:
@@ -37,7 +40,10 @@ def in_order(calls: Iterable[Callable[[], T]]) -> Iterator[T]:
 
 
 class Executor:
-    """Runs map-reduces. Make one before any other use of Polars: it refuses a process in which Polars would hang."""
+    """Runs map-reduces.
+
+    Make one before any other use of Polars: it refuses a process in which Polars would hang.
+    """
 
     is_remote = False
 
@@ -58,7 +64,10 @@ class Executor:
         *,
         total_rows: int | None = None,
     ) -> T:
-        """Run every job of every part, and add their results. `add` must leave its arguments as they are."""
+        """Run every job of every part, and add their results.
+
+        `add` must leave its arguments as they are.
+        """
 
         def results() -> Iterator[T]:
             rows_done = 0

@@ -16,9 +16,13 @@ def _naming_the_folder(contents: str) -> Iterator[None]:
         yield
     except OSError as error:
         # `tempdir` is unset if Python found no folder that it can write to.
-        folder = f"the temporary folder {tempfile.tempdir}" if tempfile.tempdir else "a temporary folder"
+        folder = (
+            f"the temporary folder {tempfile.tempdir}" if tempfile.tempdir else "a temporary folder"
+        )
         remedy = "Free some space there, or set TMPDIR to a writable folder that has room."
-        raise DataError(Problem(f"cannot write {contents} to {folder}: {error.strerror or error}", remedy)) from None
+        raise DataError(
+            Problem(f"cannot write {contents} to {folder}: {error.strerror or error}", remedy)
+        ) from None
 
 
 def _remove(folder: str, owner_pid: int) -> None:
@@ -28,7 +32,10 @@ def _remove(folder: str, owner_pid: int) -> None:
 
 
 class TemporaryFolder:
-    """A private folder that lasts until `remove`, or as long as this object. `contents` names its use in errors."""
+    """A private folder that lasts until `remove`, or as long as this object.
+
+    `contents` names its use in errors.
+    """
 
     def __init__(self, contents: str) -> None:
         self._contents = contents
@@ -37,7 +44,10 @@ class TemporaryFolder:
         self.remove = weakref.finalize(self, _remove, self.path, os.getpid())
 
     def write(self, pieces: Iterable[bytes]) -> str:
-        """Make a new file, and give its path. An error in reading the pieces is not blamed on the folder."""
+        """Make a new file, and give its path.
+
+        An error in reading the pieces is not blamed on the folder.
+        """
         with _naming_the_folder(self._contents):
             descriptor, path = tempfile.mkstemp(dir=self.path)
         with open(descriptor, "wb", buffering=0) as file:

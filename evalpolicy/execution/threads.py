@@ -1,7 +1,8 @@
 """Polars' threads: how many there are, and whether this process has them.
 
-Polars starts its threads on first use. A process forked after that has none of them, and waits for them for ever.
-Nothing here runs on import, so a parent that has only imported evalpolicy can still fork.
+Polars starts its threads on first use. A process forked after that has none of them, and waits for
+them for ever. Nothing here runs on import, so a parent that has only imported evalpolicy can still
+fork.
 """
 
 import os
@@ -24,7 +25,10 @@ _started_in: int | None = None
 
 
 def thread_count() -> int:
-    """How many batches to work on at once. Polars heeds POLARS_MAX_THREADS, CPU affinity and a container's quota."""
+    """How many batches to work on at once.
+
+    Polars heeds POLARS_MAX_THREADS, CPU affinity and a container's quota.
+    """
     return min(pl.thread_pool_size(), _MOST_THREADS)
 
 
@@ -63,10 +67,17 @@ def start_threads() -> None:
     """Start Polars' threads, or raise EvalPolicyError where a query would hang or crash."""
     global _started_in
     if os.environ.get("POLARS_MAX_THREADS") == "0":
-        raise EvalPolicyError(Problem("POLARS_MAX_THREADS is 0", "Set it to 1 or more, or unset it."))
+        raise EvalPolicyError(
+            Problem("POLARS_MAX_THREADS is 0", "Set it to 1 or more, or unset it.")
+        )
     if _lost_in_a_fork():
-        message = "Polars cannot run in this process, which was forked from one that had used Polars"
-        remedy = "Start processes with spawn, as in multiprocessing.get_context('spawn'), or use threads."
+        message = (
+            "Polars cannot run in this process, which was forked from one that had used Polars"
+        )
+        remedy = (
+            "Start processes with spawn, as in multiprocessing.get_context('spawn'), "
+            "or use threads."
+        )
         raise EvalPolicyError(Problem(message, remedy))
     pl.thread_pool_size()
     _started_in = os.getpid()

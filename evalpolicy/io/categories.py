@@ -67,7 +67,11 @@ def _of_close_integers(column: pl.Series) -> Categories | None:
         return None
     lowest = column.min()
     highest = column.max()
-    if not isinstance(lowest, int) or not isinstance(highest, int) or max(highest, -lowest) >= _SHORT_RANGE:
+    if (
+        not isinstance(lowest, int)
+        or not isinstance(highest, int)
+        or max(highest, -lowest) >= _SHORT_RANGE
+    ):
         return None
     offsets = column.to_numpy().astype(smallest_int_type(abs(highest) + abs(lowest)))
     offsets -= lowest
@@ -81,7 +85,10 @@ def _of_close_integers(column: pl.Series) -> Categories | None:
 
 
 def _of_few_values(column: pl.Series, sampled: pl.Series) -> Categories | None:
-    """Comparing with each of a few values is several times quicker than hashing. None if the sample missed a value."""
+    """Comparing with each of a few values is several times quicker than hashing.
+
+    None if the sample missed a value.
+    """
     masks = [column.eq_missing(sampled[index : index + 1]) for index in range(len(sampled))]
     if sum(mask.sum() for mask in masks) < len(column):
         return None

@@ -26,7 +26,10 @@ class ColumnSpec:
     formats: Mapping[int, NumberFormat] = field(default_factory=dict)
     """By file, once settled. Until then numbers are taken to be written plainly."""
     told_apart: frozenset[str] = frozenset()
-    """The numbers that the column spells in several ways, as 4.1 and 4.10. Each spelling is a value of its own."""
+    """The numbers that the column spells in several ways, as 4.1 and 4.10.
+
+    Each spelling is a value of its own.
+    """
 
     def key_of(self, text: str) -> str:
         """The form in which this column's group values are compared."""

@@ -1,7 +1,8 @@
 """How the inputs write numbers and group values, settled once from all their cells.
 
-The first pass takes every file to be written plainly, and notes where that is in doubt. Only then do two more follow:
-one that looks closely at the doubtful columns, and one that reads the rows as settled.
+The first pass takes every file to be written plainly, and notes where that is in doubt. Only then
+do two more follow: one that looks closely at the doubtful columns, and one that reads the rows as
+settled.
 """
 
 from collections import defaultdict
@@ -15,7 +16,11 @@ from evalpolicy.io.evidence import ColumnText, Evidence, FileColumn
 from evalpolicy.io.numbers import Mark, NumberFormat, Signs
 from evalpolicy.labels import TWO_NUMBERS, spelt_several_ways, value_key
 
-_MARKS = {Signs.POINT: Mark.POINT, Signs.COMMA: Mark.COMMA, Signs.POINT | Signs.COMMA: Mark.DISPUTED}
+_MARKS = {
+    Signs.POINT: Mark.POINT,
+    Signs.COMMA: Mark.COMMA,
+    Signs.POINT | Signs.COMMA: Mark.DISPUTED,
+}
 
 
 def doubtful_columns(specs: ColumnSpecs, evidence: Evidence) -> set[str]:
@@ -26,7 +31,8 @@ def doubtful_columns(specs: ColumnSpecs, evidence: Evidence) -> set[str]:
             doubtful.add(key)
     files_differ = len(evidence.marks) > 1 or len(evidence.separators) > 1
     if doubtful or files_differ or Mark.DISPUTED in evidence.marks:
-        # A column takes its decimal mark from the others, so either all numbers are examined or none.
+        # A column takes its decimal mark from the others, so either all numbers are examined or
+        # none.
         doubtful |= {key for key, spec in specs.items() if spec.as_numbers}
     return doubtful
 
@@ -40,7 +46,10 @@ def _mark_shown_by(signs: Iterable[Signs]) -> Mark | None:
 def _number_formats(
     columns: Mapping[FileColumn, ColumnText], baseline_files: Collection[int]
 ) -> dict[FileColumn, NumberFormat]:
-    """Each column's format. Its own cells settle its mark, or else its file's, or else those of the other files."""
+    """Each column's format.
+
+    Its own cells settle its mark, or else its file's, or else those of the other files.
+    """
     by_file: dict[int, Signs] = defaultdict(lambda: Signs.NONE)
     separators_with_marks = set()
     with_percent = set()
@@ -59,7 +68,8 @@ def _number_formats(
         if mark is None:
             mark = elsewhere
             if text.separator and separators_with_marks - {text.separator}:
-                # A file with another separator was written otherwise, so its mark need not be this one's.
+                # A file with another separator was written otherwise, so its mark need not be this
+                # one's.
                 mark = Mark.DISPUTED
         is_baseline = column.file in baseline_files
         formats[column] = NumberFormat(mark, percent=(column.key, is_baseline) in with_percent)
@@ -67,7 +77,10 @@ def _number_formats(
 
 
 def _zeros_matter(spellings: set[str]) -> bool:
-    """Whether text has both 4.9 and 4.10, as versions do. A number format would give all the same number of places."""
+    """Whether text has both 4.9 and 4.10, as versions do.
+
+    A number format would give all the same number of places.
+    """
     decimals = [spelling for spelling in spellings if spelling.replace(".", "", 1).isdigit()]
     places = {len(decimal.partition(".")[2]) for decimal in decimals}
     return len(places - {0}) > 1
@@ -76,7 +89,8 @@ def _zeros_matter(spellings: set[str]) -> bool:
 def _told_apart(columns: list[ColumnText]) -> frozenset[str]:
     """The numbers whose spellings are each a group value of their own.
 
-    A stored number has no spelling of its own, so 0.5 is one with the text 0.50, unless the text's zeros matter.
+    A stored number has no spelling of its own, so 0.5 is one with the text 0.50, unless the text's
+    zeros matter.
     """
     written = {spelling for column in columns if column.has_text for spelling in column.fractions}
     if _zeros_matter(written):
@@ -89,7 +103,9 @@ def settle(
 ) -> ColumnSpecs:
     """The same columns, each with how it is to be read."""
     numeric = {
-        column: text for column, text in examined.items() if column.key in specs and specs[column.key].as_numbers
+        column: text
+        for column, text in examined.items()
+        if column.key in specs and specs[column.key].as_numbers
     }
     formats = _number_formats(numeric, baseline_files)
     settled = {}
@@ -104,7 +120,9 @@ def settle(
 
 
 def rival_readings(values: set[str], *, decimal_commas: bool) -> Iterator[tuple[str, str]]:
-    """Each group value such as 1,500 with another, 1.5 or 1500, that may or may not be the same number."""
+    """Each group value such as 1,500 with another, 1.5 or 1500, that may or may not be the same
+    number.
+    """
     for value in sorted(values):
         number = TWO_NUMBERS.fullmatch(value)
         if number is None:

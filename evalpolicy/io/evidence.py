@@ -1,4 +1,7 @@
-"""What batches show about how their files are written. No batch decides alone: the evidence is added up first."""
+"""What batches show about how their files are written.
+
+No batch decides alone: the evidence is added up first.
+"""
 
 from dataclasses import dataclass, field, fields
 from typing import NamedTuple
@@ -39,7 +42,10 @@ class Evidence:
     """The evidence of some batches."""
 
     marks: set[Mark] = field(default_factory=set)
-    """The marks by which text was read as numbers. DISPUTED stands for text that needs a close look."""
+    """The marks by which text was read as numbers.
+
+    DISPUTED stands for text that needs a close look.
+    """
     separators: set[str] = field(default_factory=set)
     """Those of the files that hold such text."""
     fractions: set[tuple[str, str]] = field(default_factory=set)
@@ -55,7 +61,10 @@ class Evidence:
 
     def __add__(self, other: "Evidence") -> "Evidence":
         # On the right of |, the earlier batch's problem wins.
-        unions = {member.name: getattr(other, member.name) | getattr(self, member.name) for member in fields(self)}
+        unions = {
+            member.name: getattr(other, member.name) | getattr(self, member.name)
+            for member in fields(self)
+        }
         total = Evidence(**unions)
         for column in self.examined.keys() & other.examined.keys():
             total.examined[column] = self.examined[column] | other.examined[column]

@@ -70,7 +70,9 @@ class Faults:
         found = {}
         for (file,), of_file in rows.partition_by("file", as_dict=True).items():
             first = of_file.sort("line").head(EXAMPLES_SHOWN).select("line", "value")
-            found[file, kind] = BadRows(of_file.height, tuple(Example(*row) for row in first.rows()))
+            found[file, kind] = BadRows(
+                of_file.height, tuple(Example(*row) for row in first.rows())
+            )
         return Faults(found)
 
     def __add__(self, other: "Faults") -> "Faults":
@@ -90,6 +92,9 @@ class Faults:
             where = file_names[file]
             if kind.column:
                 where += f": column {quote(kind.column)}"
-            message = f"{where}: {counted(rows.count, 'row')} with {kind.what}: {rows.listed(units.get(file, 'line'))}"
+            message = (
+                f"{where}: {counted(rows.count, 'row')} with {kind.what}: "
+                f"{rows.listed(units.get(file, 'line'))}"
+            )
             problems.append(Problem(message, kind.remedy))
         return problems

@@ -17,7 +17,10 @@ def repeated_id(column: str) -> FaultKind:
 
 
 def id_text(column: pl.Series) -> pl.Series:
-    """Ids as trimmed text, null where blank. A whole float is its integer, as in a column that pandas has widened."""
+    """Ids as trimmed text, null where blank.
+
+    A whole float is its integer, as in a column that pandas has widened.
+    """
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if column.dtype.is_integer():
@@ -29,7 +32,10 @@ def id_text(column: pl.Series) -> pl.Series:
 
 
 def cluster_text(column: pl.Series) -> pl.Series:
-    """Clusters as text. Those that differ only in case, or as 7 and 7.0, are one, which can only widen a bound."""
+    """Clusters as text.
+
+    Those that differ only in case, or as 7 and 7.0, are one, which can only widen a bound.
+    """
     text = id_text(column).str.to_lowercase()
     if text.str.contains(".", literal=True).any():
         return text.str.replace(r"^(-?\d+)\.0+$", "${1}")

@@ -40,7 +40,10 @@ class _Table:
 
 
 def _positions_among(ids: pl.Series, others: pl.Series) -> pl.Series:
-    """Each id's position among the others, or null. Ordering the matches here is quicker than an ordered join."""
+    """Each id's position among the others, or null.
+
+    Ordering the matches here is quicker than an ordered join.
+    """
     ours = ids.to_frame("id").lazy().with_row_index("ours")
     theirs = others.to_frame("id").lazy().with_row_index("theirs")
     pairs = ours.join(theirs, on="id").select("ours", "theirs").collect()
@@ -78,7 +81,10 @@ def _requiring(specs: ColumnSpecs, *keys: str | None) -> ColumnSpecs:
 
 @dataclass(frozen=True, kw_only=True)
 class Join:
-    """One share of the ids, with its rows from every file. It is a `Part`, so a worker can read it alone."""
+    """One share of the ids, with its rows from every file.
+
+    It is a `Part`, so a worker can read it alone.
+    """
 
     name: str
     """That of the predictions, for messages."""
@@ -97,7 +103,10 @@ class Join:
     share_count: int = 1
 
     def _read_share(self, read: ReadBatch) -> _Table:
-        """A batch's rows whose ids fall in this share. Without ids it is all of them, numbered from 0."""
+        """A batch's rows whose ids fall in this share.
+
+        Without ids it is all of them, numbered from 0.
+        """
         rows = read()
         if self.id_key is None:
             return _Table(rows, pl.int_range(len(rows), eager=True))
@@ -107,25 +116,33 @@ class Join:
         return table.filter(table.ids.hash() % self.share_count == self.share)
 
     def _refuse_unlike_files(self, batches: Sequence[RawBatch], specs: ColumnSpecs) -> None:
-        """Stacked, a file that lacks a column would have blanks in it, and a filter would leave its rows out."""
+        """Stacked, a file that lacks a column would have blanks in it, and a filter would leave its
+        rows out.
+        """
         keys_by_file = defaultdict[int, set[str]](set)
         for batch in batches:
             for file in +batch.log.rows_read:
                 keys_by_file[file].update(batch.columns)
         for key, spec in specs.items():
             if len({key in keys for keys in keys_by_file.values()}) > 1:
-                message = f"{self.name}: only some of the files joined have a column {quote(spec.name)}"
+                message = (
+                    f"{self.name}: only some of the files joined have a column {quote(spec.name)}"
+                )
                 raise DataError(Problem(message, "Give it to all of them, or to none."))
 
     def _read(self, parts: Sequence[Part], specs: ColumnSpecs) -> _Table:
         """This share of one input."""
         tables = []
         rows_before = 0
-        for table in in_order(partial(self._read_share, read) for part in parts for read in part.batches(specs)):
+        for table in in_order(
+            partial(self._read_share, read) for part in parts for read in part.batches(specs)
+        ):
             if self.id_key is None:
                 positions = table.ids + rows_before
                 rows_before += len(positions)
-                table = _Table(table.rows, positions).filter(positions % self.share_count == self.share)
+                table = _Table(table.rows, positions).filter(
+                    positions % self.share_count == self.share
+                )
             tables.append(table)
         batches = [table.rows for table in tables]
         self._refuse_unlike_files(batches, specs)
@@ -147,7 +164,9 @@ class Join:
         cells = table.rows.columns[self.id_key].cells
         faults = table.faults(missing_id(name), ids.is_null(), cells)
         faults += table.faults(repeated_id(name), ids.is_duplicated() & ids.is_not_null(), cells)
-        return _Table(table.rows.with_faults(faults), ids).filter(ids.is_first_distinct() & ids.is_not_null())
+        return _Table(table.rows.with_faults(faults), ids).filter(
+            ids.is_first_distinct() & ids.is_not_null()
+        )
 
     def _without_prediction(self, unmatched: _Table, specs: ColumnSpecs) -> Faults:
         remedy = f"Score every row in {self.name}: the ones left out may be the hard ones."
@@ -178,16 +197,22 @@ class Join:
         for key, spec in specs.items():
             if key == self.output_key or key not in ours.columns or key not in theirs.columns:
                 continue
-            differ = _differ(ours.columns[key], theirs.columns[key], spec) & theirs.places.is_not_null()
+            differ = (
+                _differ(ours.columns[key], theirs.columns[key], spec) & theirs.places.is_not_null()
+            )
             what = f"another {spec.role} than in {self.name}"
             kind = FaultKind(what, "Both files must describe the same rows.", spec.name)
             ours = ours.with_faults(
-                Faults.at(kind, theirs.places.filter(differ), theirs.columns[key].cells.filter(differ))
+                Faults.at(
+                    kind, theirs.places.filter(differ), theirs.columns[key].cells.filter(differ)
+                )
             )
         return ours
 
     def _with_labels(self, rows: RawBatch, ids: pl.Series, specs: ColumnSpecs) -> RawBatch:
-        """The labels file gives the label, and any column but the model's output that the predictions lack."""
+        """The labels file gives the label, and any column but the model's output that the
+        predictions lack.
+        """
         their_specs = _requiring(specs, self.id_key, self.label_key)
         del their_specs[self.output_key]
         theirs = self._aligned(self.labels, their_specs, ids)
@@ -198,7 +223,10 @@ class Join:
         problems = []
         for key, spec in specs.items():
             if not spec.optional and key not in columns:
-                message = f"no column {quote(spec.name)} (the {spec.role}) in {self.name} or in the labels"
+                message = (
+                    f"no column {quote(spec.name)} (the {spec.role}) "
+                    f"in {self.name} or in the labels"
+                )
                 problems.append(Problem(message, "The policy says which column is which."))
         if problems:
             raise DataError(*problems)

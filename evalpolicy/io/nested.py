@@ -23,7 +23,9 @@ def _steps(text: str) -> list[str | int] | None:
     matches = list(_STEP.finditer(text))
     if "".join(match[0] for match in matches) != text:
         return None
-    return [label_key(match["member"]) if match["member"] else int(match["index"]) for match in matches]
+    return [
+        label_key(match["member"]) if match["member"] else int(match["index"]) for match in matches
+    ]
 
 
 def path_steps(name: str) -> Iterator[NestedPath]:
@@ -35,7 +37,10 @@ def path_steps(name: str) -> Iterator[NestedPath]:
 
 
 def leaf_names(name: str, value: object) -> list[str]:
-    """The name of each plain value in a nested record. A list's last item comes first, as the likely positive class."""
+    """The name of each plain value in a nested record.
+
+    A list's last item comes first, as the likely positive class.
+    """
     leaves = []
     if isinstance(value, dict):
         for member, item in value.items():

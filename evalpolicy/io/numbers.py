@@ -38,7 +38,10 @@ class NumberFormat:
 
     mark: Mark = Mark.UNKNOWN
     percent: bool = False
-    """Whether some part of the column has a percent sign. A bare 10 may then be one that lost it."""
+    """Whether some part of the column has a percent sign.
+
+    A bare 10 may then be one that lost it.
+    """
 
     @property
     def is_plain(self) -> bool:
@@ -108,11 +111,19 @@ class _Cells:
             .then(by_comma)
             .otherwise(if_neither_fits)
         )
-        # Moving the decimal point in the text keeps 7% at 0.07, which dividing by 100 does not always.
-        number = pl.when("percent").then(plain + "e-2").otherwise(plain).cast(pl.Float64, strict=False)
+        # Moving the decimal point in the text keeps 7% at 0.07, which dividing by 100 does not
+        # always.
+        number = (
+            pl.when("percent").then(plain + "e-2").otherwise(plain).cast(pl.Float64, strict=False)
+        )
         if number_format.percent:
             number = pl.when(pl.col("percent") | (number.abs() <= 1)).then(number)
-        cells = {"text": self.text, "point": self.fits_point, "comma": self.fits_comma, "percent": self.has_percent}
+        cells = {
+            "text": self.text,
+            "point": self.fits_point,
+            "comma": self.fits_comma,
+            "percent": self.has_percent,
+        }
         return pl.DataFrame(cells).select(number).to_series()
 
 
@@ -157,7 +168,10 @@ def without_a_mark(number: float) -> str:
 
 
 def parse_plain(text: pl.Series, mark: Mark) -> pl.Series | None:
-    """Text that has one decimal mark and nothing else, as floats. None if some number is written another way."""
+    """Text that has one decimal mark and nothing else, as floats.
+
+    None if some number is written another way.
+    """
     plain = text.str.strip_chars()
     if mark is Mark.COMMA:
         if plain.str.contains(".", literal=True).any():
@@ -181,7 +195,10 @@ def _stored_as_floats(column: pl.Series) -> pl.Series:
 
 
 def parse_numbers(column: pl.Series, number_format: NumberFormat) -> pl.Series:
-    """A column as floats, null where a cell is no number or could be two. Narrow floats stay narrow."""
+    """A column as floats, null where a cell is no number or could be two.
+
+    Narrow floats stay narrow.
+    """
     if stores_numbers(column):
         numbers = _stored_as_floats(column)
         if number_format.percent:

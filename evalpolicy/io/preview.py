@@ -44,7 +44,9 @@ def _usable_names(file: File) -> list[str]:
     counts = Counter(map(label_key, header))
     names = [name for name in header if label_key(name) and counts[label_key(name)] == 1]
     if not names:
-        raise DataError(Problem(f"{file.name}: no header, or no rows, were found", "Check the file."))
+        raise DataError(
+            Problem(f"{file.name}: no header, or no rows, were found", "Check the file.")
+        )
     return names
 
 
@@ -58,7 +60,10 @@ def _with_values_of(values: pl.Series, cells: pl.Series) -> pl.Series:
 
 def preview(files: Sequence[File]) -> list[Column]:
     """The columns of the first file, with their values in all the files."""
-    specs = {label_key(name): ColumnSpec(name, "column", as_text=True) for name in _usable_names(files[0])}
+    specs = {
+        label_key(name): ColumnSpec(name, "column", as_text=True)
+        for name in _usable_names(files[0])
+    }
     values = {key: pl.Series(dtype=pl.String) for key in specs}
     for file in files:
         for read in file.batches(specs):

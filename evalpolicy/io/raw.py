@@ -1,4 +1,6 @@
-"""What every format is read into: batches of the wanted columns, not yet validated, with each row's place."""
+"""What every format is read into: batches of the wanted columns, not yet validated, with each row's
+place.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -29,11 +31,17 @@ class RawColumn:
     """One column of a batch, in the forms that its spec asks for."""
 
     stored: pl.Series | None = None
-    """The cells as the file has them. They are left out where they are numbers, and only numbers are wanted."""
+    """The cells as the file has them.
+
+    They are left out where they are numbers, and only numbers are wanted.
+    """
     numbers: pl.Series | None = None
     """Floats, with null where a cell is no number."""
     joined_places: pl.Series | None = None
-    """If the column was joined from another file, each row's place there. It is null where that lacks the row."""
+    """If the column was joined from another file, each row's place there.
+
+    It is null where that lacks the row.
+    """
 
     @property
     def cells(self) -> pl.Series:
@@ -45,7 +53,11 @@ class RawColumn:
 
     def choose(self, rows: RowChoice) -> "RawColumn":
         """Some of its rows."""
-        return RawColumn(_chosen(self.stored, rows), _chosen(self.numbers, rows), _chosen(self.joined_places, rows))
+        return RawColumn(
+            _chosen(self.stored, rows),
+            _chosen(self.numbers, rows),
+            _chosen(self.joined_places, rows),
+        )
 
 
 @dataclass(frozen=True)
@@ -100,11 +112,16 @@ class RawBatch:
 
 
 ReadBatch: TypeAlias = Callable[[], RawBatch]
-"""Parses one batch. Readers give these rather than batches, so that threads can share the parsing."""
+"""Parses one batch.
+
+Readers give these rather than batches, so that threads can share the parsing.
+"""
 
 
 class Part(Protocol):
-    """Rows that one worker can read alone, and read again: a file, a table in memory, or a share of a join."""
+    """Rows that one worker can read alone, and read again: a file, a table in memory, or a share of
+    a join.
+    """
 
     def batches(self, specs: ColumnSpecs) -> Iterator[ReadBatch]:
         """At least one, even if there are no rows."""
@@ -115,7 +132,9 @@ def _read_and_map(read: ReadBatch, map_batch: Callable[[RawBatch], T]) -> tuple[
     return len(batch), map_batch(batch)
 
 
-def _jobs_of(specs: ColumnSpecs, map_batch: Callable[[RawBatch], T], part: Part) -> Iterator[Job[T]]:
+def _jobs_of(
+    specs: ColumnSpecs, map_batch: Callable[[RawBatch], T], part: Part
+) -> Iterator[Job[T]]:
     for read in part.batches(specs):
         yield partial(_read_and_map, read, map_batch)
 
@@ -129,7 +148,11 @@ class RawRows:
     executor: Executor
 
     def map_reduce(
-        self, map_batch: Callable[[RawBatch], T], add: Callable[[T, T], T], *, total_rows: int | None = None
+        self,
+        map_batch: Callable[[RawBatch], T],
+        add: Callable[[T, T], T],
+        *,
+        total_rows: int | None = None,
     ) -> T:
         """Read every batch, map it, and add the results."""
         jobs_of = partial(_jobs_of, self.specs, map_batch)

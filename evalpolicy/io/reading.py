@@ -11,7 +11,15 @@ from evalpolicy.io.categories import categories_of
 from evalpolicy.io.columns import ColumnSpecs
 from evalpolicy.io.evidence import ColumnText, Evidence, FileColumn
 from evalpolicy.io.faults import LINE_BITS
-from evalpolicy.io.numbers import Mark, NumberFormat, Signs, parse_numbers, parse_plain, signs_in, stores_numbers
+from evalpolicy.io.numbers import (
+    Mark,
+    NumberFormat,
+    Signs,
+    parse_numbers,
+    parse_plain,
+    signs_in,
+    stores_numbers,
+)
 from evalpolicy.io.raw import RawBatch, RawColumn, ReadLog
 from evalpolicy.labels import label_key
 from evalpolicy.limits import Limits
@@ -68,13 +76,18 @@ class FileReading:
         """Each wanted column's position in a header."""
         self.names[:] = header
         keys = [label_key(name) for name in header]
-        self.refuse([key for key in self.specs if keys.count(key) > 1], self.required - set(keys), header)
+        self.refuse(
+            [key for key in self.specs if keys.count(key) > 1], self.required - set(keys), header
+        )
         return {key: keys.index(key) for key in self.specs if key in keys}
 
     def refuse(self, twice: Sequence[str], absent: set[str], header: Sequence[str]) -> None:
         """Raise if any column is in a header twice, or absent from it."""
         problems = [
-            Problem(f"{self.name}: two columns are named {quote(self.specs[key].name)}", "Rename or remove one.")
+            Problem(
+                f"{self.name}: two columns are named {quote(self.specs[key].name)}",
+                "Rename or remove one.",
+            )
             for key in twice
         ]
         problems += [self.no_column(key, header) for key in self.specs if key in absent]
@@ -85,8 +98,13 @@ class FileReading:
         """The problem of a column that is not in the header."""
         spec = self.specs[key]
         present = listing((quote(name) for name in header if name.strip()), most=30) or "none"
-        message = f"{self.name}: no column {quote(spec.name)} (the {spec.role}); the columns are {present}"
-        return Problem(message, f"{suggestion(spec.name, header)}The policy says which column is which.")
+        message = (
+            f"{self.name}: no column {quote(spec.name)} (the {spec.role}); "
+            f"the columns are {present}"
+        )
+        return Problem(
+            message, f"{suggestion(spec.name, header)}The policy says which column is which."
+        )
 
     def format_of(self, key: str) -> NumberFormat:
         """How this file writes a column's numbers, as far as that is known."""
@@ -94,7 +112,8 @@ class FileReading:
 
     def _numbers(self, key: str, cells: pl.Series, evidence: Evidence) -> pl.Series:
         if self.specs[key].role in _AMOUNTS and cells.dtype == pl.Float16:
-            # Amounts are added up, never compared with a decimal, and 16 bits are too few to stand for one.
+            # Amounts are added up, never compared with a decimal, and 16 bits are too few to stand
+            # for one.
             cells = cells.cast(pl.Float64)
         if bits := _NARROW_BITS.get(cells.dtype.base_type()):
             evidence.narrow_floats.add((key, bits))
@@ -117,7 +136,9 @@ class FileReading:
         fractions: frozenset[str] = frozenset()
         if spec.grouping:
             fractions = categories_of(cells).fractions
-        return ColumnText(separator=self.separator, signs=signs, has_text=has_text, fractions=fractions)
+        return ColumnText(
+            separator=self.separator, signs=signs, has_text=has_text, fractions=fractions
+        )
 
     def _with_partitions(self, columns: dict[str, pl.Series], height: int) -> dict[str, pl.Series]:
         for name, value in self.partitions:
@@ -127,9 +148,15 @@ class FileReading:
         return columns
 
     def batch(
-        self, columns: dict[str, pl.Series], lines: pl.Series, unit: str, stored: Mapping[str, pl.Series] | None = None
+        self,
+        columns: dict[str, pl.Series],
+        lines: pl.Series,
+        unit: str,
+        stored: Mapping[str, pl.Series] | None = None,
     ) -> RawBatch:
-        """Columns by key as a batch. `lines` numbers the rows, and `unit` says what it counts, such as "line".
+        """Columns by key as a batch.
+
+        `lines` numbers the rows, and `unit` says what it counts, such as "line".
 
         `stored` holds the numbers of the columns that a reader had to give as text.
         """
@@ -150,6 +177,12 @@ class FileReading:
             else:
                 raw_columns[key] = RawColumn(numbers=numbers)
             if spec.examine:
-                evidence.examined[FileColumn(self.number, key)] = self._examine(key, cells, as_stored)
-        log = ReadLog(rows_read=Counter({self.number: len(lines)}), units={self.number: unit}, evidence=evidence)
+                evidence.examined[FileColumn(self.number, key)] = self._examine(
+                    key, cells, as_stored
+                )
+        log = ReadLog(
+            rows_read=Counter({self.number: len(lines)}),
+            units={self.number: unit},
+            evidence=evidence,
+        )
         return RawBatch(raw_columns, self.places(lines), log)

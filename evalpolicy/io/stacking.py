@@ -24,7 +24,9 @@ def _as_text(cells: pl.Series) -> pl.Series:
 
 
 def _stack_series(
-    pieces: Sequence[pl.Series | None], heights: Sequence[int], to_one_type: Callable[[pl.Series], pl.Series]
+    pieces: Sequence[pl.Series | None],
+    heights: Sequence[int],
+    to_one_type: Callable[[pl.Series], pl.Series],
 ) -> pl.Series | None:
     """Pieces end to end, with nulls for one that is absent. None if all are."""
     present = {number: piece for number, piece in enumerate(pieces) if piece is not None}
@@ -33,7 +35,10 @@ def _stack_series(
     if len({piece.dtype for piece in present.values()}) > 1:
         present = {number: to_one_type(piece) for number, piece in present.items()}
     nulls = next(iter(present.values())).clear
-    return pl.concat([present[n] if n in present else nulls(height) for n, height in enumerate(heights)], rechunk=False)
+    return pl.concat(
+        [present[n] if n in present else nulls(height) for n, height in enumerate(heights)],
+        rechunk=False,
+    )
 
 
 def stack(batches: Sequence[RawBatch]) -> RawBatch:

@@ -8,7 +8,8 @@ from evalpolicy.metrics.table import fpr, recall
 INFORMEDNESS = Metric(
     "informedness",
     "threshold",
-    # With one class, only catching no positive, or flagging every negative, is no better than chance.
+    # With one class, only catching no positive, or flagging every negative, is no better than
+    # chance.
     lambda _: recall.fill_null(1) - fpr.fill_null(0),
     formula="recall - fpr",
     use="Above 0, the decisions tell something about the class.",

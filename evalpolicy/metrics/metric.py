@@ -21,11 +21,16 @@ MARGINS = {
     "unflagged": ("fn", "tn"),
     "total": CELLS,
 }
-"""The sums of the confusion matrix's rows and columns. A formula reads them as it does the cells."""
+"""The sums of the confusion matrix's rows and columns.
+
+A formula reads them as it does the cells.
+"""
 
 
 def quotient(numerator: pl.Expr, denominator: pl.Expr) -> pl.Expr:
-    """Null, never 0 or NaN, where there is nothing to divide by, or so little that it has lost its digits."""
+    """Null, never 0 or NaN, where there is nothing to divide by, or so little that it has lost its
+    digits.
+    """
     return pl.when(denominator >= sys.float_info.min).then(numerator / denominator)
 
 
@@ -47,7 +52,10 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Proportion:
-    """Some cells of the confusion matrix, out of one of its `MARGINS`. Any other fraction, such as f1, is not one."""
+    """Some cells of the confusion matrix, out of one of its `MARGINS`.
+
+    Any other fraction, such as f1, is not one.
+    """
 
     numerator: tuple[str, ...]
     denominator: tuple[str, ...]
@@ -69,11 +77,13 @@ class Metric:
 
     What `expr` reads depends on `kind`:
 
-    - count, threshold, money: one point. `tp fp fn tn` and the `MARGINS` are weighted, `n_tp n_fp n_fn n_tn` count
-      rows, and `cost`, `cost_all` and `cost_none` are the totals there, when flagging all, and when flagging none.
-    - ranking, best: a point of the curve, with `at_pos` and `at_neg` for the weight tied at its score.
-      The terms are summed (ranking), or the largest is taken (best).
-    - probability: one row, with `p` and `y`. The terms are averaged; with `bins`, each bin's sum counts by its size.
+    - count, threshold, money: one point. `tp fp fn tn` and the `MARGINS` are weighted, `n_tp n_fp
+      n_fn n_tn` count rows, and `cost`, `cost_all` and `cost_none` are the totals there, when
+      flagging all, and when flagging none.
+    - ranking, best: a point of the curve, with `at_pos` and `at_neg` for the weight tied at its
+      score. The terms are summed (ranking), or the largest is taken (best).
+    - probability: one row, with `p` and `y`. The terms are averaged; with `bins`, each bin's sum
+      counts by its size.
     """
 
     name: str
@@ -96,24 +106,37 @@ class Metric:
     complement: str | None = None
     """The metric that is one minus this one."""
     false_alarm: Literal[-1, 0, 1] | None = None
-    """Which way flagging one more negative moves the value. None is always safe, and makes a search slower."""
+    """Which way flagging one more negative moves the value.
+
+    None is always safe, and makes a search slower.
+    """
     without_catch: float | None = None
-    """Its best value with no positive flagged, such as 0 for precision, if flagging nothing at all leaves it undefined
-    or no better. `false_alarm` holds only for values better than this."""
+    """Its best value with no positive flagged, such as 0 for precision, if flagging nothing at all
+    leaves it undefined or no better.
+
+    `false_alarm` holds only for values better than this.
+    """
     bound: Literal["proportion", "cells", "auc", "average_precision"] | None = None
-    """The method of its confidence bound, in `engine/rules/bounds.py`. "cells" is for a formula of the four cells that
-    gets worse with each kind of error. Add the metric to `benchmarks/simulate.py` to see that the promise holds."""
+    """The method of its confidence bound, in `engine/rules/bounds.py`.
+
+    "cells" is for a formula of the four cells that gets worse with each kind of error. Add the
+    metric to `benchmarks/simulate.py` to see that the promise holds.
+    """
     paired: bool = False
     """Whether its difference from a baseline has a bound."""
     needs_threshold: bool = True
     needs_labels: bool = True
     needs_both_classes: bool = True
-    """Whether it is undefined where all the judged rows are of one class, even if the formula gives a number."""
+    """Whether it is undefined where all the judged rows are of one class, even if the formula gives
+    a number.
+    """
     moves_with_prevalence: bool = True
     """Whether it changes with the share of positives, as precision does and recall does not."""
 
     def __post_init__(self) -> None:
-        if (self.bound == "proportion") != (self.proportion is not None and self.proportion.margin in MARGINS):
+        if (self.bound == "proportion") != (
+            self.proportion is not None and self.proportion.margin in MARGINS
+        ):
             raise ValueError(f'{self.name}: `proportion` and the bound "proportion" go together')
         if self.paired and self.bound not in ("proportion", "auc"):
             raise ValueError(f"{self.name}: only a proportion or the AUC has a paired bound")

@@ -20,7 +20,9 @@ _MOST_OF_A_KIND = 100
 
 def _has_positive_class(policy: Policy) -> Iterator[Problem]:
     if not policy.complete:
-        yield policy.problem((), "positive_class is missing", "Name the label to catch, as in: positive_class: fraud")
+        yield policy.problem(
+            (), "positive_class is missing", "Name the label to catch, as in: positive_class: fraud"
+        )
 
 
 def _has_gate(policy: Policy) -> Iterator[Problem]:
@@ -32,7 +34,9 @@ def _has_gate(policy: Policy) -> Iterator[Problem]:
 def _classes_differ(policy: Policy) -> Iterator[Problem]:
     for label in policy.negative_class:
         if label_key(label) in map(label_key, policy.positive_class):
-            yield policy.problem(("negative_class",), f"{quote(label)} is in both classes", "Keep it in one.")
+            yield policy.problem(
+                ("negative_class",), f"{quote(label)} is in both classes", "Keep it in one."
+            )
 
 
 def _one_role_a_column(policy: Policy) -> Iterator[Problem]:
@@ -73,7 +77,9 @@ def _predictions_have_no_score(policy: Policy) -> Iterator[Problem]:
         yield policy.problem(("higher_score_means",), "a predicted label has no direction", remedy)
     for index, rule in enumerate(policy.rules):
         if not rule.measure.metric.at_a_point:
-            yield policy.problem(("rules", index), f"{rule.measure} needs scores, not predicted labels", remedy)
+            yield policy.problem(
+                ("rules", index), f"{rule.measure} needs scores, not predicted labels", remedy
+            )
 
 
 class _NoBound(NamedTuple):
@@ -91,9 +97,14 @@ def _why_no_bound(policy: Policy, rule: Rule) -> _NoBound | None:
     if metric.bound is None:
         return _NoBound("no method keeps the promise for it", "bound a proportion such as recall")
     if metric.kind == "money" and policy.costs and policy.costs.vary:
-        return _NoBound("its costs vary by row, and one unseen row could outweigh the rest", "use constant costs")
+        return _NoBound(
+            "its costs vary by row, and one unseen row could outweigh the rest",
+            "use constant costs",
+        )
     if policy.prevalence and metric.moves_with_prevalence:
-        return _NoBound("prevalence reweights it", "bound recall and fpr, which prevalence leaves alone")
+        return _NoBound(
+            "prevalence reweights it", "bound recall and fpr, which prevalence leaves alone"
+        )
 
     is_proportion_against_number = metric.proportion is not None and not rule.uses_baseline
     if rule.measure.spread and not is_proportion_against_number:
@@ -102,7 +113,9 @@ def _why_no_bound(policy: Policy, rule: Rule) -> _NoBound | None:
     scales_baseline = rule.require is not None and rule.require.limit.baseline == "*"
     if scales_baseline or (rule.uses_baseline and not metric.paired):
         paired = "recall, fnr, fpr, specificity, accuracy or roc_auc"
-        return _NoBound("this comparison with a baseline has none", f"compare {paired} with baseline - x")
+        return _NoBound(
+            "this comparison with a baseline has none", f"compare {paired} with baseline - x"
+        )
     sampling_roles = [role for role in ("weight", "cluster") if getattr(policy.columns, role)]
     if sampling_roles and not is_proportion_against_number:
         reason = f"with a {listing(sampling_roles)} column only plain proportions have one"
@@ -140,7 +153,10 @@ def _waivers_fit(policy: Policy) -> Iterator[Problem]:
     for index, waiver in enumerate(policy.waivers):
         try:
             if waiver.rule not in rules:
-                remedy = suggestion(waiver.rule, ids_to_suggest) + "A waiver names a rule that has an explicit id."
+                remedy = (
+                    suggestion(waiver.rule, ids_to_suggest)
+                    + "A waiver names a rule that has an explicit id."
+                )
                 raise Invalid(f"no rule has the id {quote(waiver.rule)}", remedy, at="rule")
             _check_waiver(waiver, rules[waiver.rule])
         except Invalid as fault:
@@ -155,7 +171,9 @@ def unpinned_columns(policy: Policy) -> Iterator[Problem]:
     if policy.dataset and policy.origin.unpinned:
         left_out = listing(map(quote, policy.origin.unpinned))
         message = f"the dataset's fingerprint leaves out {left_out}, which the policy reads"
-        yield policy.problem(("dataset",), message, "Paste the block that `evalpolicy fingerprint` prints.")
+        yield policy.problem(
+            ("dataset",), message, "Paste the block that `evalpolicy fingerprint` prints."
+        )
 
 
 # Each check, with the keys whose own faults would make it cry wolf.

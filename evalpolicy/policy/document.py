@@ -16,7 +16,11 @@ MOST_DEPTH = 30
 MOST_NODES = 100_000
 _CHARACTERS_A_NODE = 100
 """Long text counts as several nodes, or aliases could repeat it into gigabytes."""
-_PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "map", "seq"))}
+_PLAIN_TAGS = {
+    None,
+    "!",
+    *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "map", "seq")),
+}
 _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 _GUESSED_RULE = re.compile(r"(?<![\w().%])([\w().%]{1,60}): *(>=? *[^\s,\]}#]+)")
 _NO_BREAK_SPACE = re.compile(r"^ *\xa0|[:-]\xa0")
@@ -31,7 +35,10 @@ class _Node:
     value: "str | list[_Node] | dict[str, _Node] | None"
     key_place: Place | None = None
     size: int = 1
-    """How many nodes it counts as, with all that it holds. Each alias of it counts as that many again."""
+    """How many nodes it counts as, with all that it holds.
+
+    Each alias of it counts as that many again.
+    """
     depth: int = 0
     """How many levels lie below it."""
 
@@ -80,14 +87,18 @@ class _Composer:
         place = self.place(event.start_mark.line, event.start_mark.column)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
-                raise PolicyError(Problem(f"unknown alias {quote(event.anchor or '')}", "Define it above.", place))
+                raise PolicyError(
+                    Problem(f"unknown alias {quote(event.anchor or '')}", "Define it above.", place)
+                )
             node = self.anchors[event.anchor]
             self.spend(node.size, depth + node.depth, place)
             return node
         before = self.nodes
         self.spend(1, depth, place)
         if event.tag not in _PLAIN_TAGS:
-            self.problems.append(Problem("a policy holds no YAML tags", "Remove it, or quote the value.", place))
+            self.problems.append(
+                Problem("a policy holds no YAML tags", "Remove it, or quote the value.", place)
+            )
         if isinstance(event, yaml.ScalarEvent):
             self.spend(len(event.value) // _CHARACTERS_A_NODE, depth, place)
             node = _Node(place, _text_of(event))
@@ -114,7 +125,9 @@ class _Composer:
         """Count more nodes, and stop if the file is too large or too deep."""
         self.nodes += nodes
         if depth > MOST_DEPTH:
-            raise PolicyError(Problem(f"the policy is nested more than {MOST_DEPTH} deep", "Flatten it.", place))
+            raise PolicyError(
+                Problem(f"the policy is nested more than {MOST_DEPTH} deep", "Flatten it.", place)
+            )
         if self.nodes > MOST_NODES:
             message = f"the policy has more than {MOST_NODES:,} nodes after aliases expand"
             raise PolicyError(Problem(message, "Use fewer aliases, or split the policy.", place))
@@ -128,7 +141,9 @@ class _Composer:
             elif key.value in own:
                 first = own[key.value].key_place or key.place
                 remedy = f"Merge it with the one on line {first.line}."
-                self.problems.append(Problem(f"the key {quote(key.value)} is repeated", remedy, key.place))
+                self.problems.append(
+                    Problem(f"the key {quote(key.value)} is repeated", remedy, key.place)
+                )
             else:
                 own[key.value] = replace(node, key_place=key.place)
         if "<<" in own:
@@ -142,7 +157,9 @@ class _Composer:
             sources = merged.value
         for source in sources:
             if not isinstance(source.value, dict):
-                self.problems.append(Problem("only mappings can be merged", "Write <<: *anchor", source.place))
+                self.problems.append(
+                    Problem("only mappings can be merged", "Write <<: *anchor", source.place)
+                )
                 continue
             for key, node in source.value.items():
                 into.setdefault(key, node)
@@ -155,21 +172,33 @@ class _Composer:
             if match is None:
                 continue
             if rule := rule_meant_by(match[1], match[2]):
-                problems[index] = Problem("a rule has no colon", f"Write: - {rule}", self.place(index, match.start()))
+                problems[index] = Problem(
+                    "a rule has no colon", f"Write: - {rule}", self.place(index, match.start())
+                )
         return problems
 
     def syntax_problems(self, error: yaml.YAMLError) -> list[Problem]:
         """The parser's error, with a remedy for its likely cause."""
         if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
             remedy = "Remove control characters, and save the file as UTF-8."
-            return [Problem(f"not valid YAML: {str(error).splitlines()[0]}", remedy, Place(self.file.path))]
+            return [
+                Problem(
+                    f"not valid YAML: {str(error).splitlines()[0]}", remedy, Place(self.file.path)
+                )
+            ]
         guesses = self.rules_with_a_colon()
         if error.problem_mark.line in guesses:
             return list(guesses.values())
-        remedy = "Indent with spaces, close every bracket and quote, and quote text that holds ': ' or '['."
+        remedy = (
+            "Indent with spaces, close every bracket and quote, and quote text that holds ': "
+            "' or '['."
+        )
         for number, line in enumerate(self.lines, start=1):
             if _NO_BREAK_SPACE.search(line):
-                remedy = f"Line {number} has a no-break space, as pasted text often does. Type a plain space."
+                remedy = (
+                    f"Line {number} has a no-break space, as pasted text often does. "
+                    "Type a plain space."
+                )
                 break
         place = self.place(error.problem_mark.line, error.problem_mark.column)
         return [Problem(f"not valid YAML: {error.problem}", remedy, place)]
@@ -194,7 +223,9 @@ def parse_document(file: PolicyFile) -> Document:
     except yaml.YAMLError as error:
         raise PolicyError(*composer.problems, *composer.syntax_problems(error)) from None
     if len(roots) > 1:
-        raise PolicyError(Problem("the file holds several YAML documents", "Keep one a file.", roots[1].place))
+        raise PolicyError(
+            Problem("the file holds several YAML documents", "Keep one a file.", roots[1].place)
+        )
     if not roots or not isinstance(roots[0].value, dict):
         remedy = "Start with positive_class: and rules:, or run `evalpolicy init`."
         raise PolicyError(Problem("the file holds no policy", remedy, Place(file.path)))

@@ -34,11 +34,17 @@ class Condition:
     @property
     def meaning(self) -> tuple[str, frozenset[str], frozenset[tuple[Operator, float]]]:
         """A key that is equal for conditions which differ only in spelling or order."""
-        return label_key(self.column), frozenset(map(spelling_key, self.values)), frozenset(self.limits)
+        return (
+            label_key(self.column),
+            frozenset(map(spelling_key, self.values)),
+            frozenset(self.limits),
+        )
 
     def __str__(self) -> str:
         if self.limits:
-            return " and ".join(f"{self.column} {operator} {exact(number)}" for operator, number in self.limits)
+            return " and ".join(
+                f"{self.column} {operator} {exact(number)}" for operator, number in self.limits
+            )
         values = [value or "(missing)" for value in self.values]
         if len(values) == 1:
             return f"{self.column} = {values[0]}"
@@ -84,7 +90,9 @@ def _condition_on_numbers(column: str, comparisons: dict[str, Any]) -> Condition
             remedy = suggestion(name, list(_COMPARISONS)) + "Use at_least, above, at_most or below."
             raise Invalid(f"unknown comparison {quote(name)}", remedy)
     column = parse_text(column)
-    limits = tuple((_COMPARISONS[name], parse_number(number)) for name, number in comparisons.items())
+    limits = tuple(
+        (_COMPARISONS[name], parse_number(number)) for name, number in comparisons.items()
+    )
     return Condition(column, limits=limits)
 
 
@@ -102,7 +110,10 @@ def _parse_condition(column: str, test: Any) -> Condition:
 
 def _parse_filter(value: Any) -> Filter:
     if not isinstance(value, dict):
-        raise Invalid("a filter maps columns to values", "Write, for example: {country: [DE, FR], age: {at_least: 65}}")
+        raise Invalid(
+            "a filter maps columns to values",
+            "Write, for example: {country: [DE, FR], age: {at_least: 65}}",
+        )
     return tuple(_parse_condition(column, test) for column, test in value.items())
 
 
@@ -111,7 +122,9 @@ def _filter_as_written(where: Filter) -> dict[str, Any]:
     written: dict[str, Any] = {}
     for condition in where:
         if condition.limits:
-            written[condition.column] = {names[operator]: number for operator, number in condition.limits}
+            written[condition.column] = {
+                names[operator]: number for operator, number in condition.limits
+            }
         else:
             written[condition.column] = [value or None for value in condition.values]
     return written
@@ -121,4 +134,6 @@ _VALUE_SCHEMA = {"type": [*SCALAR["type"], "null"]}
 _CONDITION_SCHEMA = {"anyOf": [one_or_many(_VALUE_SCHEMA), object_of(_COMPARISONS, NUMERIC)]}
 _FILTER_SCHEMA = {"type": "object", "additionalProperties": _CONDITION_SCHEMA}
 
-Where = Annotated[Filter, *parsed_by(_parse_filter, _FILTER_SCHEMA), PlainSerializer(_filter_as_written)]
+Where = Annotated[
+    Filter, *parsed_by(_parse_filter, _FILTER_SCHEMA), PlainSerializer(_filter_as_written)
+]

@@ -66,7 +66,9 @@ class Measure:
 
     @property
     def rows_read(self) -> Literal["positives", "negatives", "rows"]:
-        """Which rows its formula reads: only the positives for recall, only the negatives for fpr, and all for most."""
+        """Which rows its formula reads: only the positives for recall, only the negatives for fpr,
+        and all for most.
+        """
         cells = _cells_read(self.metric, self.argument)
         if cells <= {"tp", "fn"}:
             return "positives"
@@ -111,7 +113,9 @@ class Measure:
 
 @dataclass(frozen=True)
 class Limit:
-    """A number, or with `baseline` the number that is added to the baseline's value or multiplies it."""
+    """A number, or with `baseline` the number that is added to the baseline's value or multiplies
+    it.
+    """
 
     number: float
     baseline: Literal["+", "*"] | None = None
@@ -165,7 +169,9 @@ def parse_measure(text: Any) -> Measure:
     if name in ("gap", "ratio") and inner is not None:
         return _spread("gap" if name == "gap" else "ratio", parse_measure(inner))
     if name in ("pr_auc", "auprc", "prauc", "aucpr"):
-        raise Invalid(f"tools disagree on what {name} means", "Write average_precision, the step sum.")
+        raise Invalid(
+            f"tools disagree on what {name} means", "Write average_precision, the step sum."
+        )
     if name not in BY_NAME:
         remedy = suggestion(name, list(BY_NAME)) + "`evalpolicy metrics` lists them all."
         raise Invalid(f"unknown metric {quote(match[1])}", remedy)
@@ -185,7 +191,10 @@ def _parameter(metric: Metric, text: str | None) -> float | None:
             raise Invalid(f"{metric.name} takes no parameter", f"Write {metric.name} alone.")
         return None
     kind = "a whole number" if wanted.whole else "a number"
-    remedy = f"Write {metric.signature}, where {wanted.name} is {kind} from {wanted.low:g} to {wanted.high:g}."
+    remedy = (
+        f"Write {metric.signature}, "
+        f"where {wanted.name} is {kind} from {wanted.low:g} to {wanted.high:g}."
+    )
     if text is None:
         if wanted.default is None:
             raise Invalid(f"{metric.name} needs a parameter", remedy)
@@ -200,7 +209,9 @@ def check_range(measure: Measure, number: float) -> None:
     """Refuse a number that the measure can never be."""
     low, high = measure.range
     if not low <= number <= high:
-        percent = f"For a percentage, write {exact(number)}%." if high == 1 and 1 < number <= 100 else ""
+        percent = (
+            f"For a percentage, write {exact(number)}%." if high == 1 and 1 < number <= 100 else ""
+        )
         raise Invalid(
             f"{exact(number)} is outside the range of {measure}, {low:g} to {high:g}",
             percent or "Write a limit inside that range.",
@@ -211,19 +222,24 @@ def _limit(measure: Measure, text: str) -> Limit:
     if not (match := _BASELINE.fullmatch(text.lower())):
         if "baseline" in text.lower():
             raise Invalid(
-                f"{quote(text)} is not a limit", "Write baseline, baseline + x, baseline - x or baseline * x."
+                f"{quote(text)} is not a limit",
+                "Write baseline, baseline + x, baseline - x or baseline * x.",
             )
         check_range(measure, number := parse_number(text))
         return Limit(number)
     number = parse_number(match[2] or "0")
     if match[1] == "*":
         if number <= 0:
-            raise Invalid("the baseline's factor must be above 0", "Write, for example, baseline * 0.98.")
+            raise Invalid(
+                "the baseline's factor must be above 0", "Write, for example, baseline * 0.98."
+            )
         return Limit(number, "*")
     low, high = measure.range
     if abs(number) >= high - low:
         remedy = f"For points of a percentage, write {exact(number)}%."
-        raise Invalid(f"a margin of {exact(number)} is as wide as the whole range of {measure}", remedy)
+        raise Invalid(
+            f"a margin of {exact(number)} is as wide as the whole range of {measure}", remedy
+        )
     return Limit(-number + 0.0 if match[1] == "-" else number, "+")
 
 
@@ -235,7 +251,9 @@ def parse_requirement(text: Any) -> Requirement:
         remedy = "Give each rule its own line, starting with '- ' at the same indent as the others."
         raise Invalid("one rule holds several comparisons", remedy)
     if len(parts) < 3 or not all(parts):
-        comma = "Use a decimal point: a comma starts a new item. " if re.fullmatch(NUMBER, text) else ""
+        comma = (
+            "Use a decimal point: a comma starts a new item. " if re.fullmatch(NUMBER, text) else ""
+        )
         raise Invalid(f"{quote(text)} is not a rule", comma + _SHAPE)
     measure = parse_measure(parts[0])
     if parts[1] not in _OPERATORS:
@@ -244,7 +262,9 @@ def parse_requirement(text: Any) -> Requirement:
             operator = "<="
         elif ">" in parts[1]:
             operator = ">="
-        raise Invalid(f"unknown operator {quote(parts[1])}", f"Write: {parts[0]} {operator} {parts[2]}")
+        raise Invalid(
+            f"unknown operator {quote(parts[1])}", f"Write: {parts[0]} {operator} {parts[2]}"
+        )
     return Requirement(measure, _OPERATORS[parts[1]], _limit(measure, parts[2]), text)
 
 
@@ -264,4 +284,8 @@ def rule_meant_by(key: str, value: Any) -> str | None:
         value = f"{'<=' if side in ('max', 'at_most') else '>='} {number}"
     limit = value.strip() if isinstance(value, str) else "LIMIT"
     parts = _OPERATOR.split(limit, maxsplit=1)
-    return f"{key} {parts[1]} {parts[2].strip()}" if len(parts) == 3 else f"{key} {usual_operator(measure)} {limit}"
+    return (
+        f"{key} {parts[1]} {parts[2].strip()}"
+        if len(parts) == 3
+        else f"{key} {usual_operator(measure)} {limit}"
+    )

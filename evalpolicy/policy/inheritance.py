@@ -29,7 +29,9 @@ def setting(policy: Policy, key: str) -> Any:
     if key == "columns":
         return {role: label_key(name) for role, name in value.by_role.items()}
     if key == "costs" and value:
-        return [(label_key(cost.column or ""), cost.times, cost.plus) for cost in value.by_cell.values()]
+        return [
+            (label_key(cost.column or ""), cost.times, cost.plus) for cost in value.by_cell.values()
+        ]
     if key == "dataset" and value:
         return list(map(label_key, value.columns)), value.sha256
     return value
@@ -51,7 +53,9 @@ def _refused_settings(parent: Policy, child: Policy) -> Iterator[Problem]:
         if key not in child.model_fields_set or setting(child, key) == setting(parent, key):
             continue
         if _is_set(parent, key):
-            yield child.problem((key,), f"{key} is set by {source}", "Remove it here, or change it there.")
+            yield child.problem(
+                (key,), f"{key} is set by {source}", "Remove it here, or change it there."
+            )
         elif key in _NEVER_SET_BY_A_CHILD:
             message = f"a child cannot set {key}: it would change what the rules of {source} judge"
             yield child.problem((key,), message, "Remove it here, or set it there.")
@@ -65,7 +69,9 @@ def _refused_columns(parent: Policy, child: Policy, merged: Columns) -> Iterator
         adds_or_drops = bool(getattr(child.columns, role)) != bool(getattr(parent.columns, role))
         if parent.complete and adds_or_drops:
             message = f"a child may rename the {role} column of {source}, but not add or drop one"
-            yield child.problem(("columns", role), message, f"Name a {role} column in both files or in neither.")
+            yield child.problem(
+                ("columns", role), message, f"Name a {role} column in both files or in neither."
+            )
     swaps_output = bool(merged.prediction) != bool(parent.columns.prediction)
     if swaps_output and (parent.complete or parent.search):
         message = f"a child cannot swap a score for a prediction, or the reverse, under {source}"
@@ -77,26 +83,35 @@ def _refused_waivers(parent: Policy, child: Policy) -> Iterator[Problem]:
     for index, waiver in enumerate(child.waivers):
         if waiver.rule in locked:
             message = f"the inherited rule {waiver.rule} is not waivable"
-            yield child.problem(("waivers", index), message, "Its own file must say waivable: true.")
+            yield child.problem(
+                ("waivers", index), message, "Its own file must say waivable: true."
+            )
 
 
 def _columns(parent: Columns, child: Columns) -> Columns:
     inherited = parent.model_dump(exclude_unset=True)
     own = child.model_dump(exclude_unset=True)
     if own.keys() & {"score", "prediction"}:
-        inherited = {role: name for role, name in inherited.items() if role not in ("score", "prediction")}
+        inherited = {
+            role: name for role, name in inherited.items() if role not in ("score", "prediction")
+        }
     return Columns.model_construct(**(inherited | own))
 
 
 def _renamed(dataset: DatasetPin, parent: Columns, child: Columns) -> DatasetPin:
     """A parent's pinned dataset, with the names that the child gives its columns."""
-    names = {label_key(name): child.by_role.get(role, name) for role, name in parent.by_role.items()}
+    names = {
+        label_key(name): child.by_role.get(role, name) for role, name in parent.by_role.items()
+    }
     columns = tuple(names.get(label_key(column), column) for column in dataset.columns)
     return dataset.model_copy(update={"columns": columns})
 
 
 def _threshold_files(parent: Policy, child: Policy) -> tuple[int, ...]:
-    """The files that state the merged threshold. A child may repeat its parent's, but not depart from it."""
+    """The files that state the merged threshold.
+
+    A child may repeat its parent's, but not depart from it.
+    """
     if not _is_set(parent, "threshold"):
         return (0,)
     above = tuple(position + 1 for position in parent.origin.threshold_files)
@@ -107,7 +122,9 @@ def _threshold_files(parent: Policy, child: Policy) -> tuple[int, ...]:
 
 def _places(parent: Policy, child: Policy) -> dict[KeyPath, Place]:
     """Where each key of the merged policy was written."""
-    places = {path: place for path, place in parent.origin.places.items() if path and path[0] not in _OWN}
+    places = {
+        path: place for path, place in parent.origin.places.items() if path and path[0] not in _OWN
+    }
     for path, place in child.origin.places.items():
         match path:
             case (str(key), int(index), *rest) if key in _ADDED:
@@ -132,7 +149,9 @@ def inherit(parent: Policy, child: Policy) -> tuple[Policy, list[Problem]]:
         files=child.origin.files + parent.origin.files,
         places=_places(parent, child),
         threshold_files=_threshold_files(parent, child),
-        inherited_rules=tuple(parent.origin.file_of_rule(index) + 1 for index in range(len(parent.rules))),
+        inherited_rules=tuple(
+            parent.origin.file_of_rule(index) + 1 for index in range(len(parent.rules))
+        ),
     )
     merged = child.model_copy(update=values).located(origin)
     refusals = [

@@ -36,7 +36,9 @@ def read_text(path: str, read: Reader = read_disk) -> str:
         content = read(path)
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise PolicyError(Problem(f"{path}: cannot read the policy: {reason}", "Check the path.")) from None
+        raise PolicyError(
+            Problem(f"{path}: cannot read the policy: {reason}", "Check the path.")
+        ) from None
     if len(content) > MOST_BYTES:
         remedy = "Is this the data file? The policy is first."
         raise PolicyError(Problem("a policy is at most 1 MB", remedy, Place(path)))
@@ -44,14 +46,21 @@ def read_text(path: str, read: Reader = read_disk) -> str:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         place = Place(path, content.count(b"\n", 0, error.start) + 1)
-        raise PolicyError(Problem("the policy is not UTF-8 text", "Save it as UTF-8.", place)) from None
+        raise PolicyError(
+            Problem("the policy is not UTF-8 text", "Save it as UTF-8.", place)
+        ) from None
 
 
 def _parent(child: Policy, extends: str, *, read: Reader, descendants: tuple[str, ...]) -> Policy:
-    """The policy that `child` extends. `descendants` are the paths read so far, ending with the child's."""
+    """The policy that `child` extends.
+
+    `descendants` are the paths read so far, ending with the child's.
+    """
     if "://" in extends or not extends.lower().endswith(SUFFIXES):
         message = f"{quote(extends)} is not a local policy file"
-        raise PolicyError(child.problem(("extends",), message, "Name a .yaml file, relative to this one."))
+        raise PolicyError(
+            child.problem(("extends",), message, "Name a .yaml file, relative to this one.")
+        )
     folder = os.path.dirname(descendants[-1])
     path = os.path.normpath(os.path.join(folder, extends))
     if path in map(os.path.normpath, descendants) or len(descendants) > MOST_PARENTS:
@@ -71,10 +80,13 @@ def _position(problem: Problem) -> tuple[int, int]:
     return problem.place.line, problem.place.column
 
 
-def _resolve(path: str, read: Reader, *, descendants: tuple[str, ...], whole: bool | None) -> Policy:
+def _resolve(
+    path: str, read: Reader, *, descendants: tuple[str, ...], whole: bool | None
+) -> Policy:
     """A file's policy, merged with its parents and checked.
 
-    `whole` is whether it must be usable as it is. None asks that only of a policy that has a positive class.
+    `whole` is whether it must be usable as it is. None asks that only of a policy that has a
+    positive class.
     """
     file = PolicyFile(path, read_text(path, read))
     policy, problems, broken = validate(file)
@@ -120,7 +132,9 @@ def load_policy(source: "str | os.PathLike[str] | Mapping[str, Any] | Policy") -
     """Read and check a policy, given as a path or a dict. Raises PolicyError."""
     if isinstance(source, Policy):
         if not source.origin.files:
-            raise PolicyError(Problem("this Policy was not checked", "Pass a path or a dict to load_policy."))
+            raise PolicyError(
+                Problem("this Policy was not checked", "Pass a path or a dict to load_policy.")
+            )
         return source
     if isinstance(source, str | os.PathLike):
         return read_policy(os.fspath(source))
@@ -130,7 +144,9 @@ def load_policy(source: "str | os.PathLike[str] | Mapping[str, Any] | Policy") -
         # JSON is YAML, so a dict is read like any file and an audit record can hold its text.
         content = json.dumps(source, indent=1, ensure_ascii=False, default=_jsonable).encode()
     except (TypeError, ValueError, RecursionError) as error:
-        raise PolicyError(Problem(f"the policy holds more than text, numbers, lists and dicts: {error}")) from None
+        raise PolicyError(
+            Problem(f"the policy holds more than text, numbers, lists and dicts: {error}")
+        ) from None
 
     def read(path: str) -> bytes:
         if path == IN_MEMORY:

@@ -10,7 +10,16 @@ from evalpolicy.labels import label_key
 from evalpolicy.policy.filters import Where
 from evalpolicy.policy.grammar import Measure
 from evalpolicy.policy.rules import Rule
-from evalpolicy.policy.settings import CHEAPEST, Columns, Costs, DatasetPin, PolicyTest, Search, Threshold, Version
+from evalpolicy.policy.settings import (
+    CHEAPEST,
+    Columns,
+    Costs,
+    DatasetPin,
+    PolicyTest,
+    Search,
+    Threshold,
+    Version,
+)
 from evalpolicy.policy.values import Fraction, Model, Number, Text, Texts
 from evalpolicy.policy.waivers import Waiver
 
@@ -47,7 +56,10 @@ class Origin:
 
     def place(self, path: KeyPath) -> Place | None:
         """The position of a key, or of the nearest key around it that was written."""
-        return next((self.places[path[:n]] for n in range(len(path), -1, -1) if path[:n] in self.places), None)
+        return next(
+            (self.places[path[:n]] for n in range(len(path), -1, -1) if path[:n] in self.places),
+            None,
+        )
 
 
 class Policy(Model):
@@ -55,27 +67,57 @@ class Policy(Model):
 
     name: Text | None = Field(None, description="Shown in every report. Default: the file's stem.")
     description: Text | None = Field(None, description="Shown in every report.")
-    version: Version | None = Field(None, description="MAJOR.MINOR.PATCH. Loosening the policy needs a new major.")
-    extends: Text | None = Field(None, description="A parent policy, relative to this file. Its rules still bind.")
+    version: Version | None = Field(
+        None, description="MAJOR.MINOR.PATCH. Loosening the policy needs a new major."
+    )
+    extends: Text | None = Field(
+        None, description="A parent policy, relative to this file. Its rules still bind."
+    )
     positive_class: Texts = Field((), description="The label, or labels, to catch.")
-    negative_class: Texts = Field((), description="The labels on the other side. Default: the one other label.")
-    other_labels: Literal["error", "negative"] = Field("error", description="negative: one class against the rest.")
-    unlabelled: Literal["error", "negative"] = Field("error", description="negative: rows with no label are negative.")
-    columns: Columns = Field(default_factory=Columns.model_construct, description="Where each role is in the data.")
+    negative_class: Texts = Field(
+        (), description="The labels on the other side. Default: the one other label."
+    )
+    other_labels: Literal["error", "negative"] = Field(
+        "error", description="negative: one class against the rest."
+    )
+    unlabelled: Literal["error", "negative"] = Field(
+        "error", description="negative: rows with no label are negative."
+    )
+    columns: Columns = Field(
+        default_factory=Columns.model_construct, description="Where each role is in the data."
+    )
     higher_score_means: Literal["positive", "negative"] = Field(
-        "positive", description="positive: flag when score >= threshold. negative: flag when score <= threshold."
+        "positive",
+        description=(
+            "positive: flag when score >= threshold. negative: flag when score <= threshold."
+        ),
     )
-    where: Where = Field((), description="Check and judge only the rows that match all of these conditions.")
-    costs: Costs | None = Field(None, description="What each outcome costs: a number, or {column, times, plus}.")
-    prevalence: Fraction | None = Field(None, description="The share of positives in production, such as 0.1%.")
+    where: Where = Field(
+        (), description="Check and judge only the rows that match all of these conditions."
+    )
+    costs: Costs | None = Field(
+        None, description="What each outcome costs: a number, or {column, times, plus}."
+    )
+    prevalence: Fraction | None = Field(
+        None, description="The share of positives in production, such as 0.1%."
+    )
     threshold: Threshold | None = Field(
-        None, description="A number, cheapest, cheapest_passing or {maximize: f1}. Default with costs: cheapest."
+        None,
+        description=(
+            "A number, cheapest, cheapest_passing or {maximize: f1}. Default with costs: cheapest."
+        ),
     )
-    baseline_threshold: Number | None = Field(None, description="The threshold that the baseline model runs with.")
+    baseline_threshold: Number | None = Field(
+        None, description="The threshold that the baseline model runs with."
+    )
     rules: tuple[Rule, ...] = Field((), description="The acceptance rules, such as: recall >= 0.99")
     waivers: tuple[Waiver, ...] = Field((), description="Dated exceptions to rules.")
-    tests: tuple[PolicyTest, ...] = Field((), description="Cases for the policy itself, run by `evalpolicy test`.")
-    dataset: DatasetPin | None = Field(None, description="The pinned test set, as `evalpolicy fingerprint` prints it.")
+    tests: tuple[PolicyTest, ...] = Field(
+        (), description="Cases for the policy itself, run by `evalpolicy test`."
+    )
+    dataset: DatasetPin | None = Field(
+        None, description="The pinned test set, as `evalpolicy fingerprint` prints it."
+    )
 
     _origin: Origin = PrivateAttr(default_factory=Origin)
 
@@ -137,7 +179,10 @@ class Policy(Model):
 
     @property
     def roles(self) -> dict[str, str]:
-        """The column of each role. An unneeded default label gives way to a role that took its name."""
+        """The column of each role.
+
+        An unneeded default label gives way to a role that took its name.
+        """
         roles = self.columns.by_role
         if not self.needs_labels and list(map(label_key, roles.values())).count("label") > 1:
             del roles["label"]
@@ -154,17 +199,25 @@ class Policy(Model):
     def filter_and_group_columns(self) -> list[str]:
         """The columns that any `where` or `per` names."""
         conditions = [*self.where, *(condition for rule in self.rules for condition in rule.where)]
-        return [condition.column for condition in conditions] + [name for rule in self.rules for name in rule.per]
+        return [condition.column for condition in conditions] + [
+            name for rule in self.rules for name in rule.per
+        ]
 
     @property
     def dataset_columns(self) -> list[str]:
         """Every column that the policy reads, except what a model wrote."""
         roles = self.roles
-        outputs = [label_key(roles.pop(role)) for role in ("score", "prediction", "baseline_score") if role in roles]
+        outputs = [
+            label_key(roles.pop(role))
+            for role in ("score", "prediction", "baseline_score")
+            if role in roles
+        ]
         if not self.needs_labels:
             roles.pop("label", None)
         names = [*roles.values(), *self.cost_columns, *self.filter_and_group_columns]
-        by_key = {label_key(name): name for name in reversed(names) if label_key(name) not in outputs}
+        by_key = {
+            label_key(name): name for name in reversed(names) if label_key(name) not in outputs
+        }
         return [by_key[key] for key in sorted(by_key)]
 
     def weights_bear_on(self, measure: Measure) -> bool:

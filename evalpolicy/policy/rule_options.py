@@ -75,7 +75,9 @@ def _parse_confidence(value: Any) -> Confidence:
     text = parse_text(value).lower()
     level = parse_number(text.removesuffix("two-sided").removesuffix("one-sided"))
     if not 0.5 < level <= _MOST_CONFIDENCE:
-        raise Invalid("confidence lies above 50% and at most at 99.99%", "Write 95%, or 95% two-sided.")
+        raise Invalid(
+            "confidence lies above 50% and at most at 99.99%", "Write 95%, or 95% two-sided."
+        )
     return Confidence(level, two_sided=text.endswith("two-sided"))
 
 
@@ -83,4 +85,6 @@ _SKIP_SCHEMA = {"anyOf": [NUMERIC, object_of(["positives", "negatives"], {"type"
 
 SkipText = Annotated[Skip, *parsed_by(_parse_skip, _SKIP_SCHEMA), AS_TEXT]
 ShareOfRows = Annotated[float, *parsed_by(_parse_share_of_rows, NUMERIC)]
-ConfidenceText = Annotated[Confidence, *parsed_by(_parse_confidence, {"type": ["string", "number"]}), AS_TEXT]
+ConfidenceText = Annotated[
+    Confidence, *parsed_by(_parse_confidence, {"type": ["string", "number"]}), AS_TEXT
+]

@@ -20,24 +20,42 @@ _MOST_SKIPPED = 0.5
 
 RULE_TEXT = {"type": "string", "examples": [f"{name} >= " for name in BY_NAME]}
 RequirementText = Annotated[Requirement, *parsed_by(parse_requirement, RULE_TEXT), AS_TEXT]
-MeasureText = Annotated[Measure, *parsed_by(parse_measure, {"type": "string", "examples": list(BY_NAME)}), AS_TEXT]
+MeasureText = Annotated[
+    Measure, *parsed_by(parse_measure, {"type": "string", "examples": list(BY_NAME)}), AS_TEXT
+]
 
 
 class Rule(Model):
     """An acceptance rule with its options."""
 
-    id: Text | None = Field(None, description="A unique name, which waivers refer to. Default: the rule's text.")
-    require: RequirementText | None = Field(None, description="METRIC OP LIMIT, such as: recall >= 0.99")
+    id: Text | None = Field(
+        None, description="A unique name, which waivers refer to. Default: the rule's text."
+    )
+    require: RequirementText | None = Field(
+        None, description="METRIC OP LIMIT, such as: recall >= 0.99"
+    )
     show: MeasureText | None = Field(None, description="A metric to report with no limit.")
-    per: Texts = Field((), description="The column whose every group must meet the rule. A list crosses columns.")
+    per: Texts = Field(
+        (), description="The column whose every group must meet the rule. A list crosses columns."
+    )
     where: Where = Field((), description="Judge only the rows that match all of these conditions.")
-    skip_groups_under: SkipText | None = Field(None, description="Skip smaller groups: 30, 2%, or {positives: 10}.")
+    skip_groups_under: SkipText | None = Field(
+        None, description="Skip smaller groups: 30, 2%, or {positives: 10}."
+    )
     skip_missing: bool = Field(False, description="Skip the group that has no value.")
-    skip_at_most: ShareOfRows | None = Field(None, description="How much the skipped groups may hold. Default: 50%.")
-    confidence: ConfidenceText | None = Field(None, description="The bound must meet the limit too: 95% [two-sided].")
-    severity: Literal["error", "warning"] = Field("error", description="A warning does not change the verdict.")
+    skip_at_most: ShareOfRows | None = Field(
+        None, description="How much the skipped groups may hold. Default: 50%."
+    )
+    confidence: ConfidenceText | None = Field(
+        None, description="The bound must meet the limit too: 95% [two-sided]."
+    )
+    severity: Literal["error", "warning"] = Field(
+        "error", description="A warning does not change the verdict."
+    )
     rationale: Text | None = Field(None, description="Why the rule exists. Reports show it.")
-    waivable: bool = Field(False, description="Whether a policy that extends this one may waive the rule.")
+    waivable: bool = Field(
+        False, description="Whether a policy that extends this one may waive the rule."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -49,17 +67,28 @@ class Rule(Model):
     @model_validator(mode="after")
     def _options_fit(self) -> Self:
         if (self.require is None) == (self.show is None):
-            raise Invalid("a rule has either 'require' or 'show'", "Write, for example: require: recall >= 0.99")
+            raise Invalid(
+                "a rule has either 'require' or 'show'",
+                "Write, for example: require: recall >= 0.99",
+            )
         if self.measure.spread and not self.per:
             raise Invalid(f"{self.measure} compares groups", "Name their column, as in: per: site")
         for option in ("skip_groups_under", "skip_missing"):
             if getattr(self, option) and not self.per:
-                raise Invalid(f"{option} needs groups", "Name their column, as in: per: site", at=option)
+                raise Invalid(
+                    f"{option} needs groups", "Name their column, as in: per: site", at=option
+                )
         if self.skip_at_most is not None and not (self.skip_groups_under or self.skip_missing):
             remedy = "Remove it, or add skip_groups_under or skip_missing."
-            raise Invalid("skip_at_most limits skipped groups, and this rule skips none", remedy, at="skip_at_most")
+            raise Invalid(
+                "skip_at_most limits skipped groups, and this rule skips none",
+                remedy,
+                at="skip_at_most",
+            )
         if self.id and label_key(self.id) == BEATS_CHANCE:
-            raise Invalid(f"{BEATS_CHANCE} is the built-in rule's id", "Choose another id.", at="id")
+            raise Invalid(
+                f"{BEATS_CHANCE} is the built-in rule's id", "Choose another id.", at="id"
+            )
         return self
 
     @cached_property
@@ -156,10 +185,19 @@ class Rule(Model):
 
     @property
     def bounds_a_proportion(self) -> bool:
-        """Whether `confidence` would bound one proportion, rather than a difference or another kind of metric."""
-        return self.measure.metric.proportion is not None and not self.measure.spread and not self.uses_baseline
+        """Whether `confidence` would bound one proportion, rather than a difference or another kind
+        of metric.
+        """
+        return (
+            self.measure.metric.proportion is not None
+            and not self.measure.spread
+            and not self.uses_baseline
+        )
 
     def with_options(self, **options: Any) -> "Rule":
-        """A copy with other options. Unlike `model_copy`, it does not carry the cached text along."""
+        """A copy with other options.
+
+        Unlike `model_copy`, it does not carry the cached text along.
+        """
         fields = {name: getattr(self, name) for name in Rule.model_fields}
         return Rule.model_construct(**(fields | options))

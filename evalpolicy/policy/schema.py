@@ -21,7 +21,11 @@ class _Draft7(GenerateJsonSchema):
     def default_schema(self, schema: Any) -> JsonSchemaValue:
         """Leaves out empty defaults, which editors would offer as completions."""
         found = super().default_schema(schema)
-        return {key: value for key, value in found.items() if key != "default" or value not in (None, [], {})}
+        return {
+            key: value
+            for key, value in found.items()
+            if key != "default" or value not in (None, [], {})
+        }
 
 
 def _portable(node: Any) -> Any:
@@ -32,15 +36,23 @@ def _portable(node: Any) -> Any:
         return node
     if "$ref" in node and len(node) > 1:
         # Draft 7 ignores whatever stands beside a reference, a description included.
-        return {"allOf": [{"$ref": node["$ref"]}], **{key: value for key, value in node.items() if key != "$ref"}}
+        return {
+            "allOf": [{"$ref": node["$ref"]}],
+            **{key: value for key, value in node.items() if key != "$ref"},
+        }
     return {key: _portable(value) for key, value in node.items() if key != "propertyNames"}
 
 
 def json_schema() -> dict[str, Any]:
     """The JSON Schema of a policy file."""
-    schema = _portable(Policy.model_json_schema(ref_template="#/definitions/{model}", schema_generator=_Draft7))
+    schema = _portable(
+        Policy.model_json_schema(ref_template="#/definitions/{model}", schema_generator=_Draft7)
+    )
     definitions = schema.pop("$defs")
     for name, short in _SHORT_FORMS.items():
-        definitions[name] = {"description": definitions[name]["description"], "anyOf": [short, definitions[name]]}
+        definitions[name] = {
+            "description": definitions[name]["description"],
+            "anyOf": [short, definitions[name]],
+        }
     head = {"$schema": "http://json-schema.org/draft-07/schema#"}
     return {**head, **schema, "title": "evalpolicy policy", "definitions": definitions}

@@ -23,26 +23,43 @@ from evalpolicy.policy.values import (
 )
 from evalpolicy.words import exact, quote, suggestion
 
-THRESHOLD_CHOICES = "threshold: 0.5, threshold: cheapest, threshold: cheapest_passing or threshold: {maximize: f1}"
-COST_KEYS = {"tp": "true_positive", "fp": "false_positive", "fn": "false_negative", "tn": "true_negative"}
+THRESHOLD_CHOICES = (
+    "threshold: 0.5, threshold: cheapest, threshold: cheapest_passing or threshold: {maximize: f1}"
+)
+COST_KEYS = {
+    "tp": "true_positive",
+    "fp": "false_positive",
+    "fn": "false_negative",
+    "tn": "true_negative",
+}
 
 
 class Columns(Model):
     """Where each role is in the data."""
 
     label: Text = Field("label", description="The true class.")
-    score: Text = Field("score", description="Any finite number. output.fraud and probs[1] reach into nested data.")
+    score: Text = Field(
+        "score", description="Any finite number. output.fraud and probs[1] reach into nested data."
+    )
     prediction: Text | None = Field(None, description="A predicted label, in place of a score.")
     count: Text | None = Field(None, description="How many identical rows this row stands for.")
-    weight: Text | None = Field(None, description="A sampling weight. Rates and costs use it; counts do not.")
+    weight: Text | None = Field(
+        None, description="A sampling weight. Rates and costs use it; counts do not."
+    )
     id: Text | None = Field(None, description="A unique id, on which files are joined.")
-    cluster: Text | None = Field(None, description="Shared by rows that are not independent. Only bounds use it.")
-    baseline_score: Text | None = Field(None, description="The production model's score for the same row.")
+    cluster: Text | None = Field(
+        None, description="Shared by rows that are not independent. Only bounds use it."
+    )
+    baseline_score: Text | None = Field(
+        None, description="The production model's score for the same row."
+    )
 
     @model_validator(mode="after")
     def _one_output(self) -> Self:
         if self.prediction and "score" in self.model_fields_set:
-            raise Invalid("a policy judges a score or a prediction, not both", "Remove one.", at="prediction")
+            raise Invalid(
+                "a policy judges a score or a prediction, not both", "Remove one.", at="prediction"
+            )
         return self
 
     @property
@@ -68,7 +85,9 @@ class Cost(Model):
             parse_number(value)
             return {"plus": value}
         if not value.get("column"):
-            raise Invalid("a cost that varies by row names its column", "Write a number, or {column: amount}.")
+            raise Invalid(
+                "a cost that varies by row names its column", "Write a number, or {column: amount}."
+            )
         return value
 
     def __str__(self) -> str:
@@ -87,8 +106,12 @@ class Costs(Model):
 
     false_negative: Cost = Field(description="The cost of a miss.")
     false_positive: Cost = Field(description="The cost of a false alarm.")
-    true_positive: Cost = Field(default_factory=Cost.model_construct, description="The cost of a catch.")
-    true_negative: Cost = Field(default_factory=Cost.model_construct, description="The cost of a right all-clear.")
+    true_positive: Cost = Field(
+        default_factory=Cost.model_construct, description="The cost of a catch."
+    )
+    true_negative: Cost = Field(
+        default_factory=Cost.model_construct, description="The cost of a right all-clear."
+    )
 
     @property
     def by_cell(self) -> dict[str, Cost]:
@@ -109,12 +132,20 @@ class Costs(Model):
             if costs[wrong].column or costs[right].column:
                 continue
             if costs[wrong].plus < costs[right].plus:
-                message = f"a {COST_KEYS[wrong]} is cheaper than a {COST_KEYS[right]}, the right answer"
-                raise Invalid(message, "Write losses as positive numbers and gains as negative.", at=COST_KEYS[wrong])
+                message = (
+                    f"a {COST_KEYS[wrong]} is cheaper than a {COST_KEYS[right]}, the right answer"
+                )
+                raise Invalid(
+                    message,
+                    "Write losses as positive numbers and gains as negative.",
+                    at=COST_KEYS[wrong],
+                )
             if costs[wrong].plus > costs[right].plus:
                 an_error_costs_more = True
         if not an_error_costs_more:
-            raise Invalid("no error costs anything", "Make false_negative or false_positive cost more.")
+            raise Invalid(
+                "no error costs anything", "Make false_negative or false_positive cost more."
+            )
         return self
 
 
@@ -145,15 +176,25 @@ def _search(value: dict[str, Any]) -> Search:
     keys = ["maximize", "minimize", "among"]
     for key in value:
         if key not in keys:
-            raise Invalid(f"unknown key {quote(key)}", f"{suggestion(key, keys)}Write {THRESHOLD_CHOICES}.", at=key)
+            raise Invalid(
+                f"unknown key {quote(key)}",
+                f"{suggestion(key, keys)}Write {THRESHOLD_CHOICES}.",
+                at=key,
+            )
     if ("maximize" in value) == ("minimize" in value):
         raise Invalid("a search has either 'maximize' or 'minimize'", f"Write {THRESHOLD_CHOICES}.")
     if value.get("among", "passing") != "passing":
-        raise Invalid("'among' can only be 'passing'", "Write among: passing, or remove it.", at="among")
+        raise Invalid(
+            "'among' can only be 'passing'", "Write among: passing, or remove it.", at="among"
+        )
     goal = "maximize" if "maximize" in value else "minimize"
     objective = parse_measure(value[goal])
     if objective.spread or not objective.metric.needs_threshold:
-        raise Invalid(f"a threshold cannot be searched on {objective}", "Name a threshold metric, such as f1.", at=goal)
+        raise Invalid(
+            f"a threshold cannot be searched on {objective}",
+            "Name a threshold metric, such as f1.",
+            at=goal,
+        )
     if objective.better is not None and goal != _GOALS[objective.better]:
         remedy = f"Write: {_GOALS[objective.better]}: {objective}"
         raise Invalid(f"{objective.better} {objective} is better", remedy, at=goal)
@@ -189,11 +230,17 @@ def _version(value: Any) -> str:
 def _sha256(value: Any) -> str:
     text = parse_text(value)
     if not re.fullmatch(r"[0-9a-fA-F]{64}", text):
-        raise Invalid("a SHA-256 has 64 hexadecimal digits", "Paste the block that `evalpolicy fingerprint` prints.")
+        raise Invalid(
+            "a SHA-256 has 64 hexadecimal digits",
+            "Paste the block that `evalpolicy fingerprint` prints.",
+        )
     return text.lower()
 
 
-_OBJECTIVE = {"type": "string", "examples": [metric.name for metric in METRICS if metric.needs_threshold]}
+_OBJECTIVE = {
+    "type": "string",
+    "examples": [metric.name for metric in METRICS if metric.needs_threshold],
+}
 _SEARCH = {
     "type": "object",
     "properties": {"maximize": _OBJECTIVE, "minimize": _OBJECTIVE, "among": {"enum": ["passing"]}},
@@ -228,12 +275,16 @@ class PolicyTest(Model):
     name: Text = Field(description="What the case shows.")
     given: Given | None = Field(None, description="Four counts to judge.")
     data: Text | None = Field(None, description="A file to judge, relative to the policy.")
-    expect: Literal["pass", "fail", "inconclusive"] = Field(description="The verdict that the case must get.")
+    expect: Literal["pass", "fail", "inconclusive"] = Field(
+        description="The verdict that the case must get."
+    )
 
     @model_validator(mode="after")
     def _one_input(self) -> Self:
         if (self.given is None) == (self.data is None):
-            raise Invalid("a test has either 'given' or 'data'", "Write given: {tp: 0, fp: 0, fn: 42, tn: 72}")
+            raise Invalid(
+                "a test has either 'given' or 'data'", "Write given: {tp: 0, fp: 0, fn: 42, tn: 72}"
+            )
         return self
 
 
@@ -241,4 +292,6 @@ class DatasetPin(Model):
     """The rows that the policy must be checked on, as `evalpolicy fingerprint` prints them."""
 
     columns: Texts = Field(description="The columns that the fingerprint covers.")
-    sha256: Annotated[str, BeforeValidator(_sha256), WithJsonSchema(SCALAR)] = Field(description="The fingerprint.")
+    sha256: Annotated[str, BeforeValidator(_sha256), WithJsonSchema(SCALAR)] = Field(
+        description="The fingerprint."
+    )

@@ -1,4 +1,6 @@
-"""The classification task that a policy states: its classes, what can be done with a row, and what that costs."""
+"""The classification task that a policy states: its classes, what can be done with a row, and what
+that costs.
+"""
 
 from dataclasses import dataclass
 from enum import Enum, IntEnum

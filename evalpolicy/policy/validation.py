@@ -11,7 +11,15 @@ from evalpolicy.policy.document import Document, parse_document
 from evalpolicy.policy.grammar import rule_meant_by
 from evalpolicy.policy.model import KeyPath, Origin, Policy, PolicyFile
 from evalpolicy.policy.rules import Rule
-from evalpolicy.policy.settings import COST_KEYS, Columns, Cost, Costs, DatasetPin, Given, PolicyTest
+from evalpolicy.policy.settings import (
+    COST_KEYS,
+    Columns,
+    Cost,
+    Costs,
+    DatasetPin,
+    Given,
+    PolicyTest,
+)
 from evalpolicy.policy.values import Invalid, Model
 from evalpolicy.policy.waivers import Waiver
 from evalpolicy.words import listing, quote, suggestion
@@ -96,11 +104,16 @@ def _problem(error: Mapping[str, Any], document: Document) -> Problem:
 
 
 def _sound_part(file: PolicyFile, document: Document, faulty_paths: list[KeyPath]) -> Policy:
-    """A file's policy without the keys that have a fault. Of a list, only the faulty items are left out."""
+    """A file's policy without the keys that have a fault.
+
+    Of a list, only the faulty items are left out.
+    """
     broken = {str(path[0]) for path in faulty_paths}
     broken_items = {path[:2] for path in faulty_paths}
     sound = {key: value for key, value in document.value.items() if key not in broken}
-    places = {path: place for path, place in document.places.items() if not path or path[0] not in broken}
+    places = {
+        path: place for path, place in document.places.items() if not path or path[0] not in broken
+    }
     for key in broken.intersection(_LISTS):
         items = document.value[key]
         if not isinstance(items, list):

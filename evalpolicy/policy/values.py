@@ -7,7 +7,14 @@ from datetime import date
 from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, PlainValidator, WithJsonSchema
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    PlainValidator,
+    WithJsonSchema,
+)
 
 from evalpolicy.labels import label_key
 from evalpolicy.words import quote
@@ -30,7 +37,9 @@ class Invalid(ValueError):
 class Model(BaseModel):
     """The base of every part of a policy: frozen, and with no unknown keys."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=False, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", use_attribute_docstrings=False, defer_build=True
+    )
 
 
 def parse_number(text: Any) -> float:
@@ -79,7 +88,10 @@ def parse_date(text: Any) -> date:
 def parse_text(text: Any) -> str:
     """One value that is not blank, without the spaces around it."""
     if not isinstance(text, str) or not label_key(text):
-        raise Invalid("expected text", "Write one value, in quotes if it is 'null' or holds ': ', ',' or brackets.")
+        raise Invalid(
+            "expected text",
+            "Write one value, in quotes if it is 'null' or holds ': ', ',' or brackets.",
+        )
     return text.strip()
 
 
@@ -105,11 +117,17 @@ def one_or_many(schema: dict[str, Any]) -> dict[str, Any]:
 
 def object_of(keys: Iterable[str], schema: dict[str, Any]) -> dict[str, Any]:
     """The JSON Schema of a mapping that has only these keys, whose values all fit `schema`."""
-    return {"type": "object", "properties": dict.fromkeys(keys, schema), "additionalProperties": False}
+    return {
+        "type": "object",
+        "properties": dict.fromkeys(keys, schema),
+        "additionalProperties": False,
+    }
 
 
 Text = Annotated[str, BeforeValidator(parse_text), WithJsonSchema(SCALAR)]
-Texts = Annotated[tuple[str, ...], BeforeValidator(parse_texts), WithJsonSchema(one_or_many(SCALAR))]
+Texts = Annotated[
+    tuple[str, ...], BeforeValidator(parse_texts), WithJsonSchema(one_or_many(SCALAR))
+]
 Number = Annotated[float, BeforeValidator(parse_number), WithJsonSchema(NUMERIC)]
 Fraction = Annotated[float, BeforeValidator(parse_fraction), WithJsonSchema(NUMERIC)]
 Count = Annotated[int, BeforeValidator(parse_count)]

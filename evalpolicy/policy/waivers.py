@@ -11,8 +11,12 @@ class Waiver(Model):
     """A dated, owned exception to one rule."""
 
     rule: Text = Field(description="The explicit id of the rule.")
-    group: dict[Text, Text | None] = Field({}, description="Waive only this group, such as {site: Lyon}.")
-    limit: Number | None = Field(None, description="The waiver holds only while the value meets this.")
+    group: dict[Text, Text | None] = Field(
+        {}, description="Waive only this group, such as {site: Lyon}."
+    )
+    limit: Number | None = Field(
+        None, description="The waiver holds only while the value meets this."
+    )
     until: Date = Field(description="The last day on which it holds (UTC).")
     owner: Text = Field(description="Who answers for it.")
     reason: Text = Field(description="Why the rule may be missed for now.")
@@ -20,12 +24,16 @@ class Waiver(Model):
     @property
     def group_keys(self) -> dict[str, str]:
         """The waived group, in the form in which columns and values are compared."""
-        return {label_key(column): spelling_key(value or "") for column, value in self.group.items()}
+        return {
+            label_key(column): spelling_key(value or "") for column, value in self.group.items()
+        }
 
     def __str__(self) -> str:
         parts = [self.rule]
         if self.group:
-            group = ", ".join(f"{column} = {value or '(missing)'}" for column, value in self.group.items())
+            group = ", ".join(
+                f"{column} = {value or '(missing)'}" for column, value in self.group.items()
+            )
             parts.append(f"for {group}")
         if self.limit is not None:
             parts.append(f"with limit {exact(self.limit)}")

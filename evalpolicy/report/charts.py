@@ -4,11 +4,23 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from evalpolicy.policy import Measure
-from evalpolicy.report.vega import GRID, INK, SHORT_LABELS, Pair, Spec, draw, fitted_axis, layer, line, unit_axis
+from evalpolicy.report.vega import (
+    GRID,
+    INK,
+    SHORT_LABELS,
+    Pair,
+    Spec,
+    draw,
+    fitted_axis,
+    layer,
+    line,
+    unit_axis,
+)
 from evalpolicy.result import Curves, Group, Point, ScoreBin
 from evalpolicy.words import printable, shorten
 
-# Okabe and Ito's colours, and a grey. Shape or dash repeats whatever colour says, for grey printers too.
+# Okabe and Ito's colours, and a grey. Shape or dash repeats whatever colour says, for grey printers
+# too.
 _BLUE = "#0072b2"
 _ORANGE = "#e69f00"
 _VERMILION = "#d55e00"
@@ -46,7 +58,9 @@ def passing_ranges(points: Sequence[Point]) -> list[tuple[float, float]]:
 def curve_charts(curves: Curves) -> dict[str, str]:
     """Every chart that these curves allow, by the name that the template knows it by."""
     points = curves.points
-    has_both_classes = is_defined_somewhere(points, "recall") and is_defined_somewhere(points, "fpr")
+    has_both_classes = is_defined_somewhere(points, "recall") and is_defined_somewhere(
+        points, "fpr"
+    )
     charts = {}
     if is_defined_somewhere(points, "cost"):
         charts["cost"] = _cost_curve(curves)
@@ -75,7 +89,9 @@ def _judged_marker(curves: Curves, pairs: Sequence[Pair]) -> Spec:
     if curves.chosen is not None:
         x, y = pairs[curves.chosen]
         rows.append({"x": x, "y": y})
-    return layer("point", rows, filled=True, size=110, color=INK, stroke="white", strokeWidth=1.5, opacity=1)
+    return layer(
+        "point", rows, filled=True, size=110, color=INK, stroke="white", strokeWidth=1.5, opacity=1
+    )
 
 
 def _reference_line(start: Pair, end: Pair) -> Spec:
@@ -141,13 +157,18 @@ def _precision_recall_curve(curves: Curves) -> str:
 
 
 def _score_histogram(curves: Curves) -> str:
-    """The scores: positives above the line and negatives below, each to its own scale, so that a rare class shows."""
+    """The scores: positives above the line and negatives below, each to its own scale, so that a
+    rare class shows.
+    """
     bins = curves.scores
     negatives = [bin.negatives for bin in bins]
     positives = [bin.positives for bin in bins]
     if any(point.counts for point in curves.points):
         title = "Share of the class"
-        layers = [_bars(bins, negatives, sign=-1, color=_BLUE), _bars(bins, positives, sign=1, color=_ORANGE)]
+        layers = [
+            _bars(bins, negatives, sign=-1, color=_BLUE),
+            _bars(bins, positives, sign=1, color=_ORANGE),
+        ]
     else:
         title = "Share of rows"
         layers = [_bars(bins, negatives, sign=1, color=_BLUE)]
@@ -172,7 +193,10 @@ def _calibration_curve(curves: Curves) -> str:
     bins = curves.calibration
     most_rows = max(bin.rows for bin in bins)
     pairs = [(bin.probability, bin.observed) for bin in bins]
-    dots = [{"x": bin.probability, "y": bin.observed, "area": 20 + 260 * bin.rows / most_rows} for bin in bins]
+    dots = [
+        {"x": bin.probability, "y": bin.observed, "area": 20 + 260 * bin.rows / most_rows}
+        for bin in bins
+    ]
     layers = [
         _reference_line((0, 0), (1, 1)),
         line(pairs, _BLUE, strokeWidth=1),
@@ -182,7 +206,10 @@ def _calibration_curve(curves: Curves) -> str:
 
 
 def groups(listed: Sequence[Group], measure: Measure, common_limit: float | None) -> str:
-    """A forest plot. Each group has a row: its value, the reach of its bound, and its own limit or the common one."""
+    """A forest plot.
+
+    Each group has a row: its value, the reach of its bound, and its own limit or the common one.
+    """
     title = str(measure.plain)
     if measure.spread == "ratio":
         title += ", as a ratio to the highest"
@@ -205,8 +232,18 @@ def groups(listed: Sequence[Group], measure: Measure, common_limit: float | None
         *_status_markers(listed, values),
     ]
     x_axis = {"title": title, "scale": {"zero": False, "padding": 16, "nice": False}}
-    y_axis = {"axis": None, "scale": {"domain": [len(listed) - 0.5, -0.5], "nice": False, "zero": False}}
-    return draw(layers, x_axis, y_axis, width=450 - left_margin, height=24 * len(listed), left_margin=left_margin)
+    y_axis = {
+        "axis": None,
+        "scale": {"domain": [len(listed) - 0.5, -0.5], "nice": False, "zero": False},
+    }
+    return draw(
+        layers,
+        x_axis,
+        y_axis,
+        width=450 - left_margin,
+        height=24 * len(listed),
+        left_margin=left_margin,
+    )
 
 
 def _bound_bar(group: Group, row: int) -> Spec:

@@ -10,7 +10,8 @@ from evalpolicy.report.view import OutcomeView
 from evalpolicy.result import Outcome
 from evalpolicy.words import counted, exact, printable, shorten
 
-# A step keeps ten annotations of a level and drops the rest unsaid. The runner adds one for a non-zero exit.
+# A step keeps ten annotations of a level and drops the rest unsaid. The runner adds one for a
+# non-zero exit.
 _MOST_OF_A_LEVEL = 9
 # A message holds 4,096 UTF-16 units, so three such lines fit even where every character takes two.
 _LONGEST_LINE = 650
@@ -41,7 +42,9 @@ def _annotation(level: str, title: str, lines: Iterable[str], *, place: Place | 
 
 
 def annotations(outcome: Outcome) -> str:
-    """Workflow commands: an error for each rule that blocks, a warning for any other that is missed, and a notice."""
+    """Workflow commands: an error for each rule that blocks, a warning for any other that is
+    missed, and a notice.
+    """
     view = OutcomeView(outcome)
     missed = [rule for rule in view.rules_worst_first if rule.misses_limit]
     by_level = {
@@ -77,7 +80,9 @@ def error_annotations(problems: Sequence[Problem]) -> str:
     commands = []
     for problem in problems[:_MOST_OF_A_LEVEL]:
         lines = [problem.message, problem.remedy]
-        commands.append(_annotation("error", "evalpolicy could not evaluate", lines, place=problem.place))
+        commands.append(
+            _annotation("error", "evalpolicy could not evaluate", lines, place=problem.place)
+        )
     hidden = len(problems) - len(commands)
     if hidden:
         more = f"Not annotated: {counted(hidden, 'more error')}. See the log."
@@ -93,14 +98,18 @@ def _earlier_outputs() -> list[str]:
     try:
         return Path(path).read_text(encoding="utf-8", errors="replace").splitlines()
     except OSError as error:
-        raise EvalPolicyError(Problem(f"cannot read GITHUB_OUTPUT, {path}: {error.strerror}")) from None
+        raise EvalPolicyError(
+            Problem(f"cannot read GITHUB_OUTPUT, {path}: {error.strerror}")
+        ) from None
 
 
 def outputs(outcome: Outcome | None) -> str:
-    """Lines to append to GITHUB_OUTPUT, where the last of repeated outputs wins. None stands for an error.
+    """Lines to append to GITHUB_OUTPUT, where the last of repeated outputs wins.
 
-    A step may run several checks. Its verdict is the worst of theirs, and it has a threshold only while all have
-    passed, so that no later step deploys after a failure.
+    None stands for an error.
+
+    A step may run several checks. Its verdict is the worst of theirs, and it has a threshold only
+    while all have passed, so that no later step deploys after a failure.
     """
     earlier = _earlier_outputs()
     verdicts = [verdict for verdict in _VERDICTS_BEST_FIRST if f"verdict={verdict}" in earlier]

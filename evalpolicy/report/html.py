@@ -52,14 +52,20 @@ def render(outcome: Outcome, curves: Curves | None) -> str:
 
 
 def render_error(message: str) -> str:
-    """The page of a gate that could not evaluate. It is made without Jinja, whose absence may be the error."""
+    """The page of a gate that could not evaluate.
+
+    It is made without Jinja, whose absence may be the error.
+    """
     lines = [words.printable(line) for line in message.split("\n")]
     escaped = html.escape("\n".join(lines))
     return _asset("error.html").format(style=_asset("report.css"), message=escaped)
 
 
 def embed(page: str) -> str:
-    """The page in a sandboxed frame, for a notebook. Its styles and script reach nothing outside the frame."""
+    """The page in a sandboxed frame, for a notebook.
+
+    Its styles and script reach nothing outside the frame.
+    """
     style = "width: 100%; height: 720px; border: 1px solid #d5dae0; resize: vertical"
     # Without a base of its own, a link within the page would load the notebook into the frame.
     source = html.escape(page.replace("<head>", '<head><base href="about:srcdoc">', 1))
@@ -101,7 +107,10 @@ def _environment() -> Any:
 
 
 def _without_control_characters(value: object) -> object:
-    """A value as a template prints it. Escaping leaves control characters, such as those that reverse text."""
+    """A value as a template prints it.
+
+    Escaping leaves control characters, such as those that reverse text.
+    """
     # Markup, which is trusted, is a subclass of str.
     if type(value) is str:
         return words.printable(value)

@@ -33,7 +33,10 @@ class GroupTable:
 
 
 def group_tables(view: OutcomeView) -> list[GroupTable]:
-    """A table for each rule that has groups, in the order of the policy. The worst rules get a chart too."""
+    """A table for each rule that has groups, in the order of the policy.
+
+    The worst rules get a chart too.
+    """
     grouped_rules = [rule for rule in view.rules_worst_first if rule.group_count]
     if not grouped_rules:
         return []

@@ -1,4 +1,7 @@
-"""The HTML report's threshold slider. Every text is made here, so that `slider.js` only looks things up."""
+"""The HTML report's threshold slider.
+
+Every text is made here, so that `slider.js` only looks things up.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +20,9 @@ class Slider:
     """What the template needs for the slider."""
 
     data: dict[str, Any]
-    """The JSON that the script reads: the stops from the lowest threshold up, and the index of the judged one."""
+    """The JSON that the script reads: the stops from the lowest threshold up, and the index of the
+    judged one.
+    """
     metrics: list[str]
     rules: list[str]
     """The ids of the rules."""
@@ -34,7 +39,8 @@ def make_slider(view: OutcomeView, curves: Curves) -> Slider | None:
     metrics = [name for name in _METRICS if is_defined_somewhere(points, name)]
     rule_ids = list(dict.fromkeys(rule_id for point in points for rule_id in point.rules))
 
-    # The points run from flagging nothing to flagging all, and the slider from the lowest threshold up.
+    # The points run from flagging nothing to flagging all, and the slider from the lowest threshold
+    # up.
     order = list(range(len(points)))
     if view.outcome.policy.higher_score_means == "negative":
         operator = "≤"
@@ -50,7 +56,9 @@ def make_slider(view: OutcomeView, curves: Curves) -> Slider | None:
         point = points[index]
         texts = _figures(view, point, metrics)
         texts["threshold"] = _flagged_rows(point, operator)
-        stops.append({"texts": texts, "passed": point.passed, "rules": _status_codes(point, rule_ids)})
+        stops.append(
+            {"texts": texts, "passed": point.passed, "rules": _status_codes(point, rule_ids)}
+        )
     return Slider(
         data={"stops": stops, "statuses": STATUSES_WORST_FIRST, "judged": judged},
         metrics=metrics,
@@ -76,7 +84,9 @@ def _flagged_rows(point: Point, operator: str) -> str:
 
 
 def _status_codes(point: Point, rule_ids: list[str]) -> str:
-    """One character a rule: the index of its status, or '-' for the built-in rule where it does not fail."""
+    """One character a rule: the index of its status, or '-' for the built-in rule where it does not
+    fail.
+    """
     codes = []
     for rule_id in rule_ids:
         if rule_id in point.rules:

@@ -11,9 +11,15 @@ from evalpolicy.words import counted, printable, shorten
 
 _MOST_GROUPS = 25
 _LONGEST_LINE = 1_000
-# A CI log acts on a line that starts with '::', and GitLab and Jenkins attach the file named after '[[ATTACHMENT|'.
+# A CI log acts on a line that starts with '::', and GitLab and Jenkins attach the file named after
+# '[[ATTACHMENT|'.
 _COMMAND = re.compile(r"^\s*:(?=:)|\[(?=\[ATTACHMENT)")
-_TOTALS = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
+_TOTALS = {
+    "tests": "testcase",
+    "failures": "*/failure",
+    "errors": "*/error",
+    "skipped": "*/skipped",
+}
 """Each total of a suite, with the path of the elements that it counts."""
 
 
@@ -45,7 +51,10 @@ def render_error(message: str) -> str:
 
 
 def _escape(text: str) -> str:
-    """One short line that no CI service acts on. `printable` also escapes every character that XML forbids."""
+    """One short line that no CI service acts on.
+
+    `printable` also escapes every character that XML forbids.
+    """
     line = shorten(printable(text), _LONGEST_LINE)
     return _COMMAND.sub(r"\g<0>\\", line)
 
@@ -99,7 +108,8 @@ def _missed_groups(rule: RuleView) -> list[str]:
 def _unique_names(rules: Iterable[RuleView]) -> list[str]:
     """A name for each test case.
 
-    Ids that differ can look alike once escaped and cut, and GitLab drops a repeated name, failure or not.
+    Ids that differ can look alike once escaped and cut, and GitLab drops a repeated name, failure
+    or not.
     """
     names: list[str] = []
     taken = set()

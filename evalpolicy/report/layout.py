@@ -47,14 +47,24 @@ def truncate(text: str, width: int) -> str:
     return kept + "..."
 
 
-def wrap(text: str, prefix: str = "", *, indent: int | None = None, width: int = WIDTH) -> list[str]:
-    """The text as printable lines. The first starts with `prefix`; the others are indented as far, or by `indent`."""
+def wrap(
+    text: str, prefix: str = "", *, indent: int | None = None, width: int = WIDTH
+) -> list[str]:
+    """The text as printable lines.
+
+    The first starts with `prefix`; the others are indented as far, or by `indent`.
+    """
     if indent is None:
         indent = len(prefix)
-    # textwrap counts characters, and East Asian ones take two cells, so allow fewer until every line fits.
+    # textwrap counts characters, and East Asian ones take two cells, so allow fewer until every
+    # line fits.
     for characters in range(width, width // 2 - 1, -1):
         lines = textwrap.wrap(
-            printable(text), characters, initial_indent=prefix, subsequent_indent=" " * indent, break_on_hyphens=False
+            printable(text),
+            characters,
+            initial_indent=prefix,
+            subsequent_indent=" " * indent,
+            break_on_hyphens=False,
         )
         if all(cells_in(line) <= width for line in lines):
             break
@@ -71,7 +81,10 @@ def wrap_after_status(status: str, text: str, *, margin: int = 0, colour: bool) 
 
 
 def table(rows: Sequence[Sequence[str]], *, left_aligned: int = 1, indent: int = 0) -> list[str]:
-    """The rows as printable lines in columns. The first `left_aligned` columns are aligned left, the others right."""
+    """The rows as printable lines in columns.
+
+    The first `left_aligned` columns are aligned left, the others right.
+    """
     printable_rows = [[printable(entry) for entry in row] for row in rows]
     widths = [max(map(cells_in, column)) for column in zip(*printable_rows, strict=True)]
 

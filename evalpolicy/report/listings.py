@@ -44,7 +44,9 @@ def _limits_by_measure(policy: Policy) -> dict[str, list[float]]:
 
 
 def sweep_text(policy: Policy, points: Sequence[Point]) -> str:
-    """A sweep as a table for a terminal: the counts, the metrics that have limits, and whether the rules hold."""
+    """A sweep as a table for a terminal: the counts, the metrics that have limits, and whether the
+    rules hold.
+    """
     limits = _limits_by_measure(policy)
     wanted = dict.fromkeys(["tp", "fp", "fn", "tn", *limits, "recall", "precision", "cost"])
     names = [name for name in wanted if name in points[0].metrics] or ["flag_rate"]
@@ -79,7 +81,9 @@ def metrics_text() -> str:
         lines = [title]
         for metric in METRICS:
             if metric.kind == kind:
-                lines += wrap(f"{metric.signature}{_aliases(metric)} = {metric.formula}", "  ", indent=6)
+                lines += wrap(
+                    f"{metric.signature}{_aliases(metric)} = {metric.formula}", "  ", indent=6
+                )
                 lines += wrap(metric.use, " " * 6)
         sections.append("\n".join(lines))
     return "\n\n".join(sections) + "\n"

@@ -11,7 +11,8 @@ from evalpolicy.words import counted, figure, printable, shorten
 
 _Item = TypeVar("_Item")
 
-# A comment holds 65,536 characters. These shares, in bytes, leave room for the heading and the counts.
+# A comment holds 65,536 characters. These shares, in bytes, leave room for the heading and the
+# counts.
 _ROOM_FOR_RULES = 22_000
 _ROOM_FOR_GROUPS = 14_000
 _ROOM_FOR_LIST = 4_000
@@ -44,11 +45,14 @@ def render(outcome: Outcome) -> str:
 def render_error(message: str) -> str:
     """The report of a gate that could not evaluate."""
     quoted = _as_many_as_fit(message.split("\n"), _error_line, room=_ROOM_FOR_ERROR, noun="line")
-    return f"### ERROR: could not evaluate\n\nAn error stopped the gate: nothing passed.\n\n{quoted}\n"
+    return (
+        f"### ERROR: could not evaluate\n\nAn error stopped the gate: nothing passed.\n\n{quoted}\n"
+    )
 
 
 def _error_line(line: str) -> str:
-    # Indented code has no fence that the text could close, and behind '>' no line starts with a CI command.
+    # Indented code has no fence that the text could close, and behind '>' no line starts with a CI
+    # command.
     return f">     {shorten(printable(line), _LONGEST_ERROR_LINE)}"
 
 
@@ -57,7 +61,9 @@ def _escaped(text: str, most: int = _LONGEST_SENTENCE) -> str:
     return escape(shorten(printable(text), most))
 
 
-def _as_many_as_fit(items: Sequence[_Item], show: Callable[[_Item], str], *, room: int, noun: str) -> str:
+def _as_many_as_fit(
+    items: Sequence[_Item], show: Callable[[_Item], str], *, room: int, noun: str
+) -> str:
     """The items that `room` bytes hold, one below the other, and a count of the rest."""
     lines: list[str] = []
     used = 0

@@ -7,7 +7,8 @@ from evalpolicy.words import printable
 
 _WORD = re.compile(r"[^ `|]+|[`|]")
 _ENTITIES = {"`": "&#96;", "|": "&#124;"}
-# GitHub and GitLab find mentions, references, links, emoji and maths after backslashes are gone; only code is spared.
+# GitHub and GitLab find mentions, references, links, emoji and maths after backslashes are gone;
+# only code is spared.
 _LIVE = re.compile(r"[@$]|[#!%&~][\w\"]|:\S|www\.|gh-\d|^/\w", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\*\[\]~#&{]|<(?!=)|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_START = re.compile(r"^(?=[>=]|[-+](?!\d))|^\d+(?=[.)]( |$))")

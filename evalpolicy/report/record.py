@@ -1,4 +1,7 @@
-"""An outcome as the JSON record. Only what is named here is stored, so the result types can change freely."""
+"""An outcome as the JSON record.
+
+Only what is named here is stored, so the result types can change freely.
+"""
 
 import json
 from typing import Any
@@ -25,7 +28,12 @@ def _policy(policy: Policy) -> stored.Policy:
 
 
 def _threshold(threshold: result.Threshold) -> stored.Threshold:
-    return {"value": threshold.value, "operator": threshold.operator, "source": threshold.source, "how": threshold.how}
+    return {
+        "value": threshold.value,
+        "operator": threshold.operator,
+        "source": threshold.source,
+        "how": threshold.how,
+    }
 
 
 def _alternative(alternative: result.Alternative | None) -> stored.Alternative | None:
@@ -124,7 +132,13 @@ def _options(options: result.Options) -> stored.Options:
 
 
 def _input(item: result.Input) -> stored.Input:
-    return {"role": item.role, "path": item.path, "size": item.size, "rows": item.rows, "sha256": item.sha256}
+    return {
+        "role": item.role,
+        "path": item.path,
+        "size": item.size,
+        "rows": item.rows,
+        "sha256": item.sha256,
+    }
 
 
 def to_record(outcome: result.Outcome) -> stored.Record:
@@ -168,4 +182,8 @@ def render_error(message: str) -> str:
 def record_schema() -> dict[str, Any]:
     """The record's JSON Schema."""
     schema = TypeAdapter(stored.Record).json_schema()
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "evalpolicy record"}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **schema,
+        "title": "evalpolicy record",
+    }

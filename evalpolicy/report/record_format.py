@@ -1,4 +1,7 @@
-"""The keys of the JSON record. Users store records, so each key keeps its meaning, and a new one is NotRequired."""
+"""The keys of the JSON record.
+
+Users store records, so each key keeps its meaning, and a new one is NotRequired.
+"""
 
 from typing import Any, Literal
 
@@ -27,7 +30,10 @@ class Policy(TypedDict):
 
 
 class Threshold(TypedDict):
-    """The judged threshold. Its value is null when nothing is flagged, and its operator when there is none."""
+    """The judged threshold.
+
+    Its value is null when nothing is flagged, and its operator when there is none.
+    """
 
     value: float | None
     operator: Literal[">=", "<="] | None
@@ -87,7 +93,9 @@ class Rule(TypedDict):
 
 
 class Data(TypedDict):
-    """The names of the classes, and how many rows were judged, filtered out, or negative for want of a label."""
+    """The names of the classes, and how many rows were judged, filtered out, or negative for want
+    of a label.
+    """
 
     positive: str
     negative: str

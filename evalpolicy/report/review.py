@@ -44,7 +44,9 @@ def _acceptance(review: Review) -> str:
 
 
 def _conclusion(review: Review) -> str:
-    """Whether the change is accepted and, against a git revision, how many policies have each effect."""
+    """Whether the change is accepted and, against a git revision, how many policies have each
+    effect.
+    """
     if review.merge_base is None:
         return _acceptance(review)
     tally = Counter(comparison.effect for comparison in review.comparisons)
@@ -57,7 +59,10 @@ def _conclusion(review: Review) -> str:
 
 
 def _verdicts_sentence(verdicts: Verdicts) -> str:
-    sentence = f"On this data the old policy gives {verdicts.old.upper()} and the new one {verdicts.new.upper()}."
+    sentence = (
+        f"On this data the old policy gives {verdicts.old.upper()} "
+        f"and the new one {verdicts.new.upper()}."
+    )
     if verdicts.passes_only_by_change:
         sentence += " The model passes only because the policy changed."
     return sentence
@@ -108,7 +113,11 @@ def _markdown_section(comparison: Comparison, strict: bool) -> list[str]:
 
 def diff_markdown(review: Review) -> str:
     """The changes to policies as Markdown, cut to fit a pull-request comment."""
-    lines = [f"## Policy change: {review.effect.upper()}", "", f"Result: {escape(_conclusion(review))}."]
+    lines = [
+        f"## Policy change: {review.effect.upper()}",
+        "",
+        f"Result: {escape(_conclusion(review))}.",
+    ]
     for comparison in _gravest_first(review):
         lines += _markdown_section(comparison, review.strict)
     text = "\n".join(lines)
@@ -119,16 +128,28 @@ def diff_markdown(review: Review) -> str:
 
 
 def _comparison_json(comparison: Comparison, strict: bool) -> dict[str, Any]:
-    record = {"effect": comparison.effect, **asdict(comparison), "objection": comparison.objection(strict)}
+    record = {
+        "effect": comparison.effect,
+        **asdict(comparison),
+        "objection": comparison.objection(strict),
+    }
     if comparison.verdicts:
         record["verdicts"]["passes_only_by_change"] = comparison.verdicts.passes_only_by_change
     return record
 
 
 def diff_json(review: Review) -> str:
-    """The changes to policies as JSON: one comparison of two files, or a list of them against a git revision."""
-    policies = [_comparison_json(comparison, review.strict) for comparison in _gravest_first(review)]
-    document: dict[str, Any] = {"format_version": FORMAT_VERSION, "effect": review.effect, "accepted": review.accepted}
+    """The changes to policies as JSON: one comparison of two files, or a list of them against a git
+    revision.
+    """
+    policies = [
+        _comparison_json(comparison, review.strict) for comparison in _gravest_first(review)
+    ]
+    document: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "effect": review.effect,
+        "accepted": review.accepted,
+    }
     if review.against is None:
         document |= policies[0]
     else:
@@ -144,11 +165,16 @@ DIFF_FORMATS = {"text": diff_text, "json": diff_json, "markdown": diff_markdown}
 
 
 def lint_text(findings: Sequence[Finding], files: int) -> str:
-    """The findings of `lint` and a tally of them. Errors are only counted: their text belongs on standard error."""
+    """The findings of `lint` and a tally of them.
+
+    Errors are only counted: their text belongs on standard error.
+    """
     lines = []
     for finding in findings:
         if finding.level != "error":
-            labelled = replace(finding.problem, message=f"{finding.level}: {finding.problem.message}")
+            labelled = replace(
+                finding.problem, message=f"{finding.level}: {finding.problem.message}"
+            )
             lines.append(str(labelled))
     levels = Counter(finding.level for finding in findings)
     tally = ", ".join(counted(count, level) for level, count in levels.items())

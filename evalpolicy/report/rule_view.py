@@ -30,7 +30,9 @@ def figure_beside_all(number: float | None, limits: list[float | None]) -> str:
 
 
 class JudgedView:
-    """What a rule and a group have in common: a value that was held against a limit, and the status that it got."""
+    """What a rule and a group have in common: a value that was held against a limit, and the status
+    that it got.
+    """
 
     def __init__(self, judged: RuleResult | Group, severity: Severity) -> None:
         self._judged = judged
@@ -82,7 +84,9 @@ class JudgedView:
         return [figure_beside(judged.bound, judged.limit)]
 
     def _computed_limit(self) -> str:
-        """A limit that comes from a baseline, rounded so that it stays apart from the printed value and bound."""
+        """A limit that comes from a baseline, rounded so that it stays apart from the printed value
+        and bound.
+        """
         limit = self._judged.limit
         values = (self._judged.value, self._judged.bound)
         printed = [figure_beside(value, limit) for value in values if value is not None]
@@ -122,7 +126,10 @@ class GroupView(JudgedView):
 
 
 class RuleView(JudgedView):
-    """One rule, as reports show it. `stated` is the rule in the policy, which the built-in rule lacks."""
+    """One rule, as reports show it.
+
+    `stated` is the rule in the policy, which the built-in rule lacks.
+    """
 
     def __init__(self, result: RuleResult, stated: Rule | None) -> None:
         super().__init__(result, result.severity)
@@ -181,7 +188,8 @@ class RuleView(JudgedView):
     def worst_groups(self, most: int) -> list[GroupView]:
         """The `most` worst groups, from the worst on.
 
-        Those of a gap or a ratio are the most extreme, and within a status they run from the lowest to the highest.
+        Those of a gap or a ratio are the most extreme, and within a status they run from the lowest
+        to the highest.
         """
         result = self.result
         if not result.groups:

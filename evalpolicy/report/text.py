@@ -3,7 +3,16 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from evalpolicy.report.layout import WIDTH, cells_in, padding, paint, table, truncate, wrap, wrap_after_status
+from evalpolicy.report.layout import (
+    WIDTH,
+    cells_in,
+    padding,
+    paint,
+    table,
+    truncate,
+    wrap,
+    wrap_after_status,
+)
 from evalpolicy.report.rule_view import GroupView, RuleView
 from evalpolicy.report.view import OutcomeView, and_more
 from evalpolicy.result import Outcome
@@ -50,7 +59,10 @@ def _heading(view: OutcomeView, colour: bool) -> list[str]:
 
 
 def _rules(rules: list[RuleView], colour: bool) -> Iterator[str]:
-    """Status, rule and value in columns. The reasons make a fourth if they all fit, and otherwise go below."""
+    """Status, rule and value in columns.
+
+    The reasons make a fourth if they all fit, and otherwise go below.
+    """
     if not rules:
         return
     status_width = max(len(rule.short_label) for rule in rules)
@@ -119,7 +131,9 @@ def _group_table(rule: RuleView, indent: int, colour: bool) -> Iterator[str]:
 
 
 def _figure_columns(groups: list[GroupView]) -> list[str]:
-    """A header and a line for each group: all that stands right of the names, without columns that would be empty."""
+    """A header and a line for each group: all that stands right of the names, without columns that
+    would be empty.
+    """
     columns = {
         "status": ["" if group.status == "shown" else group.status for group in groups],
         "rows": [group.rows for group in groups],

@@ -1,6 +1,8 @@
-"""Layers and axes of Vega-Lite specifications, and their drawing to SVG without a browser or a network.
+"""Layers and axes of Vega-Lite specifications, and their drawing to SVG without a browser or a
+network.
 
-Text from data enters a chart only as a data value, which Vega escapes. Legends are left to the page.
+Text from data enters a chart only as a data value, which Vega escapes. Legends are left to the
+page.
 """
 
 import math
@@ -24,11 +26,25 @@ _CONFIG = {
     "aria": False,
     "font": "Arial, Liberation Sans, Helvetica, sans-serif",
     "view": {"stroke": None},
-    "axis": {"labelFontSize": 12, "titleFontSize": 12, "titleColor": INK, "gridColor": GRID, "tickCount": 5},
+    "axis": {
+        "labelFontSize": 12,
+        "titleFontSize": 12,
+        "titleColor": INK,
+        "gridColor": GRID,
+        "tickCount": 5,
+    },
 }
 
 
-def draw(layers: list[Spec], x: Spec, y: Spec, *, width: int = 330, height: int = 220, left_margin: int = 62) -> str:
+def draw(
+    layers: list[Spec],
+    x: Spec,
+    y: Spec,
+    *,
+    width: int = 330,
+    height: int = 220,
+    left_margin: int = 62,
+) -> str:
     """An SVG image of the layers, on the axes `x` and `y`."""
     axes = {
         "x": {"field": "x", "type": "quantitative", **x},
@@ -48,7 +64,10 @@ def draw(layers: list[Spec], x: Spec, y: Spec, *, width: int = 330, height: int 
 
 
 def _encoding(layer: Spec, axes: dict[str, Spec]) -> Spec:
-    """The channels that a layer's fields fill. A layer that lacks one coordinate spans the chart in that direction."""
+    """The channels that a layer's fields fill.
+
+    A layer that lacks one coordinate spans the chart in that direction.
+    """
     rows = layer["data"]["values"]
     fields = rows[0] if rows else axes
     encoding = {name: axis for name, axis in axes.items() if name in fields}
@@ -79,7 +98,9 @@ def unit_axis(title: str) -> Spec:
 
 
 def fitted_axis(title: str, values: Iterable[float | None], focus: float | None) -> Spec:
-    """A linear axis over the values, or a logarithmic one where the value in `focus` would be lost in the corner."""
+    """A linear axis over the values, or a logarithmic one where the value in `focus` would be lost
+    in the corner.
+    """
     defined = [value for value in values if value is not None]
     lowest = min(defined, default=0)
     highest = max(defined, default=1)
@@ -92,6 +113,11 @@ def fitted_axis(title: str, values: Iterable[float | None], focus: float | None)
     return {
         "title": f"{title} (log scale)",
         # Unlike a true logarithm, this scale has room for zero.
-        "scale": {"type": "symlog", "constant": 10.0**first_power / 2, "domain": [0, highest], "nice": False},
+        "scale": {
+            "type": "symlog",
+            "constant": 10.0**first_power / 2,
+            "domain": [0, highest],
+            "nice": False,
+        },
         "axis": {"values": [0.0, *ticks], "labelExpr": SHORT_LABELS},
     }

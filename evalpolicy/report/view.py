@@ -1,7 +1,7 @@
 """An outcome in the words and the order that every report format shares.
 
-Text, Markdown, JUnit, GitHub and HTML each take an `OutcomeView`, choose how much of it they have room for, escape it
-and lay it out. Rules and their groups are in `rule_view.py`.
+Text, Markdown, JUnit, GitHub and HTML each take an `OutcomeView`, choose how much of it they have
+room for, escape it and lay it out. Rules and their groups are in `rule_view.py`.
 """
 
 from collections import Counter
@@ -32,11 +32,15 @@ class WaiverView:
 
     @property
     def scope(self) -> str:
-        """What narrows the waiver, such as 'for site = Lyon with limit 0.9', or nothing if it covers the whole rule."""
+        """What narrows the waiver, such as 'for site = Lyon with limit 0.9', or nothing if it
+        covers the whole rule.
+        """
         waiver = self._waiver
         parts = []
         if waiver.group:
-            conditions = [f"{column} = {value or '(missing)'}" for column, value in waiver.group.items()]
+            conditions = [
+                f"{column} = {value or '(missing)'}" for column, value in waiver.group.items()
+            ]
             parts.append(f"for {', '.join(conditions)}")
         if waiver.limit is not None:
             parts.append(f"with limit {exact(waiver.limit)}")
@@ -63,7 +67,8 @@ class OutcomeView:
     def rules_worst_first(self) -> list[RuleView]:
         """The rules that block the release, then the others, each by status.
 
-        A format that may run out of room takes this order, so that a cut never hides a failure behind passes.
+        A format that may run out of room takes this order, so that a cut never hides a failure
+        behind passes.
         """
         return sorted(self.rules, key=_urgency)
 
@@ -115,7 +120,10 @@ class OutcomeView:
     def threshold_options(self) -> list[str]:
         """The options that set a threshold, as they are typed."""
         options = self.outcome.options
-        values = {"--threshold": options.threshold, "--baseline-threshold": options.baseline_threshold}
+        values = {
+            "--threshold": options.threshold,
+            "--baseline-threshold": options.baseline_threshold,
+        }
         return [f"{name} {exact(value)}" for name, value in values.items() if value is not None]
 
     @property
@@ -132,7 +140,9 @@ class OutcomeView:
         costs = self.outcome.constant_costs
         if costs is None:
             return ""
-        return f"flagging all costs {figure(costs.flag_all)}, flagging none {figure(costs.flag_none)}"
+        return (
+            f"flagging all costs {figure(costs.flag_all)}, flagging none {figure(costs.flag_none)}"
+        )
 
     @property
     def cost(self) -> str:
@@ -143,7 +153,9 @@ class OutcomeView:
         return f"{self.metric_text('cost', cost)}; {self.constant_costs}"
 
     def metric_text(self, name: str, value: float | None) -> str:
-        """A metric's value, with enough digits to be told from every limit that a rule puts on that metric."""
+        """A metric's value, with enough digits to be told from every limit that a rule puts on that
+        metric.
+        """
         limits = [rule.limit for rule in self.outcome.rules if rule.measure == name]
         return figure_beside_all(value, limits)
 

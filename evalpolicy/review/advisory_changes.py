@@ -9,7 +9,10 @@ from evalpolicy.review.wording import kind_of, rationale_changes, titled
 
 
 def _advisory_rules(policy: Policy, other: Policy) -> dict[str, Rule]:
-    """Warnings and shown metrics by name. One that is an error in the other policy is reported among the errors."""
+    """Warnings and shown metrics by name.
+
+    One that is an error in the other policy is reported among the errors.
+    """
     errors = {rule.name for rule in other.rules if rule.gates}
     return {rule.name: rule for rule in policy.rules if not rule.gates and rule.name not in errors}
 
@@ -30,7 +33,9 @@ def advisory_changes(old: Policy, new: Policy) -> Iterator[Change]:
     added = [rule for name, rule in new_rules.items() if name not in old_rules]
     for name, before in old_rules.items():
         # A rule with no id is named by its text, so after an edit only its measure can tell it.
-        after = new_rules.get(name) or next((rule for rule in added if rule.measure == before.measure), None)
+        after = new_rules.get(name) or next(
+            (rule for rule in added if rule.measure == before.measure), None
+        )
         if after is None:
             yield Change("same", f"{kind_of(before)} removed: {titled(before)}")
             continue

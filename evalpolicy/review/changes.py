@@ -126,4 +126,6 @@ class Review:
     @property
     def accepted(self) -> bool:
         """Whether every policy could be evaluated, and no change meets an objection."""
-        return not self.problems and not any(comparison.objection(self.strict) for comparison in self.comparisons)
+        return not self.problems and not any(
+            comparison.objection(self.strict) for comparison in self.comparisons
+        )

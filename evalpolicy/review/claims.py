@@ -31,7 +31,10 @@ class Bar:
 
     @classmethod
     def of(cls, requirement: Requirement) -> Self:
-        """A requirement's bar. Of two complements it names the one where higher is better, as recall for fnr."""
+        """A requirement's bar.
+
+        Of two complements it names the one where higher is better, as recall for fnr.
+        """
         measure = requirement.measure
         limit = requirement.limit
         floor = is_floor(requirement.operator)
@@ -60,7 +63,11 @@ class Bar:
 
     def implies(self, other: "Bar") -> bool:
         """Whether every value that clears this bar clears the other, whatever the baseline."""
-        if (self.measure, self.floor, bool(self.slope)) != (other.measure, other.floor, bool(other.slope)):
+        if (self.measure, self.floor, bool(self.slope)) != (
+            other.measure,
+            other.floor,
+            bool(other.slope),
+        ):
             return False
         if other.scaled and not self.scaled:
             return False
@@ -76,7 +83,8 @@ class Bar:
             lead += slope * _decimal(worst_baseline)
         if self.strict or not other.strict:
             return lead >= 0
-        # A value within the tolerance of a limit equals it, so >= must lead > by more than both tolerances.
+        # A value within the tolerance of a limit equals it, so >= must lead > by more than both
+        # tolerances.
         size = max(self._largest_limit, other._largest_limit)
         return lead > 2 * float(slack(size, self.measure.unit))
 
@@ -115,7 +123,10 @@ class Claim:
 
     @property
     def subject(self) -> tuple[Any, ...]:
-        """The measure, direction and rows. Claims can be weighed against each other only where these are equal."""
+        """The measure, direction and rows.
+
+        Claims can be weighed against each other only where these are equal.
+        """
         return self.bar.measure, self.bar.floor, self.rows
 
     @property
@@ -147,7 +158,12 @@ class Claim:
 def claims(policy: Policy) -> list[Claim]:
     """The claims of a policy's error rules."""
     return [
-        Claim(rule, requirement=rule.require, bar=Bar.of(rule.require), waivers=tuple(policy.waivers_of(rule)))
+        Claim(
+            rule,
+            requirement=rule.require,
+            bar=Bar.of(rule.require),
+            waivers=tuple(policy.waivers_of(rule)),
+        )
         for rule in policy.rules
         if rule.require and rule.gates
     ]

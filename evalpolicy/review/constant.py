@@ -15,7 +15,8 @@ from evalpolicy.engine.rules.evaluation import Measurement, RuleEvaluation, Scop
 from evalpolicy.policy import Measure, Policy, Rule
 from evalpolicy.policy.task import Class, Task
 
-# Positives are taken to be the minority. Otherwise flagging all would meet most floors on precision.
+# Positives are taken to be the minority. Otherwise flagging all would meet most floors on
+# precision.
 _PREVALENCES = (0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001, 0.0001)
 _SIZES = (100, 10_000, 1_000_000)
 _FAR_OFF = 1e300
@@ -46,8 +47,12 @@ class _TestSets:
 
 def _probability_metric(measure: Measure, prevalence: Floats) -> Floats:
     """The best that a constant score can do, which is to be the prevalence."""
-    on_a_positive = pl.DataFrame({"p": prevalence, "y": 1.0}).select(measure.expr).to_series().to_numpy()
-    on_a_negative = pl.DataFrame({"p": prevalence, "y": 0.0}).select(measure.expr).to_series().to_numpy()
+    on_a_positive = (
+        pl.DataFrame({"p": prevalence, "y": 1.0}).select(measure.expr).to_series().to_numpy()
+    )
+    on_a_negative = (
+        pl.DataFrame({"p": prevalence, "y": 0.0}).select(measure.expr).to_series().to_numpy()
+    )
     return np.asarray(np.abs(prevalence * on_a_positive + (1 - prevalence) * on_a_negative))
 
 
@@ -66,11 +71,18 @@ def _values(measure: Measure, test_sets: _TestSets) -> Floats:
 
 
 def _holds(rule: Rule, policy: Policy, test_sets: _TestSets, today: date) -> Bools:
-    """Whether the rule passes or is waived in each case, for rows in two groups that are each like the whole."""
+    """Whether the rule passes or is waived in each case, for rows in two groups that are each like
+    the whole.
+    """
     values = _values(rule.measure.plain, test_sets)
     measurement = Measurement(TableIndex.dense(2, len(values)), np.tile(values, 2))
     scope = Scope.of_all(
-        2, [waiver for waiver in policy.waivers_of(rule) if waiver.until >= today and not waiver.group]
+        2,
+        [
+            waiver
+            for waiver in policy.waivers_of(rule)
+            if waiver.until >= today and not waiver.group
+        ],
     )
     if not rule.uses_baseline:
         return RuleEvaluation(rule, scope, measurement).holds
@@ -78,7 +90,9 @@ def _holds(rule: Rule, policy: Policy, test_sets: _TestSets, today: date) -> Boo
     holds = np.ones(len(values), bool)
     baseline_count = len(values) if rule.measure.spread else len(measurement.values)
     for end in np.clip(rule.measure.range, -_FAR_OFF, _FAR_OFF):
-        holds &= RuleEvaluation(rule, scope, replace(measurement, baseline=np.full(baseline_count, end))).holds
+        holds &= RuleEvaluation(
+            rule, scope, replace(measurement, baseline=np.full(baseline_count, end))
+        ).holds
     return holds
 
 
@@ -88,7 +102,9 @@ def _passing_cases(policy: Policy, test_sets: _TestSets, today: date) -> Bools:
     passes = np.ones(len(flags), bool)
     for rule in gates:
         passes &= _holds(rule, policy, test_sets, today)
-    if policy.fixed_threshold is not None and any(rule.measure.metric.kind == "probability" for rule in gates):
+    if policy.fixed_threshold is not None and any(
+        rule.measure.metric.kind == "probability" for rule in gates
+    ):
         # The score was taken to be the prevalence, and that decides what is flagged.
         if policy.higher_score_means == "positive":
             passes &= flags == (prevalence >= policy.fixed_threshold)
@@ -114,13 +130,17 @@ def constant_model_that_passes(policy: Policy, today: date) -> str | None:
     if not any(rule.gates for rule in policy.rules):
         return None
     if (has_decisions or policy.search) and not is_fixed:
-        # At a threshold that is searched for or given, beats-chance asks for more than a constant score can do.
+        # At a threshold that is searched for or given, beats-chance asks for more than a constant
+        # score can do.
         return None
 
     test_sets = _test_sets_for(policy)
     flags, prevalence, _ = test_sets.cases()
     passes = _passing_cases(policy, test_sets, today)
-    passes_at = {"flags nothing": set(prevalence[passes & ~flags]), "flags every row": set(prevalence[passes & flags])}
+    passes_at = {
+        "flags nothing": set(prevalence[passes & ~flags]),
+        "flags every row": set(prevalence[passes & flags]),
+    }
     model = max(passes_at, key=lambda answer: len(passes_at[answer]))
     prevalences = passes_at[model]
     if not prevalences:

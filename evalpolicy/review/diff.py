@@ -1,4 +1,7 @@
-"""What a change does to a policy. After `same` or `stricter`, all data that passes the new one passes the old."""
+"""What a change does to a policy.
+
+After `same` or `stricter`, all data that passes the new one passes the old.
+"""
 
 from collections.abc import Iterator
 
@@ -39,16 +42,24 @@ def _shown_column(policy: Policy, role: str) -> str:
 
 def _setting_changes(old: Policy, new: Policy) -> Iterator[Change]:
     for key in SETTINGS:
-        follows_threshold = key == "baseline_threshold" and old.baseline_threshold is new.baseline_threshold is None
+        follows_threshold = (
+            key == "baseline_threshold" and old.baseline_threshold is new.baseline_threshold is None
+        )
         if setting(old, key) != setting(new, key) and not follows_threshold:
             yield Change("changed", f"{key}: {_shown(old, key)} became {_shown(new, key)}")
     before = setting(old, "columns")
     after = setting(new, "columns")
     for role in before | after:
         if before.get(role) != after.get(role):
-            yield Change("changed", f"the {role} column: {_shown_column(old, role)} became {_shown_column(new, role)}")
+            yield Change(
+                "changed",
+                f"the {role} column: {_shown_column(old, role)} became {_shown_column(new, role)}",
+            )
     if old.origin.unpinned and not new.origin.unpinned:
-        yield Change("changed", f"dataset: leaving out {listing(old.origin.unpinned)} no longer stops the run")
+        yield Change(
+            "changed",
+            f"dataset: leaving out {listing(old.origin.unpinned)} no longer stops the run",
+        )
 
 
 def _needs_of_rule(policy: Policy, rule: Rule) -> Iterator[str]:
@@ -71,7 +82,10 @@ def _needs_of_rule(policy: Policy, rule: Rule) -> Iterator[str]:
 
 
 def _needs(policy: Policy) -> set[str]:
-    """What must be there for the policy to give a verdict at all. Even a warning stops a run that lacks these."""
+    """What must be there for the policy to give a verdict at all.
+
+    Even a warning stops a run that lacks these.
+    """
     conditions = [*policy.where, *(condition for rule in policy.rules for condition in rule.where)]
     roles = [name for role, name in policy.roles.items() if role != "label" or policy.needs_labels]
     columns = [*roles, *policy.cost_columns, *policy.filter_and_group_columns]
@@ -113,7 +127,9 @@ def contents(policy: Policy) -> tuple[Change, ...]:
     summaries = ["the policy is new"]
     summaries += [f"parent: {file.path}" for file in policy.origin.files[1:]]
     summaries += [f"{kind_of(rule)}: {titled(rule)}" for rule in policy.rules]
-    summaries += [f"waiver: {waiver} ({waiver.owner}: {waiver.reason})" for waiver in policy.waivers]
+    summaries += [
+        f"waiver: {waiver} ({waiver.owner}: {waiver.reason})" for waiver in policy.waivers
+    ]
     return tuple(Change("new", summary) for summary in summaries)
 
 

@@ -11,7 +11,9 @@ from evalpolicy.policy.loading import SUFFIXES
 from evalpolicy.policy.validation import validate
 from evalpolicy.review.changes import Side
 
-_TELLING_LINE = re.compile(r"""^\{?["']?(positive_class["']? *:|extends: .*\.ya?ml\b)""", re.MULTILINE)
+_TELLING_LINE = re.compile(
+    r"""^\{?["']?(positive_class["']? *:|extends: .*\.ya?ml\b)""", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -66,16 +68,27 @@ class Found:
             if "version" in broken:
                 return Side(self.path, name=policy.name, version=None)
         states_version = policy.version is not None
-        return Side(self.path, name=policy.name, version=policy.version or "0.0.0", states_version=states_version)
+        return Side(
+            self.path,
+            name=policy.name,
+            version=policy.version or "0.0.0",
+            states_version=states_version,
+        )
 
 
 def looks_like_a_policy(found: Found) -> bool:
     """Whether a file is meant as a policy, valid or not.
 
-    Other tools' files have `rules` and `extends` too, and a training config may have `positive_class`.
+    Other tools' files have `rules` and `extends` too, and a training config may have
+    `positive_class`.
     """
     if found.policy:
-        return bool(found.policy.complete or found.policy.rules or found.policy.extends or found.policy.costs)
+        return bool(
+            found.policy.complete
+            or found.policy.rules
+            or found.policy.extends
+            or found.policy.costs
+        )
     file = PolicyFile(found.path, found.text)
     try:
         keys = parse_document(file).value

@@ -12,7 +12,8 @@ from evalpolicy.errors import EvalPolicyError, PolicyError, Problem
 from evalpolicy.policy.loading import MOST_BYTES
 from evalpolicy.words import quote
 
-# Git sets these for hooks. They hold only in the folder where the hook starts, and never in a submodule.
+# Git sets these for hooks. They hold only in the folder where the hook starts, and never in a
+# submodule.
 _LOCATION_VARIABLES = {
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
@@ -23,7 +24,10 @@ _LOCATION_VARIABLES = {
     "GIT_PREFIX",
     "GIT_WORK_TREE",
 }
-_UNSHALLOW = "A shallow clone needs its history: run git fetch --unshallow, or give actions/checkout fetch-depth: 0."
+_UNSHALLOW = (
+    "A shallow clone needs its history: run git fetch --unshallow, "
+    "or give actions/checkout fetch-depth: 0."
+)
 
 
 def _environment() -> dict[str, str]:
@@ -35,9 +39,13 @@ def _environment() -> dict[str, str]:
 def _run(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
     command = ["git", *arguments]
     try:
-        return subprocess.run(command, cwd=folder, env=_environment(), capture_output=True, stdin=subprocess.DEVNULL)
+        return subprocess.run(
+            command, cwd=folder, env=_environment(), capture_output=True, stdin=subprocess.DEVNULL
+        )
     except OSError as error:
-        raise PolicyError(Problem(f"cannot run git: {error}", "--against needs git on the PATH.")) from None
+        raise PolicyError(
+            Problem(f"cannot run git: {error}", "--against needs git on the PATH.")
+        ) from None
 
 
 def _output(folder: Path, *arguments: str) -> str:
@@ -45,7 +53,9 @@ def _output(folder: Path, *arguments: str) -> str:
     done = _run(folder, *arguments)
     if done.returncode:
         message, _, advice = done.stderr.decode(errors="replace").strip().partition("\n")
-        remedy = " ".join(advice.split()) or "Run --against inside the work tree of a git repository."
+        remedy = (
+            " ".join(advice.split()) or "Run --against inside the work tree of a git repository."
+        )
         raise PolicyError(Problem(f"git: {message}", remedy))
     return os.fsdecode(done.stdout).removesuffix("\n")
 
@@ -78,7 +88,10 @@ class Entry:
 
 
 class Repository(ExitStack):
-    """A git repository with a work tree. Leaving its context ends the git processes that it started."""
+    """A git repository with a work tree.
+
+    Leaving its context ends the git processes that it started.
+    """
 
     def __init__(self, root: Path) -> None:
         super().__init__()
@@ -96,15 +109,35 @@ class Repository(ExitStack):
         return self.enter_context(Repository.around(entry.path))
 
     def commit_of(self, ref: str) -> str:
-        """The commit that a ref names. Where it has two meanings git only warns, and prefers a tag to a branch."""
-        remedy = "Name a branch, tag or commit. In CI, fetch it first: a shallow clone holds only one commit."
+        """The commit that a ref names.
+
+        Where it has two meanings git only warns, and prefers a tag to a branch.
+        """
+        remedy = (
+            "Name a branch, tag or commit. In CI, fetch it first: "
+            "a shallow clone holds only one commit."
+        )
         unknown = Problem(f"{quote(ref)} is not a git ref here", remedy)
         if ref.startswith(("-", "^")) or "\0" in ref:
             raise PolicyError(unknown)
-        done = _run(self.root, "-c", "core.warnAmbiguousRefs=true", "rev-parse", "--verify", f"{ref}^{{commit}}")
+        done = _run(
+            self.root,
+            "-c",
+            "core.warnAmbiguousRefs=true",
+            "rev-parse",
+            "--verify",
+            f"{ref}^{{commit}}",
+        )
         if b" is ambiguous" in done.stderr:
-            remedy = "Write it in full, such as refs/remotes/origin/main, refs/heads/main or refs/tags/v1."
-            raise PolicyError(Problem(f"{quote(ref)} is ambiguous: more than one ref or commit has that name", remedy))
+            remedy = (
+                "Write it in full, such as refs/remotes/origin/main, "
+                "refs/heads/main or refs/tags/v1."
+            )
+            raise PolicyError(
+                Problem(
+                    f"{quote(ref)} is ambiguous: more than one ref or commit has that name", remedy
+                )
+            )
         if done.returncode:
             raise PolicyError(unknown)
         return done.stdout.decode().strip()
@@ -122,14 +155,18 @@ class Repository(ExitStack):
             raise PolicyError(Problem(f"{quote(ref)} and HEAD have no merge base", remedy))
         if len(bases) > 1:
             remedy = f"Merge {ref} into this branch, which leaves one."
-            raise PolicyError(Problem(f"{quote(ref)} and HEAD have {len(bases)} merge bases", remedy))
+            raise PolicyError(
+                Problem(f"{quote(ref)} and HEAD have {len(bases)} merge bases", remedy)
+            )
         if bases[0] not in tips and self._is_cut_off(tips, bases[0]):
             message = f"this clone is too shallow to tell the merge base of {quote(ref)} and HEAD"
             raise PolicyError(Problem(message, _UNSHALLOW))
         return bases[0]
 
     def _is_cut_off(self, tips: list[str], base: str) -> bool:
-        """Whether a shallow clone lacks history since `base`, in which the tips might share a later commit."""
+        """Whether a shallow clone lacks history since `base`, in which the tips might share a later
+        commit.
+        """
         if _output(self.root, "rev-parse", "--is-shallow-repository") != "true":
             return False
         return bool(_output(self.root, "rev-list", "--max-parents=0", *tips, f"^{base}", "--"))
@@ -152,18 +189,24 @@ class Repository(ExitStack):
         for record in self._records("ls-files", "--stage", "-t"):
             fields, _, name = record.partition("\t")
             status, mode, object_id, _ = fields.split()
-            entries.append(Entry(self, self.root / name, mode=mode, object_id=object_id, sparse=status == "S"))
+            entries.append(
+                Entry(self, self.root / name, mode=mode, object_id=object_id, sparse=status == "S")
+            )
         return entries
 
     def untracked(self) -> list[Path]:
         """The files that are neither added nor ignored."""
-        return [self.root / name for name in self._records("ls-files", "--others", "--exclude-standard")]
+        return [
+            self.root / name for name in self._records("ls-files", "--others", "--exclude-standard")
+        ]
 
     @cached_property
     def _cat_file(self) -> subprocess.Popen[bytes]:
         command = ["git", "cat-file", "--batch"]
         pipe = subprocess.PIPE
-        return self.enter_context(subprocess.Popen(command, cwd=self.root, env=_environment(), stdin=pipe, stdout=pipe))
+        return self.enter_context(
+            subprocess.Popen(command, cwd=self.root, env=_environment(), stdin=pipe, stdout=pipe)
+        )
 
     def read_blob(self, entry: Entry) -> bytes:
         """An entry's content, up to one byte more than a policy may have."""
@@ -174,9 +217,14 @@ class Repository(ExitStack):
         requests.flush()
         header = answers.readline().split()
         if header[1:2] != [b"blob"]:
-            remedy = "A partial clone must be able to reach its remote. Otherwise, check the repository with git fsck."
+            remedy = (
+                "A partial clone must be able to reach its remote. Otherwise, "
+                "check the repository with git fsck."
+            )
             # Not a PolicyError, which the caller would take for a fault of one policy and carry on.
-            raise EvalPolicyError(Problem(f"git cannot read its copy of {os.path.relpath(entry.path)}", remedy))
+            raise EvalPolicyError(
+                Problem(f"git cannot read its copy of {os.path.relpath(entry.path)}", remedy)
+            )
         size = int(header[2])
         content = answers.read(min(size, MOST_BYTES + 1))
         # A line break follows the content.

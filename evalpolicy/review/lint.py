@@ -43,7 +43,9 @@ def _meet_on_some_rows(one: Claim, other: Claim) -> bool:
     if one.rows == other.rows:
         return one.skips == other.skips or not one.skips or not other.skips
     measure = one.bar.measure
-    is_average_of_groups = measure.metric.proportion is not None and not measure.spread and not one.rule.uses_baseline
+    is_average_of_groups = (
+        measure.metric.proportion is not None and not measure.spread and not one.rule.uses_baseline
+    )
     one_filter, _ = one.rows
     other_filter, _ = other.rows
     return is_average_of_groups and one_filter == other_filter and not one.skips and not other.skips
@@ -62,21 +64,29 @@ def _contradictions(policy: Policy) -> Iterator[Problem]:
         if floor.bar.implies(ceiling.bar.opposite) and _meet_on_some_rows(floor, ceiling):
             first, second = sorted((floor.rule, ceiling.rule), key=lambda rule: index[rule.name])
             message = f"{first.text} and {second.text} cannot both hold"
-            yield policy.problem(("rules", index[second.name]), message, "Check the direction of each comparison.")
+            yield policy.problem(
+                ("rules", index[second.name]), message, "Check the direction of each comparison."
+            )
 
 
 def _warnings(policy: Policy, today: date) -> Iterator[Problem]:
     for index, waiver in enumerate(policy.waivers):
         if waiver.until < today:
             message = f"the waiver of {waiver.rule} expired on {waiver.until}"
-            yield policy.problem(("waivers", index, "until"), message, f"Remove it, or ask {waiver.owner} to renew it.")
+            yield policy.problem(
+                ("waivers", index, "until"),
+                message,
+                f"Remove it, or ask {waiver.owner} to renew it.",
+            )
     # An incomplete parent leaves the other side of the bargain to its children.
     if policy.complete and (model := constant_model_that_passes(policy, today)):
         if policy.needs_labels:
             rules = "floors on both recall and specificity"
         else:
             rules = "a floor and a ceiling on flag_rate"
-        yield policy.problem(("rules",), model, f"Add rules that such a model fails, such as {rules}.")
+        yield policy.problem(
+            ("rules",), model, f"Add rules that such a model fails, such as {rules}."
+        )
 
 
 def findings(policy: Policy, today: date) -> list[Finding]:

@@ -34,7 +34,9 @@ class Pair:
 
 
 def without_aliases(pairs: list[Pair], trees: Trees) -> list[Pair]:
-    """One pair for a file that links give several paths, unless `extends` finds other parents from each of them."""
+    """One pair for a file that links give several paths, unless `extends` finds other parents from
+    each of them.
+    """
     by_file = defaultdict(list)
     for pair in pairs:
         by_file[trees.real_paths(pair.paths[0])].append(pair)
@@ -55,7 +57,8 @@ def _kinship(old: Found, new: Found) -> float:
         return 1 + likeness
     if likeness < _LEAST_LIKENESS:
         return 0
-    # Policies look much alike, so one with a name of its own is not taken for another unless they mean the same.
+    # Policies look much alike, so one with a name of its own is not taken for another unless they
+    # mean the same.
     if old.states_name and overall(compare(old.policy, new.policy)) != "same":
         return 0
     return likeness
@@ -65,7 +68,9 @@ def with_renames(pairs: list[Pair]) -> list[Pair]:
     """The pairs, with each deleted file joined to the added one that it most likely became."""
     gone = {pair.old.path: pair.old for pair in pairs if pair.old and not pair.new}
     added = {pair.new.path: pair.new for pair in pairs if pair.new and not pair.old}
-    scores = sorted((-_kinship(old, new), old.path, new.path) for old in gone.values() for new in added.values())
+    scores = sorted(
+        (-_kinship(old, new), old.path, new.path) for old in gone.values() for new in added.values()
+    )
     paired = [pair for pair in pairs if pair.old and pair.new]
     for score, old_path, new_path in scores:
         if score and old_path in gone and new_path in added:
@@ -82,7 +87,10 @@ def _name(found: Found | None) -> str | None:
 
 
 def _namesake(pair: Pair, pairs: list[Pair], trees: Trees) -> str | None:
-    """Another policy that has or had the name which this one takes. Reports would pass one off as the other."""
+    """Another policy that has or had the name which this one takes.
+
+    Reports would pass one off as the other.
+    """
     name = _name(pair.new)
     if pair.new is None or name is None or name == _name(pair.old):
         return None

@@ -48,10 +48,18 @@ def _same_path_pairs(paths: Sequence[str], trees: Trees) -> Iterator[Pair]:
 def _check_path(path: str, trees: Trees) -> None:
     """Refuse a path that names nothing in the repository."""
     folder = os.path.dirname(os.path.abspath(path))
-    if not any(trees.new.real_path(place).is_relative_to(trees.new.root) for place in (path, folder)):
-        raise PolicyError(Problem(f"{path} is outside this repository", "Run diff from the policy's own."))
-    if not any(tree.names_in(path) or _text(path, tree.read) is not None for tree in (trees.old, trees.new)):
-        raise PolicyError(Problem(f"{path}: no such file, now or at the merge base", "Check the path."))
+    if not any(
+        trees.new.real_path(place).is_relative_to(trees.new.root) for place in (path, folder)
+    ):
+        raise PolicyError(
+            Problem(f"{path} is outside this repository", "Run diff from the policy's own.")
+        )
+    if not any(
+        tree.names_in(path) or _text(path, tree.read) is not None for tree in (trees.old, trees.new)
+    ):
+        raise PolicyError(
+            Problem(f"{path}: no such file, now or at the merge base", "Check the path.")
+        )
 
 
 def _check_submodules(paths: Sequence[str], trees: Trees) -> None:
@@ -69,7 +77,12 @@ def _watched_pairs(pairs: list[Pair], scopes: Sequence[str], trees: Trees) -> It
         return any(trees.real_paths(path) in watched for path in found.paths)
 
     for pair in pairs:
-        if pair.old and pair.new and trees.real_paths(pair.old.path) in in_folders and not is_watched(pair.new):
+        if (
+            pair.old
+            and pair.new
+            and trees.real_paths(pair.old.path) in in_folders
+            and not is_watched(pair.new)
+        ):
             # A policy that moves out of a watched folder could be loosened unseen from then on.
             yield Pair(pair.old, None)
         elif any(map(is_watched, pair.sides)):
@@ -77,7 +90,9 @@ def _watched_pairs(pairs: list[Pair], scopes: Sequence[str], trees: Trees) -> It
 
 
 def policy_pairs(repository: Repository, base: str, paths: Sequence[str]) -> list[Pair]:
-    """Each policy under `paths` (default: everywhere) and each that extends one, at the commit `base` and now."""
+    """Each policy under `paths` (default: everywhere) and each that extends one, at the commit
+    `base` and now.
+    """
     old_tree = CommitTree(repository, base)
     trees = Trees(old_tree, WorkTree(repository, old_tree.pins))
     root = os.path.relpath(repository.root)
@@ -95,6 +110,8 @@ def policy_pairs(repository: Repository, base: str, paths: Sequence[str]) -> lis
     pairs = list(_watched_pairs(pairs, scopes, trees))
     _check_submodules([path for pair in pairs for path in pair.paths], trees)
     if not pairs:
-        message = f"no policy found in {', '.join(paths) or 'this repository'}, now or at the merge base"
+        message = (
+            f"no policy found in {', '.join(paths) or 'this repository'}, now or at the merge base"
+        )
         raise PolicyError(Problem(message, "Name a policy file, or a folder that holds some."))
     return sorted(pairs, key=lambda pair: pair.sides[-1].path)

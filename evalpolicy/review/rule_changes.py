@@ -1,4 +1,7 @@
-"""How the error rules of two policies differ. An old rule is kept only if some one new rule implies it."""
+"""How the error rules of two policies differ.
+
+An old rule is kept only if some one new rule implies it.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,7 +10,12 @@ from typing import Any
 from evalpolicy.policy import Policy, Rule, describe
 from evalpolicy.review.changes import EFFECTS, Change, overall
 from evalpolicy.review.claims import Claim, claims
-from evalpolicy.review.waiver_changes import owner_changes, reach_changes, reason_changes, rewritten_waivers
+from evalpolicy.review.waiver_changes import (
+    owner_changes,
+    reach_changes,
+    reason_changes,
+    rewritten_waivers,
+)
 from evalpolicy.review.wording import rationale_changes, titled
 from evalpolicy.words import listing, percentage
 
@@ -26,7 +34,10 @@ def _limit_changes(old: Claim, new: Claim) -> Iterator[Change]:
 
 def _confidence_changes(old: Claim, new: Claim) -> Iterator[Change]:
     if new.alpha != old.alpha:
-        summary = f"{old.rule.name}: confidence {old.rule.confidence or 'none'} became {new.rule.confidence or 'none'}"
+        summary = (
+            f"{old.rule.name}: "
+            f"confidence {old.rule.confidence or 'none'} became {new.rule.confidence or 'none'}"
+        )
         yield Change("stricter" if new.alpha < old.alpha else "looser", summary)
 
 
@@ -41,14 +52,20 @@ def _skipped_groups(rule: Rule) -> str:
 
 def _skipping_changes(old: Claim, new: Claim) -> Iterator[Change]:
     if new.skips != old.skips:
-        # Skipping fewer groups is not stricter: a rule that had too few groups to decide may now pass.
+        # Skipping fewer groups is not stricter: a rule that had too few groups to decide may now
+        # pass.
         skips_more = any(size > old.skips.get(unit, 0) for unit, size in new.skips.items())
-        summary = f"{old.rule.name}: skips {_skipped_groups(new.rule)}; it skipped {_skipped_groups(old.rule)}"
+        summary = (
+            f"{old.rule.name}: skips {_skipped_groups(new.rule)}; "
+            f"it skipped {_skipped_groups(old.rule)}"
+        )
         yield Change("looser" if skips_more else "changed", summary)
     old_most = old.rule.most_skipped
     new_most = new.rule.most_skipped
     if old.skips and new.skips and new_most != old_most:
-        summary = f"{old.rule.name}: skip_at_most {percentage(old_most)} became {percentage(new_most)}"
+        summary = (
+            f"{old.rule.name}: skip_at_most {percentage(old_most)} became {percentage(new_most)}"
+        )
         yield Change("looser" if new_most > old_most else "stricter", summary)
 
 
@@ -101,7 +118,10 @@ def _replaced(old: Claim, new: Claim) -> Change:
 
 
 def _gone(old: Claim, policy: Policy, fresh: list[Claim]) -> Change:
-    """The fate of a claim whose subject no new claim has. A claim that took its place leaves `fresh`."""
+    """The fate of a claim whose subject no new claim has.
+
+    A claim that took its place leaves `fresh`.
+    """
     title = titled(old.rule)
     for rule in policy.rules:
         if not rule.gates and (rule.name == old.rule.name or rule.text == old.rule.text):
@@ -123,7 +143,9 @@ def _by_subject(found: list[Claim]) -> dict[Any, list[Claim]]:
 
 
 def _successor(old: Claim, candidates: list[Claim]) -> Claim:
-    """The new claim to weigh an old one against: the mildest change, then the same name, then the fewest changes."""
+    """The new claim to weigh an old one against: the mildest change, then the same name, then the
+    fewest changes.
+    """
 
     def distance(new: Claim) -> tuple[int, bool, int]:
         changes = _differences(old, new)
@@ -133,10 +155,15 @@ def _successor(old: Claim, candidates: list[Claim]) -> Claim:
 
 
 def _succeeded(old: Claim, new: Claim, old_claims: list[Claim]) -> Iterator[Change]:
-    """The changes from a claim to its successor. `old_claims` are all that the old policy made on their subject."""
+    """The changes from a claim to its successor.
+
+    `old_claims` are all that the old policy made on their subject.
+    """
     changes = _differences(old, new)
     if overall(changes) == "stricter" and _implied(new, by=old_claims):
-        yield Change("same", f"{titled(old.rule)} is implied by {titled(new.rule)}, as it was before")
+        yield Change(
+            "same", f"{titled(old.rule)} is implied by {titled(new.rule)}, as it was before"
+        )
         return
     yield from changes or _reworded(old, new)
     yield from rationale_changes(old.rule, new.rule)
@@ -144,7 +171,10 @@ def _succeeded(old: Claim, new: Claim, old_claims: list[Claim]) -> Iterator[Chan
 
 
 def _added(new: Claim, old_claims: list[Claim]) -> Change:
-    """The change of a claim that succeeds none. `old_claims` are all that the old policy made on its subject."""
+    """The change of a claim that succeeds none.
+
+    `old_claims` are all that the old policy made on its subject.
+    """
     title = titled(new.rule)
     if new.waivers:
         title += f", waived by {listing(map(str, new.waivers))}"

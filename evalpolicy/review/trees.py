@@ -1,4 +1,6 @@
-"""A repository's files at a commit and in the work tree, with submodules included and links followed."""
+"""A repository's files at a commit and in the work tree, with submodules included and links
+followed.
+"""
 
 import os
 from abc import ABC, abstractmethod
@@ -13,7 +15,9 @@ from evalpolicy.review.git import Entry, Repository
 
 _MOST_LINKS = 40
 """How many links one path may pass through, as on Linux."""
-_UPDATE = "Run git submodule update --init --recursive, or give actions/checkout submodules: recursive."
+_UPDATE = (
+    "Run git submodule update --init --recursive, or give actions/checkout submodules: recursive."
+)
 
 
 def may_be_a_policy(path: str) -> bool:
@@ -28,7 +32,10 @@ def _link_on_disk(path: Path) -> str | None:
 
 
 class Tree(ABC):
-    """One state of a repository's files. A `str` is a path from the current folder, and a `Path` is absolute."""
+    """One state of a repository's files.
+
+    A `str` is a path from the current folder, and a `Path` is absolute.
+    """
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -110,7 +117,10 @@ class CommitTree(Tree):
         self.pins[entry.path] = entry.object_id
         submodule = entry.repository.submodule(entry)
         if submodule is None:
-            remedy = "Name only paths outside it. If it held policies, a reviewer must approve the change."
+            remedy = (
+                "Name only paths outside it. If it held policies, "
+                "a reviewer must approve the change."
+            )
             self._note_missing(entry, "was moved or removed, so what it held is unknown", remedy)
         elif submodule.has_commit(entry.object_id):
             self._add_commit(submodule, entry.object_id)
@@ -140,7 +150,10 @@ class CommitTree(Tree):
 
 
 class WorkTree(Tree):
-    """The files on disk, added or not. Those that a sparse checkout leaves out are read from the index."""
+    """The files on disk, added or not.
+
+    Those that a sparse checkout leaves out are read from the index.
+    """
 
     def __init__(self, repository: Repository, old_pins: dict[Path, str]) -> None:
         super().__init__(repository.root)
@@ -167,7 +180,10 @@ class WorkTree(Tree):
             self._note_missing(entry, "is not checked out", _UPDATE)
         elif pin_moved and submodule.commit_of("HEAD") != entry.object_id:
             # Its files on disk would hide what the new pin brings.
-            remedy = "Run git submodule update --recursive, or pin the commit that it is at with git add."
+            remedy = (
+                "Run git submodule update --recursive, "
+                "or pin the commit that it is at with git add."
+            )
             self._note_missing(entry, "is not at the commit that it is now pinned to", remedy)
         else:
             self._add_repository(submodule)
@@ -201,7 +217,8 @@ class Trees:
     def walk(self, starts: Sequence[str]) -> list[str]:
         """`starts`, and the folders, links and possible policies below them in either tree.
 
-        A link to a folder is entered only if it shows something more, as it does once it is repointed.
+        A link to a folder is entered only if it shows something more, as it does once it is
+        repointed.
         """
         paths = []
         entered = set()
@@ -216,14 +233,23 @@ class Trees:
             for name in sorted(self.old.names_in(path) | self.new.names_in(path), reverse=True):
                 child = os.path.relpath(os.path.join(path, name))
                 # Links wait until last, so that a folder is entered under its own name.
-                if self.real_paths(child) == (self.old.real_path(path) / name, self.new.real_path(path) / name):
+                if self.real_paths(child) == (
+                    self.old.real_path(path) / name,
+                    self.new.real_path(path) / name,
+                ):
                     pending.appendleft(child)
                 else:
                     pending.append(child)
         return paths
 
     def missing_submodules(self, paths: Sequence[str]) -> list[Problem]:
-        """The fault of each submodule that one of the paths leads into, and whose files are unknown."""
+        """The fault of each submodule that one of the paths leads into, and whose files are
+        unknown.
+        """
         real_paths = {real for path in paths for real in self.real_paths(path)}
         missing = self.old.missing_submodules | self.new.missing_submodules
-        return [fault for folder, fault in missing.items() if any(real.is_relative_to(folder) for real in real_paths)]
+        return [
+            fault
+            for folder, fault in missing.items()
+            if any(real.is_relative_to(folder) for real in real_paths)
+        ]

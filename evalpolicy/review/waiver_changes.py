@@ -9,7 +9,9 @@ from evalpolicy.review.wording import became
 
 
 def _excuses(claim: Claim, waiver: Waiver, *, other: Claim, other_waiver: Waiver) -> bool:
-    """Whether a waiver excuses all that another does, on any date: `--as-of` can bring back an expired one."""
+    """Whether a waiver excuses all that another does, on any date: `--as-of` can bring back an
+    expired one.
+    """
     bar = claim.bar_of(waiver)
     other_bar = other.bar_of(other_waiver)
     return (
@@ -23,7 +25,9 @@ def _beyond(claim: Claim, other: Claim) -> list[Waiver]:
     """The waivers of a claim that excuse something which the other's do not."""
     beyond = []
     for waiver in claim.waivers:
-        if not any(_excuses(other, theirs, other=claim, other_waiver=waiver) for theirs in other.waivers):
+        if not any(
+            _excuses(other, theirs, other=claim, other_waiver=waiver) for theirs in other.waivers
+        ):
             beyond.append(waiver)
     return beyond
 
@@ -74,7 +78,9 @@ def owner_changes(old_waivers: Sequence[Waiver], new_waivers: Sequence[Waiver]) 
             yield Change("changed", f"waiver {waiver}: its owner {became(old.owner, waiver.owner)}")
 
 
-def reason_changes(old_waivers: Sequence[Waiver], new_waivers: Sequence[Waiver]) -> Iterator[Change]:
+def reason_changes(
+    old_waivers: Sequence[Waiver], new_waivers: Sequence[Waiver]
+) -> Iterator[Change]:
     """The waivers whose reason was rewritten."""
     for waiver in new_waivers:
         old = _predecessor(waiver, old_waivers)
@@ -82,8 +88,12 @@ def reason_changes(old_waivers: Sequence[Waiver], new_waivers: Sequence[Waiver])
             yield Change("same", f"waiver {waiver}: its reason {became(old.reason, waiver.reason)}")
 
 
-def rewritten_waivers(name: str, old_waivers: Sequence[Waiver], new_waivers: Sequence[Waiver]) -> Iterator[Change]:
-    """Both lists of the waivers of the rule `name`, where they differ with no bearing on the verdict."""
+def rewritten_waivers(
+    name: str, old_waivers: Sequence[Waiver], new_waivers: Sequence[Waiver]
+) -> Iterator[Change]:
+    """Both lists of the waivers of the rule `name`, where they differ with no bearing on the
+    verdict.
+    """
     before = "; ".join(sorted(map(str, old_waivers)))
     after = "; ".join(sorted(map(str, new_waivers)))
     if before != after:

@@ -31,9 +31,16 @@ def _gamma_draws(seed: int, shape: float, draws: int) -> Floats:
 
 
 def dirichlet_bound(
-    cells: tuple[float, ...], metric: Callable[[list[Floats]], Floats], *, alpha: float, lower: bool, adverse: bool
+    cells: tuple[float, ...],
+    metric: Callable[[list[Floats]], Floats],
+    *,
+    alpha: float,
+    lower: bool,
+    adverse: bool,
 ) -> float:
-    """From Dirichlet draws of tp, fp, fn and tn, with one more row in each wrong cell if `adverse`, else each right."""
+    """From Dirichlet draws of tp, fp, fn and tn, with one more row in each wrong cell if `adverse`,
+    else each right.
+    """
     extra_rows = _IN_WRONG_CELLS if adverse else _IN_RIGHT_CELLS
     draws = max(_DRAWS, round(50 / alpha))
     gammas = []
@@ -50,10 +57,14 @@ def _average_precision(positives: Floats, negatives: Floats) -> Floats:
     return np.asarray(terms.sum(axis=-1) / tp[..., -1])
 
 
-def average_precision_bound(value: float, positives: Floats, negatives: Floats, *, alpha: float, lower: bool) -> float:
-    """From a Bayesian bootstrap of the counts in blocks of the curve, with one more row at each end against the bound.
+def average_precision_bound(
+    value: float, positives: Floats, negatives: Floats, *, alpha: float, lower: bool
+) -> float:
+    """From a Bayesian bootstrap of the counts in blocks of the curve, with one more row at each end
+    against the bound.
 
-    The last block holds the negatives below every positive. The draws are shifted by what merging blocks changed.
+    The last block holds the negatives below every positive. The draws are shifted by what merging
+    blocks changed.
     """
     shift = value - float(_average_precision(positives, negatives))
     if lower:
@@ -67,6 +78,8 @@ def average_precision_bound(value: float, positives: Floats, negatives: Floats, 
     draws = []
     for _ in range(math.ceil(10 / alpha / _CURVE_DRAWS)):
         draws.append(
-            _average_precision(random.standard_gamma(positives, shape), random.standard_gamma(negatives, shape))
+            _average_precision(
+                random.standard_gamma(positives, shape), random.standard_gamma(negatives, shape)
+            )
         )
     return _quantile(np.concatenate(draws), alpha, lower=lower) + shift

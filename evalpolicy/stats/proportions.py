@@ -11,7 +11,10 @@ from evalpolicy.compare import Operator, is_floor, meets
 _TINY = 1e-300
 _LARGEST_SAMPLE = 2**50
 _SKEW_ALLOWANCE = 0.25
-"""The power of the weights' design effect by which the effective size shrinks further. It was set by simulation."""
+"""The power of the weights' design effect by which the effective size shrinks further.
+
+It was set by simulation.
+"""
 
 
 def clopper_pearson(successes: Floats, trials: Floats, alpha: float, *, lower: bool) -> Floats:
@@ -41,7 +44,10 @@ class EffectiveTrials:
     """With weights or clusters: how many trials a sample with no errors would count as."""
 
     def bound(self, alpha: float, *, lower: bool, only: Bools | None = None) -> Floats:
-        """The bound on each proportion. It is slow, so `only` can leave those that do not matter as NaN."""
+        """The bound on each proportion.
+
+        It is slow, so `only` can leave those that do not matter as NaN.
+        """
         if only is not None:
             bounds = np.full(len(self.trials), math.nan)
             bounds[only] = self._only(only).bound(alpha, lower=lower)
@@ -49,7 +55,8 @@ class EffectiveTrials:
         exact = clopper_pearson(self.successes, self.trials, alpha, lower=lower)
         if self.units is None:
             return exact
-        # The variance cannot show whole clusters, or heavy rows, that are all wrong and were not drawn.
+        # The variance cannot show whole clusters, or heavy rows, that are all wrong and were not
+        # drawn.
         proportion = self.successes / np.where(self.trials > 0, self.trials, math.nan)
         unseen = unseen_share(self.units, alpha)
         if lower:
@@ -57,7 +64,9 @@ class EffectiveTrials:
         return np.maximum(exact, proportion + (1 - proportion) * unseen)
 
     def behind_bound(self, alpha: float, *, lower: bool) -> "EffectiveTrials":
-        """The independent trials that a bound rests on: the units themselves, where they are what holds it back."""
+        """The independent trials that a bound rests on: the units themselves, where they are what
+        holds it back.
+        """
         if self.units is None:
             return self
         exact = clopper_pearson(self.successes, self.trials, alpha, lower=lower)
@@ -73,7 +82,9 @@ class EffectiveTrials:
 
 @dataclass(frozen=True)
 class UnitMoments:
-    """Sums over the independent units of a sample, rows or clusters, each with k successes in n trials by weight."""
+    """Sums over the independent units of a sample, rows or clusters, each with k successes in n
+    trials by weight.
+    """
 
     k_squared: Floats
     k_times_n: Floats
@@ -82,18 +93,27 @@ class UnitMoments:
 
 
 def korn_graubard(
-    successes: Floats, trials: Floats, *, rows: Floats, of_rows: UnitMoments, of_units: UnitMoments, alpha: float
+    successes: Floats,
+    trials: Floats,
+    *,
+    rows: Floats,
+    of_rows: UnitMoments,
+    of_units: UnitMoments,
+    alpha: float,
 ) -> EffectiveTrials:
     """A weighted or clustered proportion, at Korn and Graubard's effective sample size.
 
-    `of_rows` takes each row as a unit. `of_units` takes each cluster as one, and is the same if there are none.
+    `of_rows` takes each row as a unit. `of_units` takes each cluster as one, and is the same if
+    there are none.
     """
     from scipy.special import stdtrit
 
     units = of_units.units
     with np.errstate(all="ignore"):
         p = successes / trials
-        variance = (of_units.k_squared - 2 * p * of_units.k_times_n + p * p * of_units.n_squared) / (trials * trials)
+        variance = (
+            of_units.k_squared - 2 * p * of_units.k_times_n + p * p * of_units.n_squared
+        ) / (trials * trials)
         kish_rows = trials * trials / of_rows.n_squared
         kish_units = np.minimum(trials * trials / of_units.n_squared, units)
 
@@ -101,21 +121,28 @@ def korn_graubard(
         few_units = t_ratio**2 * (units - 1) / units * rows / (rows - 1)
         size = np.where(variance > 0, p * (1 - p) / variance, math.inf) * few_units
         size = np.where(units > 1, np.fmin(size, kish_rows), np.minimum(units, 1))
-        # Unequal weights skew the estimate as well as spreading it, which that size does not allow for.
+        # Unequal weights skew the estimate as well as spreading it, which that size does not allow
+        # for.
         size = size * (kish_rows / rows) ** _SKEW_ALLOWANCE
     # A sample that is all right or all wrong has no variance to go by.
     size = np.where((p > 0) & (p < 1), size, kish_units)
     return EffectiveTrials(np.nan_to_num(p * size), np.nan_to_num(size), np.nan_to_num(kish_units))
 
 
-def paired_difference_bound(gained: Floats, lost: Floats, *, trials: Floats, alpha: float, lower: bool) -> Floats:
-    """The bound on how far one model's proportion exceeds another's, from the trials on which they differ."""
+def paired_difference_bound(
+    gained: Floats, lost: Floats, *, trials: Floats, alpha: float, lower: bool
+) -> Floats:
+    """The bound on how far one model's proportion exceeds another's, from the trials on which they
+    differ.
+    """
     gain = clopper_pearson(gained, trials, alpha / 2, lower=lower)
     loss = clopper_pearson(lost, trials, alpha / 2, lower=not lower)
     return gain - loss
 
 
-def sample_needed(successes: float, trials: float, *, alpha: float, operator: Operator, limit: float) -> int | None:
+def sample_needed(
+    successes: float, trials: float, *, alpha: float, operator: Operator, limit: float
+) -> int | None:
     """The fewest trials at which the errors seen so far would pass. None if no number would."""
     floor = is_floor(operator)
 

@@ -1,1 +1,3 @@
-"""From an evaluator to an outcome: the decision that is judged, each rule's result and reason, advice and notes."""
+"""From an evaluator to an outcome: the decision that is judged, each rule's result and reason,
+advice and notes.
+"""

@@ -33,8 +33,8 @@ class Advice:
 def _is_surely_the_best(rule: Rule, best: float) -> bool:
     """Whether no threshold that the search skipped has a better value.
 
-    It skips those that only add false alarms. They can turn an undefined mcc into one of up to `without_catch`, which
-    is 0, so a best value below that is in doubt.
+    It skips those that only add false alarms. They can turn an undefined mcc into one of up to
+    `without_catch`, which is 0, so a best value below that is in doubt.
     """
     floor = rule.measure.metric.without_catch
     if floor is None or rule.measure.spread or rule.measure.better == "lower":
@@ -81,7 +81,10 @@ def _alternative(evaluator: Evaluator, choice: Choice) -> Alternative:
 
 
 def advise(evaluator: Evaluator, chosen: ChosenThreshold, options: Options) -> Advice:
-    """The advice after a failure. There is none where picking a threshold on these rows would void a held-out claim."""
+    """The advice after a failure.
+
+    There is none where picking a threshold on these rows would void a held-out claim.
+    """
     policy = evaluator.policy
     if chosen.threshold.source in (None, "tuned") or evaluator.plan.bounds_a_decision:
         return Advice()

@@ -29,17 +29,29 @@ class RulesAtDecision:
     def passes_outright(self) -> bool:
         """Whether every error rule passes with no waiver."""
         evaluations = self.rules if self.chance is None else [*self.rules, self.chance]
-        return all(evaluation.status_by_candidate[0] == PASS for evaluation in evaluations if evaluation.rule.gates)
+        return all(
+            evaluation.status_by_candidate[0] == PASS
+            for evaluation in evaluations
+            if evaluation.rule.gates
+        )
 
 
 def judge_decision(
-    evaluator: Evaluator, decision: Decision, chance: Rule | None, *, all_rows: ConfusionTable | None = None
+    evaluator: Evaluator,
+    decision: Decision,
+    chance: Rule | None,
+    *,
+    all_rows: ConfusionTable | None = None,
 ) -> RulesAtDecision:
     """`all_rows` is the table of all the rows at that decision, where a search has made it already."""
     measures = evaluator.plan.models[Model.JUDGED].at_decision
     tables = dict(evaluator.measure(SingleDecision(decision), measures, all_rows=all_rows))
     one_candidate = {row_slice: measured.at(THE_DECISION) for row_slice, measured in tables.items()}
-    rules = [evaluator.evaluate(rule, one_candidate.get(rule.slice)) for rule in evaluator.plan.rules]
+    rules = [
+        evaluator.evaluate(rule, one_candidate.get(rule.slice)) for rule in evaluator.plan.rules
+    ]
     if chance is None:
         return RulesAtDecision(tables, one_candidate[WHOLE], rules, None)
-    return RulesAtDecision(tables, one_candidate[WHOLE], rules, evaluator.evaluate(chance, one_candidate[WHOLE]))
+    return RulesAtDecision(
+        tables, one_candidate[WHOLE], rules, evaluator.evaluate(chance, one_candidate[WHOLE])
+    )

@@ -9,7 +9,10 @@ from evalpolicy.words import exact, figure, listing
 
 
 def in_files(policy: Policy, positions: Sequence[int]) -> str:
-    """The words that name the files to edit, by their positions in the policy's origin. Its own file needs none."""
+    """The words that name the files to edit, by their positions in the policy's origin.
+
+    Its own file needs none.
+    """
     if not any(positions):
         return ""
     return f" in {listing(policy.origin.files[position].path for position in positions)}"
@@ -22,7 +25,9 @@ def _must_hold_the_baseline(policy: Policy, options: Options) -> bool:
     if policy.baseline_threshold is None:
         return any(rule.uses_baseline and rule.needs_threshold for rule in policy.rules)
     # A child may only repeat the baseline's threshold that its parent's fixed one implies.
-    return policy.baseline_threshold == policy.fixed_threshold and any(policy.origin.threshold_files)
+    return policy.baseline_threshold == policy.fixed_threshold and any(
+        policy.origin.threshold_files
+    )
 
 
 def what_to_change(policy: Policy, options: Options, alternative: Alternative) -> str:

@@ -40,7 +40,9 @@ def _name(measure: Measure) -> str:
     return str(measure)
 
 
-def metrics_at(values: Mapping[Measure, Floats], measures: Sequence[Measure], entry: int) -> Metrics:
+def metrics_at(
+    values: Mapping[Measure, Floats], measures: Sequence[Measure], entry: int
+) -> Metrics:
     """Some measures at one entry of a table, by name. Counts are whole numbers."""
     metrics: Metrics = {}
     for measure in measures:

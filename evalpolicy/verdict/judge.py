@@ -7,7 +7,15 @@ from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.policy import WHOLE
 from evalpolicy.policy.settings import CHEAPEST
 from evalpolicy.policy.task import Class
-from evalpolicy.result import ConstantCosts, DataSummary, Options, Outcome, RuleResult, Verdict, WaiverUse
+from evalpolicy.result import (
+    ConstantCosts,
+    DataSummary,
+    Options,
+    Outcome,
+    RuleResult,
+    Verdict,
+    WaiverUse,
+)
 from evalpolicy.verdict import notes
 from evalpolicy.verdict.advice import Advice, advise
 from evalpolicy.verdict.at_decision import RulesAtDecision
@@ -17,13 +25,17 @@ from evalpolicy.verdict.threshold import ChosenThreshold, choose_threshold
 
 
 def _metrics(evaluator: Evaluator, chosen: ChosenThreshold) -> Metrics:
-    metrics = metrics_at(chosen.at_decision.all_rows.values, reported_measures(evaluator, decides=chosen.decides), 0)
+    metrics = metrics_at(
+        chosen.at_decision.all_rows.values, reported_measures(evaluator, decides=chosen.decides), 0
+    )
     for measure in evaluator.plan.reported_of_scores:
         metrics[str(measure)] = number(evaluator.fixed.values(WHOLE, measure).item(0))
     return metrics
 
 
-def _rule_results(evaluator: Evaluator, at_decision: RulesAtDecision, metrics: Metrics) -> Iterator[RuleResult]:
+def _rule_results(
+    evaluator: Evaluator, at_decision: RulesAtDecision, metrics: Metrics
+) -> Iterator[RuleResult]:
     origin = evaluator.policy.origin
     for index, evaluation in enumerate(at_decision.rules):
         yield rule_result(evaluation, evaluator.dataset, origin.place(("rules", index)))
@@ -41,7 +53,12 @@ def _verdict(rules: tuple[RuleResult, ...]) -> Verdict:
 
 
 def _waiver_uses(evaluator: Evaluator, at_decision: RulesAtDecision) -> Iterator[WaiverUse]:
-    used = [waiver for evaluation in at_decision.rules for waiver, covered in evaluation.waived if covered.any()]
+    used = [
+        waiver
+        for evaluation in at_decision.rules
+        for waiver, covered in evaluation.waived
+        if covered.any()
+    ]
     for waiver in evaluator.policy.waivers:
         if waiver.until < evaluator.as_of:
             yield WaiverUse(**dict(waiver), state="expired")

@@ -22,11 +22,19 @@ def on_the_inputs(dataset: Dataset, *, tuned: bool) -> Iterator[str]:
     for key, column in dataset.schema.columns.items():
         if column.told_apart:
             found = dataset.profile.log.evidence.fractions_in(key)
-            spellings = sorted(spelling for spelling in found if value_key(spelling) in column.told_apart)
+            spellings = sorted(
+                spelling for spelling in found if value_key(spelling) in column.told_apart
+            )
             if len(spellings) > 1:
-                yield f"In {column.name}, zeros at the end tell values apart: {listing(spellings, most=6)}."
+                yield (
+                    f"In {column.name}, zeros at the end tell values apart: "
+                    f"{listing(spellings, most=6)}."
+                )
     if tuned and not dataset.schema.identifying_roles:
-        yield "With no columns.id, overlap was not checked between the tuning rows and the judged ones."
+        yield (
+            "With no columns.id, "
+            "overlap was not checked between the tuning rows and the judged ones."
+        )
     if Model.BASELINE in dataset.schema.outputs and not dataset.profile.unlike_baseline:
         outputs = "answers" if dataset.policy.columns.prediction else "scores"
         yield f"The baseline's {outputs} equal the model's on every row. Is it the same model?"
@@ -37,16 +45,22 @@ def on_constant_models(evaluator: Evaluator, at_decision: RulesAtDecision) -> It
     gates = [evaluation for evaluation in at_decision.rules if evaluation.rule.gates]
     fixed = [evaluation for evaluation in gates if not evaluation.rule.needs_threshold]
     # Such a model has no ranking and no probabilities, but counts of rows stand as they are.
-    if not all(evaluation.rule.measure.metric.at_a_point and evaluation.holds[0] for evaluation in fixed):
+    if not all(
+        evaluation.rule.measure.metric.at_a_point and evaluation.holds[0] for evaluation in fixed
+    ):
         return
     rules = [evaluation.rule for evaluation in gates if evaluation.rule.needs_threshold]
     quickest_first = sorted(rules, key=lambda rule: bool(rule.per or rule.confidence))
     for candidate, answer in _CONSTANT_ANSWERS.items():
         evaluations = (
-            evaluator.evaluate(rule, at_decision.tables[rule.slice].at(candidate)) for rule in quickest_first
+            evaluator.evaluate(rule, at_decision.tables[rule.slice].at(candidate))
+            for rule in quickest_first
         )
         if all(evaluation.holds[0] for evaluation in evaluations):
-            words = f"A model that always answers {evaluator.dataset.class_names[answer]} would meet the stated rules."
+            words = (
+                f"A model that always answers {evaluator.dataset.class_names[answer]} "
+                "would meet the stated rules."
+            )
             if at_decision.chance is not None:
                 words += " Only the built-in beats-chance would stop it."
             yield f"{words} Add a rule that it fails."
@@ -57,7 +71,8 @@ def on_the_direction(policy: Policy, auc: float | None) -> Iterator[str]:
     if auc is not None and auc < 0.5:
         other = "negative" if policy.higher_score_means == "positive" else "positive"
         yield (
-            f"The AUC is {figure_beside(auc, 0.5)}, worse than chance: the score's direction may be reversed. "
+            f"The AUC is {figure_beside(auc, 0.5)}, worse than chance: "
+            "the score's direction may be reversed. "
             f"If a higher score means {other}, write higher_score_means: {other}."
         )
 

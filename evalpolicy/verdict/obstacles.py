@@ -45,13 +45,19 @@ def _skipping_works(rule: Rule, evaluator: Evaluator, skip: Skip, undefined: Boo
     edited = rule.with_options(skip_groups_under=skip)
     if edited.id is None and edited.name in [other.name for other in evaluator.policy.rules]:
         return False
-    scope = scope_of(edited, evaluator.dataset, evaluator.plan, fixed=evaluator.fixed, as_of=evaluator.as_of)
+    scope = scope_of(
+        edited, evaluator.dataset, evaluator.plan, fixed=evaluator.fixed, as_of=evaluator.as_of
+    )
     still_undefined = (undefined | _without_a_baseline(rule, evaluator)) & ~scope.skipped
     return not scope.obstacle and not still_undefined.any()
 
 
-def _undefined_groups(evaluation: RuleEvaluation, evaluator: Evaluator, at_decision: RulesAtDecision) -> str | None:
-    """The groups that keep a rule from holding at any threshold, and how to skip them where that works."""
+def _undefined_groups(
+    evaluation: RuleEvaluation, evaluator: Evaluator, at_decision: RulesAtDecision
+) -> str | None:
+    """The groups that keep a rule from holding at any threshold, and how to skip them where that
+    works.
+    """
     rule = evaluation.rule
     if evaluation.scope.obstacle or not rule.per:
         return None
@@ -62,7 +68,10 @@ def _undefined_groups(evaluation: RuleEvaluation, evaluator: Evaluator, at_decis
         in_the_way = _without_a_baseline(rule, evaluator) & ~evaluation.scope.skipped
         if not in_the_way.any():
             return None
-        return f"{stuck}: the baseline's {rule.measure.plain} is undefined for {_names(rule, evaluator, in_the_way)}."
+        return (
+            f"{stuck}: the baseline's {rule.measure.plain} is undefined "
+            f"for {_names(rule, evaluator, in_the_way)}."
+        )
 
     words = f"{stuck}: {rule.measure.plain} is undefined for {_names(rule, evaluator, in_the_way)}"
     for truth, skip in _SKIPS.items():
@@ -72,7 +81,9 @@ def _undefined_groups(evaluation: RuleEvaluation, evaluator: Evaluator, at_decis
         if _skipping_works(rule, evaluator, skip, undefined):
             policy = evaluator.policy
             file = policy.origin.file_of_rule(policy.rules.index(rule))
-            words += f" To judge the other groups, give the rule skip_groups_under: {{{skip.unit}: 1}}"
+            words += (
+                f" To judge the other groups, give the rule skip_groups_under: {{{skip.unit}: 1}}"
+            )
             words += in_files(policy, [file])
         return words
     return f"{words}."
@@ -80,11 +91,17 @@ def _undefined_groups(evaluation: RuleEvaluation, evaluator: Evaluator, at_decis
 
 def beyond_thresholds(evaluator: Evaluator, at_decision: RulesAtDecision) -> str | None:
     """The advice where no threshold could help, if that is plain without a search."""
-    unmet = [evaluation for evaluation in at_decision.rules if evaluation.rule.gates and not evaluation.holds[0]]
+    unmet = [
+        evaluation
+        for evaluation in at_decision.rules
+        if evaluation.rule.gates and not evaluation.holds[0]
+    ]
     for evaluation in unmet:
         if words := _undefined_groups(evaluation, evaluator, at_decision):
             return words
-    stuck = [each.rule.name for each in unmet if each.scope.obstacle or not each.rule.needs_threshold]
+    stuck = [
+        each.rule.name for each in unmet if each.scope.obstacle or not each.rule.needs_threshold
+    ]
     if stuck:
         return f"No threshold can help: {listing(stuck, most=3)} would stand the same at every one."
     return None

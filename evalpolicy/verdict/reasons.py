@@ -9,10 +9,14 @@ from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.rules.evaluation import RuleEvaluation
 from evalpolicy.metrics import Proportion
 from evalpolicy.policy.task import Class
-from evalpolicy.result import Group
+from evalpolicy.result import Group, Status
 from evalpolicy.words import counted, figure, figure_beside, listing, shorten
 
-_UNMET_WORDS = {"fail": "failing", "inconclusive": "inconclusive", "waived": "waived"}
+_UNMET_WORDS: dict[Status, str] = {
+    "fail": "failing",
+    "inconclusive": "inconclusive",
+    "waived": "waived",
+}
 
 
 def _value_and_counts(group: Group) -> str:
@@ -54,7 +58,9 @@ class Reason:
         if self.evaluation.bound is not None and self.headline.value is not None:
             clauses.append(self._confidence())
         if self.headline.status == "waived":
-            waiver = next(waiver for waiver, covered in self.evaluation.waived if covered[self.index])
+            waiver = next(
+                waiver for waiver, covered in self.evaluation.waived if covered[self.index]
+            )
             clauses.append(f"waived until {waiver.until} by {waiver.owner}")
         return "; ".join(clauses)
 
@@ -68,7 +74,11 @@ class Reason:
         statuses = Counter(group.status for group in self.groups)
         words = counted(len(self.groups) - statuses["skipped"], "group")
         if rule.require and not rule.measure.spread:
-            unmet = [f"{count:,} {verb}" for status, verb in _UNMET_WORDS.items() if (count := statuses.get(status))]  # type: ignore[call-overload]
+            unmet = [
+                f"{statuses[status]:,} {verb}"
+                for status, verb in _UNMET_WORDS.items()
+                if statuses[status]
+            ]
             words += f", {', '.join(unmet) or 'all passing'}"
         if statuses["skipped"]:
             words += f" ({statuses['skipped']:,} more skipped)"
@@ -80,7 +90,10 @@ class Reason:
         if undefined := [shorten(group.name) for group in compared if group.value is None]:
             return f"{metric} is undefined for {listing(undefined, most=3)}"
         ordered = sorted(compared, key=lambda group: group.value or 0)
-        words = f"{metric} runs from {_value_and_counts(ordered[0])} to {_value_and_counts(ordered[-1])}"
+        words = (
+            f"{metric} runs from {_value_and_counts(ordered[0])} "
+            f"to {_value_and_counts(ordered[-1])}"
+        )
         if self.headline.value is None:
             words += ", which have no ratio"
         return words
@@ -98,12 +111,15 @@ class Reason:
         measured = self.evaluation.measurement.measured
         if measured is None:
             return (
-                f"{words}, on {positives} and {figure(rows.item(Class.NEGATIVE, self.index))} {nouns[Class.NEGATIVE]}"
+                f"{words}, on {positives} and {figure(rows.item(Class.NEGATIVE, self.index))} "
+                f"{nouns[Class.NEGATIVE]}"
             )
         words += f": caught {figure(measured.table.total(['tp']).item(self.index))} of {positives}"
         if measure.rows_read == "positives":
             return words
-        return f"{words}, with {counted(measured.table.total(['fp']).item(self.index), 'false alarm')}"
+        return (
+            f"{words}, with {counted(measured.table.total(['fp']).item(self.index), 'false alarm')}"
+        )
 
     def _proportion(self, proportion: Proportion) -> str:
         measure = self.evaluation.rule.measure
@@ -133,7 +149,9 @@ class Reason:
         enough = [count for count in near if meets(count / whole, rule.require.operator, limit)]
         if not enough:
             return f"; no count meets {figure(limit, 12)}"
-        stated = figure_beside(limit, self.headline.value) if rule.uses_baseline else figure(limit, 12)
+        stated = (
+            figure_beside(limit, self.headline.value) if rule.uses_baseline else figure(limit, 12)
+        )
         if rule.wants_high:
             return f"; {stated} needs {figure(enough[0])}"
         return f"; {stated} allows {figure(enough[-1])}"
@@ -163,10 +181,15 @@ class Reason:
     def _confidence(self) -> str:
         rule = self.evaluation.rule
         if self.headline.bound is None:
-            return f"there are too few independent rows for a bound with {rule.confidence} confidence"
+            return (
+                f"there are too few independent rows for a bound with {rule.confidence} confidence"
+            )
         words = f"with {rule.confidence} confidence it is {self._bound_in_words()}"
         if rule.measure.metric.bound in ("auc", "average_precision"):
-            words = f"with about {rule.confidence} confidence (approximate) it is {self._bound_in_words()}"
+            words = (
+                f"with about {rule.confidence} confidence (approximate) "
+                f"it is {self._bound_in_words()}"
+            )
         if self.headline.status != "inconclusive" or self.headline.limit is None:
             return words
         if not rule.bounds_a_proportion:
@@ -191,5 +214,7 @@ class Reason:
         words = f"this needs {needed} with no further error"
         if trials.units is None:
             return words
-        independent = trials.behind_bound(rule.confidence.alpha, lower=rule.wants_high).trials.item(self.index)
+        independent = trials.behind_bound(rule.confidence.alpha, lower=rule.wants_high).trials.item(
+            self.index
+        )
         return f"{words}, if independent; these count as {figure(independent, 3)}"

@@ -32,8 +32,11 @@ class _Figures:
         else:
             self.limits = [number(evaluation.limit)] * size
         if 0 in self.limits:
-            # A value that equals a limit of 0 is reported as 0, not as the rounding error that is left of it.
-            is_zero = (evaluation.limit == 0) & (np.abs(evaluation.value) <= slack(0, rule.measure.unit))
+            # A value that equals a limit of 0 is reported as 0, not as the rounding error that is
+            # left of it.
+            is_zero = (evaluation.limit == 0) & (
+                np.abs(evaluation.value) <= slack(0, rule.measure.unit)
+            )
             self.values = numbers(np.where(is_zero, 0.0, evaluation.value))
         self.bounds = absent if evaluation.bound is None else numbers(evaluation.bound)
         self.intervals: list[tuple[float, float] | None] = [None] * size
@@ -50,7 +53,9 @@ def _intervals(lower: Floats, upper: Floats) -> list[tuple[float, float] | None]
 
 
 def _samples_needed(evaluation: RuleEvaluation) -> dict[int, int | None]:
-    """For each group whose bound falls short, the size at which it would pass with no further error."""
+    """For each group whose bound falls short, the size at which it would pass with no further
+    error.
+    """
     rule = evaluation.rule
     trials = evaluation.measurement.trials
     if rule.require is None or rule.confidence is None or trials is None:
@@ -59,8 +64,19 @@ def _samples_needed(evaluation: RuleEvaluation) -> dict[int, int | None]:
         return {}
     alpha = rule.confidence.alpha
     trials = trials.behind_bound(alpha, lower=rule.wants_high)
-    needed = cache(partial(sample_needed, alpha=alpha, operator=rule.require.operator, limit=rule.require.limit.number))
-    unsettled = (evaluation.status_by_entry == INCONCLUSIVE) & ~evaluation.scope.skipped & ~np.isnan(evaluation.value)
+    needed = cache(
+        partial(
+            sample_needed,
+            alpha=alpha,
+            operator=rule.require.operator,
+            limit=rule.require.limit.number,
+        )
+    )
+    unsettled = (
+        (evaluation.status_by_entry == INCONCLUSIVE)
+        & ~evaluation.scope.skipped
+        & ~np.isnan(evaluation.value)
+    )
     return {
         group: needed(trials.successes.item(group), trials.trials.item(group))
         for group in unsettled.nonzero()[0].tolist()
@@ -143,7 +159,15 @@ def _headline(evaluation: RuleEvaluation, groups: list[Group], status: Status) -
     rule = evaluation.rule
     if rule.measure.spread:
         figures = _Figures(evaluation)
-        return Group({}, 0, figures.values[0], figures.bounds[0], status, figures.limits[0], figures.intervals[0]), 0
+        return Group(
+            {},
+            0,
+            figures.values[0],
+            figures.bounds[0],
+            status,
+            figures.limits[0],
+            figures.intervals[0],
+        ), 0
     for worst in worst_first(groups, rule.measure, rule.operator, 1):
         if worst.status != "skipped":
             return worst, next(index for index, group in enumerate(groups) if group is worst)
@@ -151,10 +175,19 @@ def _headline(evaluation: RuleEvaluation, groups: list[Group], status: Status) -
 
 
 def rule_result(evaluation: RuleEvaluation, dataset: Dataset, place: Place | None) -> RuleResult:
-    """The result of one of the policy's rules. Under `per`, its figures are those of the worst group."""
+    """The result of one of the policy's rules.
+
+    Under `per`, its figures are those of the worst group.
+    """
     rule = evaluation.rule
-    status: Status = "shown" if rule.require is None else STATUS_NAMES[evaluation.status_by_candidate.item(0)]
-    groups = _compared_groups(evaluation, dataset) if rule.measure.spread else _judged_groups(evaluation, dataset)
+    status: Status = (
+        "shown" if rule.require is None else STATUS_NAMES[evaluation.status_by_candidate.item(0)]
+    )
+    groups = (
+        _compared_groups(evaluation, dataset)
+        if rule.measure.spread
+        else _judged_groups(evaluation, dataset)
+    )
     headline, index = _headline(evaluation, groups, status)
     return RuleResult(
         id=rule.name,
@@ -176,7 +209,10 @@ def rule_result(evaluation: RuleEvaluation, dataset: Dataset, place: Place | Non
 
 
 def chance_failure(metrics: Metrics) -> RuleResult:
-    """The result of `beats-chance` where it fails. It is given as recall against the false positive rate."""
+    """The result of `beats-chance` where it fails.
+
+    It is given as recall against the false positive rate.
+    """
     recall = metrics.get("recall")
     fpr = metrics.get("fpr")
     if metrics["flag_rate"] == 0:

@@ -7,7 +7,12 @@ from evalpolicy.engine.decisions import ByThreshold
 from evalpolicy.engine.evaluator import Evaluator, decision_at
 from evalpolicy.engine.rules.chance import chance_rule, chance_rule_in_a_search
 from evalpolicy.engine.search.choices import Choice
-from evalpolicy.engine.search.objective import check_objective_defined, check_searchable, optimum, search_under_rules
+from evalpolicy.engine.search.objective import (
+    check_objective_defined,
+    check_searchable,
+    optimum,
+    search_under_rules,
+)
 from evalpolicy.engine.search.scan import ScanResult
 from evalpolicy.engine.search.stated import stated_thresholds
 from evalpolicy.policy import Policy, Search
@@ -51,7 +56,9 @@ def _judge_stated(evaluator: Evaluator, threshold: Threshold) -> ChosenThreshold
 
 def _judge_choice(evaluator: Evaluator, choice: Choice) -> RulesAtDecision:
     decision = ByThreshold(Model.JUDGED, choice.threshold)
-    return judge_decision(evaluator, decision, chance_rule_in_a_search(evaluator.dataset), all_rows=choice.table)
+    return judge_decision(
+        evaluator, decision, chance_rule_in_a_search(evaluator.dataset), all_rows=choice.table
+    )
 
 
 def _search_judged_rows(evaluator: Evaluator, search: Search) -> ChosenThreshold:
@@ -67,7 +74,9 @@ def _search_judged_rows(evaluator: Evaluator, search: Search) -> ChosenThreshold
         choice = result.choice
         scan = result.scan
     (value,) = stated_thresholds(evaluator.dataset, [choice.threshold])
-    threshold = Threshold(value, _operator(evaluator.policy), "search", _how(search, choice, "the judged rows"))
+    threshold = Threshold(
+        value, _operator(evaluator.policy), "search", _how(search, choice, "the judged rows")
+    )
     return ChosenThreshold(threshold, at_decision, scan=scan)
 
 
@@ -80,15 +89,21 @@ def _search_tuning_rows(evaluator: Evaluator, search: Search, tuning: Evaluator)
     return _judge_stated(evaluator, Threshold(value, _operator(evaluator.policy), "tuned", how))
 
 
-def choose_threshold(evaluator: Evaluator, given: float | None, tuning: Evaluator | None) -> ChosenThreshold:
+def choose_threshold(
+    evaluator: Evaluator, given: float | None, tuning: Evaluator | None
+) -> ChosenThreshold:
     """`given` is that of --threshold, and `tuning` has the rows of --tune-on."""
     policy = evaluator.policy
     if policy.columns.prediction:
         return _judge_stated(evaluator, Threshold(how="the data holds predicted labels"))
     if given is not None:
-        return _judge_stated(evaluator, Threshold(given, _operator(policy), "option", "given with --threshold"))
+        return _judge_stated(
+            evaluator, Threshold(given, _operator(policy), "option", "given with --threshold")
+        )
     if policy.fixed_threshold is not None:
-        fixed = Threshold(policy.fixed_threshold, _operator(policy), "policy", "fixed by the policy")
+        fixed = Threshold(
+            policy.fixed_threshold, _operator(policy), "policy", "fixed by the policy"
+        )
         return _judge_stated(evaluator, fixed)
     if policy.search is None:
         flag_nothing = decision_at(evaluator.dataset, Model.JUDGED, None)

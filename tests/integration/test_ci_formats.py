@@ -26,7 +26,11 @@ def project(write):
 
 
 def test_a_hostile_group_name_goes_from_the_file_to_each_format_as_text(run):
-    rows = [{"label": label, "score": 0.1, "site": name} for name in HOSTILE for label in ("ill", "well")]
+    rows = [
+        {"label": label, "score": 0.1, "site": name}
+        for name in HOSTILE
+        for label in ("ill", "well")
+    ]
     Path("data.jsonl").write_text("\n".join(map(json.dumps, rows)))
     reports = {}
     for kind in ("markdown", "junit"):
@@ -35,7 +39,10 @@ def test_a_hostile_group_name_goes_from_the_file_to_each_format_as_text(run):
         assert_inert_in_a_log(done.out)
         reports[kind] = done.out
     assert {row[1] for row in table_rows(reports["markdown"])} >= set(map(printable, HOSTILE))
-    assert "fail: <img src=x><!-- &amp; ]]>: 0 on 2 rows" in cases(reports["junit"])[1]["sites"].result[0].text
+    assert (
+        "fail: <img src=x><!-- &amp; ]]>: 0 on 2 rows"
+        in cases(reports["junit"])[1]["sites"].result[0].text
+    )
 
 
 def test_the_error_forms_say_error_and_keep_the_message_as_text():

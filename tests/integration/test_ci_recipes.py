@@ -1,4 +1,6 @@
-"""The recipes of docs/ci.md, read from the page and run. test_install.py runs the action and the hooks."""
+"""The recipes of docs/ci.md, read from the page and run. test_install.py runs the action and the
+hooks.
+"""
 
 import json
 import os
@@ -25,10 +27,16 @@ def recipe(heading):
 
 
 def shell(script, **variables):
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("GIT_", "GITHUB_"))}
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("GIT_", "GITHUB_"))
+    }
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     env = inherited | {"PATH": path} | variables
-    return subprocess.run(["bash", "-eo", "pipefail", "-c", script], env=env, capture_output=True, text=True)
+    return subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", script], env=env, capture_output=True, text=True
+    )
 
 
 @pytest.fixture
@@ -47,23 +55,37 @@ def test_actionlint_accepts_the_workflows(policy):
     Path("gate").mkdir()
     shutil.copy(ROOT / "action.yml", "gate")
     gate = recipe("Gate a model")
-    # Where the action is local, actionlint also checks its metadata and the inputs and outputs that are used.
+    # Where the action is local, actionlint also checks its metadata and the inputs and outputs that
+    # are used.
     local = gate.replace("OWNER/evalpolicy@COMMIT", "./gate")
-    for name, text in {"gate": gate, "local": local, "review": recipe("Review changes to policies")}.items():
+    for name, text in {
+        "gate": gate,
+        "local": local,
+        "review": recipe("Review changes to policies"),
+    }.items():
         Path(f".github/workflows/{name}.yml").write_text(text)
     done = shell("git init -q && actionlint")
     assert done.returncode == 0, done.stdout + done.stderr
 
-    Path(".github/workflows/local.yml").write_text(local.replace("outputs.threshold", "outputs.cutoff"))
+    Path(".github/workflows/local.yml").write_text(
+        local.replace("outputs.threshold", "outputs.cutoff")
+    )
     assert '"cutoff" is not defined' in shell("actionlint").stdout
 
 
 def test_the_review_job_fails_on_a_loosened_policy(policy, tmp_path_factory):
-    checkout, *_, step = yaml.safe_load(recipe("Review changes to policies"))["jobs"]["review"]["steps"]
+    checkout, *_, step = yaml.safe_load(recipe("Review changes to policies"))["jobs"]["review"][
+        "steps"
+    ]
     assert checkout["with"] == {"fetch-depth": 0, "submodules": "recursive"}
     assert step["shell"] == "bash"
     commit = "git -c user.name=test -c user.email=test@invalid commit -qm policy"
-    assert shell(f"git init -q; git add .; {commit}; git update-ref refs/remotes/origin/main HEAD").returncode == 0
+    assert (
+        shell(
+            f"git init -q; git add .; {commit}; git update-ref refs/remotes/origin/main HEAD"
+        ).returncode
+        == 0
+    )
     summary = tmp_path_factory.mktemp("runner") / "summary"
     variables = {"GITHUB_BASE_REF": "main", "GITHUB_STEP_SUMMARY": str(summary)}
     assert shell(step["run"], **variables).returncode == 0
@@ -100,14 +122,23 @@ def test_the_pytest_recipe_passes_and_fails(policy):
     assert "precision >= 0.99" in done.stdout
 
 
-@pytest.mark.parametrize(("text", "verdict"), [(POLICY, "pass"), (TOO_STRICT, "fail")], ids=["pass", "fail"])
+@pytest.mark.parametrize(
+    ("text", "verdict"), [(POLICY, "pass"), (TOO_STRICT, "fail")], ids=["pass", "fail"]
+)
 def test_the_mlflow_recipe_logs_before_it_raises(policy, monkeypatch, text, verdict):
     # MLflow is too heavy a dependency for one recipe, so a stand-in records the calls.
     mlflow = Mock(start_run=nullcontext)
     monkeypatch.setitem(sys.modules, "mlflow", mlflow)
     policy.write_text(text)
-    with nullcontext() if verdict == "pass" else pytest.raises(AssertionError, match=r"precision >= 0\.99"):
+    with (
+        nullcontext()
+        if verdict == "pass"
+        else pytest.raises(AssertionError, match=r"precision >= 0\.99")
+    ):
         exec(recipe("MLflow"), {})
     mlflow.set_tag.assert_called_once_with("verdict", verdict)
     assert mlflow.log_dict.call_args.args[0]["verdict"] == verdict
-    assert [call.args for call in mlflow.log_metric.call_args_list] == [("recall", 1), ("precision", 0.75)]
+    assert [call.args for call in mlflow.log_metric.call_args_list] == [
+        ("recall", 1),
+        ("precision", 0.75),
+    ]

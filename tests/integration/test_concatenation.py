@@ -34,7 +34,9 @@ WRITERS = {
     "Polars Arrow": FILES["t.arrow"],
     "Polars stream": FILES["t.arrows"],
     "Parquet": parquet(),
-    "plain Parquet": parquet(compression="none", use_dictionary=False, write_statistics=False, store_schema=False),
+    "plain Parquet": parquet(
+        compression="none", use_dictionary=False, write_statistics=False, store_schema=False
+    ),
     "indexed Parquet": parquet(
         compression="none",
         row_group_size=20,
@@ -76,7 +78,9 @@ def test_a_write_that_was_cut_off_and_then_appended_is_refused(write, name):
 
 @pytest.mark.parametrize("name", ["Polars Parquet", "plain Parquet", "Polars Arrow"])
 def test_files_of_megabytes(write, name):
-    frame = pl.DataFrame({"label": np.arange(300_000) % 2, "score": np.random.default_rng(0).random(300_000)})
+    frame = pl.DataFrame(
+        {"label": np.arange(300_000) % 2, "score": np.random.default_rng(0).random(300_000)}
+    )
     whole = WRITERS[name](frame)
     assert sum(counts(write("t", whole))) == 300_000
     with pytest.raises(DataError, match="end to end"):
@@ -86,7 +90,11 @@ def test_files_of_megabytes(write, name):
 @pytest.mark.parametrize("name", WRITERS)
 def test_cells_that_look_like_the_start_of_a_file_are_only_cells(write, name):
     files = WRITERS[name](table()) * 2
-    same_as_frame(write("t", WRITERS[name](table().select(pl.lit("PAR1").alias("x"), pl.all(), y=pl.lit(files)))))
+    same_as_frame(
+        write(
+            "t", WRITERS[name](table().select(pl.lit("PAR1").alias("x"), pl.all(), y=pl.lit(files)))
+        )
+    )
 
 
 @pytest.mark.parametrize("run_bytes", [1, 2000])

@@ -24,7 +24,9 @@ def test_a_damaged_workbook_gives_its_rows_or_a_data_error(write, seed):
             assert evalpolicy.check(POLICY, write("t.xlsx", bytes(data))).metrics["rows"] == 60
 
 
-@pytest.mark.parametrize("name", ["t.csv.gz", "t.jsonl.zst", "t.parquet", "t.arrow", "t.arrows", "t.xlsx", "t.json"])
+@pytest.mark.parametrize(
+    "name", ["t.csv.gz", "t.jsonl.zst", "t.parquet", "t.arrow", "t.arrows", "t.xlsx", "t.json"]
+)
 def test_a_cut_off_file_is_refused(write, name):
     whole = FILES[name](table())
     for length in (0, 3, 20, len(whole) // 2, len(whole) - 1):

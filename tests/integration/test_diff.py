@@ -34,7 +34,10 @@ def diff(run, write):
     ],
 )
 def test_exit_codes(diff, rule, version, code, strict_code):
-    assert (diff(rule, version=version).code, diff(rule, "--strict", version=version).code) == (code, strict_code)
+    assert (diff(rule, version=version).code, diff(rule, "--strict", version=version).code) == (
+        code,
+        strict_code,
+    )
 
 
 @pytest.mark.parametrize(
@@ -56,7 +59,10 @@ def test_a_version_never_falls_or_vanishes(run, write, old, new, objection):
 def test_a_dataset_with_no_id_is_still_read(run, write):
     pinned = f"{FIXED}rules: [recall >= 0.9]\ndataset: {{columns: [label], sha256: {'a' * 64}}}\n"
     write("old.yaml", f"version: 1.0.0\n{pinned}")
-    write("new.yaml", f"version: 2.0.0\ncolumns: {{id: id}}\n{pinned.replace('[label]', '[id, label]')}")
+    write(
+        "new.yaml",
+        f"version: 2.0.0\ncolumns: {{id: id}}\n{pinned.replace('[label]', '[id, label]')}",
+    )
     done = run("diff", "old.yaml", "new.yaml", "--format", "json")
     assert (done.code, done.json["effect"]) == (0, "changed")
 
@@ -74,23 +80,39 @@ def test_text(diff):
 def test_json(diff):
     record = diff("recall >= 0.6", "--data", "data.csv", "--format", "json").json
     assert (record["effect"], record["accepted"]) == ("looser", False)
-    assert record["changes"] == [{"effect": "looser", "summary": "recall >= 0.9 became recall >= 0.6"}]
+    assert record["changes"] == [
+        {"effect": "looser", "summary": "recall >= 0.9 became recall >= 0.6"}
+    ]
     assert record["objection"] == "a looser policy needs a higher major version, such as 2.0.0"
-    assert [record["verdicts"][key] for key in ("old", "new", "passes_only_by_change")] == ["fail", "fail", False]
+    assert [record["verdicts"][key] for key in ("old", "new", "passes_only_by_change")] == [
+        "fail",
+        "fail",
+        False,
+    ]
 
 
 @pytest.mark.parametrize(
     "options",
-    [["--data", "gone.csv"], ["--data", "-"], ["--threshold", "0.5"], ["--data", "data.csv", "--as-of", "x"], ["x"]],
+    [
+        ["--data", "gone.csv"],
+        ["--data", "-"],
+        ["--threshold", "0.5"],
+        ["--data", "data.csv", "--as-of", "x"],
+        ["x"],
+    ],
 )
 def test_what_cannot_be_evaluated_exits_2(diff, options):
     assert diff("recall >= 0.9", *options).code == 2
 
 
 def test_a_policys_text_stays_text(diff):
-    rules = 'recall >= 0.9, {require: f1 > 0, id: "<img src=x>|[a](b)\\n::error::x ##[group] \\e[31m"}'
+    rules = (
+        'recall >= 0.9, {require: f1 > 0, id: "<img src=x>|[a](b)\\n::error::x ##[group] \\e[31m"}'
+    )
     text, markdown = diff(rules).out, diff(rules, "--format", "markdown").out
-    assert not any(danger in output for danger in ("\n::", "##[", "\x1b") for output in (text, markdown))
+    assert not any(
+        danger in output for danger in ("\n::", "##[", "\x1b") for output in (text, markdown)
+    )
     html = MarkdownIt("commonmark", {"html": True}).enable("table").render(markdown)
     assert ("<img" in html, "<a " in html, html.count("<td>")) == (False, False, 2)
     assert "&lt;img src=x&gt;|" in html and "[a](b)" in html
@@ -107,4 +129,7 @@ def test_a_policys_text_stays_text(diff):
 )
 def test_diff_allows_for_the_same_tolerance(run, write, old, new, effect):
     policy = "positive_class: 1\ncosts: {false_negative: 1, false_positive: 1}\nrules: [%s]"
-    assert effect in run("diff", write("old.yaml", policy % old), write("new.yaml", policy % new)).out.lower()
+    assert (
+        effect
+        in run("diff", write("old.yaml", policy % old), write("new.yaml", policy % new)).out.lower()
+    )

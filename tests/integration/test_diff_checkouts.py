@@ -17,7 +17,9 @@ pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs links and a POSIX
 
 @pytest.fixture(autouse=True)
 def repository(write, monkeypatch):
-    """The current folder: a repository with one policy on main, and the branch `change` checked out."""
+    """The current folder: a repository with one policy on main, and the branch `change` checked
+    out.
+    """
     for name in [name for name in os.environ if name.startswith("GIT_")]:
         monkeypatch.delenv(name)
     write(f"repo/{A}", POLICY)
@@ -34,7 +36,9 @@ def effects(run):
     def effects(*arguments, ref="main"):
         done = run("diff", "--against", ref, "--format", "json", *arguments)
         assert done.out, done.err
-        return done.code, {(p["new"] or p["old"])["path"]: p["effect"] for p in done.json["policies"]}
+        return done.code, {
+            (p["new"] or p["old"])["path"]: p["effect"] for p in done.json["policies"]
+        }
 
     return effects
 
@@ -173,7 +177,9 @@ def add_submodule(folder, write):
     commit_to_main()
 
 
-@pytest.mark.parametrize("paths", [[], ["policies"], ["policies/vendor"], ["policies/vendor/org.yaml"]])
+@pytest.mark.parametrize(
+    "paths", [[], ["policies"], ["policies/vendor"], ["policies/vendor/org.yaml"]]
+)
 def test_a_policy_in_a_submodule_is_reviewed_edited_or_repinned(effects, write, paths):
     add_submodule("policies/vendor", write)
     assert effects(*paths) == (0, {})
@@ -188,7 +194,16 @@ def test_a_policy_in_a_submodule_is_reviewed_edited_or_repinned(effects, write, 
 
 def test_a_policy_in_a_nested_submodule_is_reviewed(effects, write):
     add_submodule("vendor", write)
-    git("-C", "vendor", "-c", "protocol.file.allow=always", "submodule", "add", Path("../org").resolve(), "inner")
+    git(
+        "-C",
+        "vendor",
+        "-c",
+        "protocol.file.allow=always",
+        "submodule",
+        "add",
+        Path("../org").resolve(),
+        "inner",
+    )
     git("-C", "vendor", "commit", "-m", "Nest")
     commit_to_main()
     edit("vendor/inner/org.yaml", "0.9", "0.1")
@@ -235,7 +250,9 @@ def repoint(link, target):
     Path(link).symlink_to(target)
 
 
-@pytest.mark.parametrize("paths", [[], ["policies"], ["policies/live"], ["policies/live/model.yaml"]])
+@pytest.mark.parametrize(
+    "paths", [[], ["policies"], ["policies/live"], ["policies/live/model.yaml"]]
+)
 def test_a_repointed_link_to_a_folder_changes_the_policies_behind_it(effects, write, paths):
     write("tight/model.yaml", POLICY)
     write("loose/model.yaml", LOOSE)
@@ -303,7 +320,10 @@ def test_what_a_sparse_checkout_leaves_out_is_neither_deleted_nor_unchecked(effe
 
 def test_a_worktrees_hook_may_run_from_a_subfolder(write):
     report = Path("../report.txt").resolve()
-    hook = f"#!/bin/sh\ncd policies\n'{sys.executable}' -m evalpolicy diff --against main > '{report}' 2>&1\nexit 0\n"
+    hook = (
+        f"#!/bin/sh\ncd policies\n'{sys.executable}' -m evalpolicy diff "
+        f"--against main > '{report}' 2>&1\nexit 0\n"
+    )
     add_submodule("vendor", write)
     Path(write("../hooks/pre-commit", hook)).chmod(0o755)
     git("worktree", "add", "../tree")
@@ -312,11 +332,16 @@ def test_a_worktrees_hook_may_run_from_a_subfolder(write):
     write(A, LOOSE)
     git("-c", "core.hooksPath=../hooks", "commit", "-am", "Loosen")
     lines = report.read_text().splitlines()
-    assert lines[:2] == ["LOOSER  a.yaml (version 1.0.0)", "  looser    recall >= 0.9 became recall >= 0.1"]
+    assert lines[:2] == [
+        "LOOSER  a.yaml (version 1.0.0)",
+        "  looser    recall >= 0.9 became recall >= 0.1",
+    ]
     assert lines[-1].endswith("1 looser, 1 untouched")
 
 
-def test_gits_remedy_for_another_owners_repository_is_passed_on(effects, refusal, monkeypatch, tmp_path):
+def test_gits_remedy_for_another_owners_repository_is_passed_on(
+    effects, refusal, monkeypatch, tmp_path
+):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")

@@ -53,7 +53,9 @@ def against(run, tmp_path, monkeypatch):
     def against(*arguments):
         result = run("diff", "--against", "HEAD", "--format", "json", *arguments)
         return result.code, {
-            Path((p["new"] or p["old"])["path"]).as_posix(): f"{p['effect']}: {p['changes'][0]['summary']}"
+            Path(
+                (p["new"] or p["old"])["path"]
+            ).as_posix(): f"{p['effect']}: {p['changes'][0]['summary']}"
             for p in result.json["policies"]
         }
 
@@ -65,19 +67,41 @@ def test_other_tools_files_are_passed_over(against, run):
         edit(name, "\n", " # edited\n")
     result = run("diff", "--against", "HEAD")
     assert result.code == 0
-    assert re.fullmatch(r"SAME: accepted; 4 policies against HEAD \(merge base \w{7}\): 4 untouched\n", result.out)
+    assert re.fullmatch(
+        r"SAME: accepted; 4 policies against HEAD \(merge base \w{7}\): 4 untouched\n", result.out
+    )
 
 
 @pytest.mark.parametrize(
     ("old", "new", "caught"),
     [
-        ("precision >= 0.7", "precision >= 0.6", "looser: precision >= 0.7 became precision >= 0.6"),
+        (
+            "precision >= 0.7",
+            "precision >= 0.6",
+            "looser: precision >= 0.7 became precision >= 0.6",
+        ),
         ("  - precision >= 0.7\n", "", "looser: rule removed: precision >= 0.7"),
-        ("per: site", "per: site, severity: warning", "looser: sites (recall >= 0.95 per site) is now only a warning"),
+        (
+            "per: site",
+            "per: site, severity: warning",
+            "looser: sites (recall >= 0.95 per site) is now only a warning",
+        ),
         ("[DE, FR]", "DE", "its filter changed, and it now judges the rows where country = DE"),
-        ("waivers:", "waivers:\n  - {rule: abroad, until: 2001-01-01, owner: a, reason: b}", "looser: new waiver"),
-        ("2027-03-31", "2028-03-31", "looser: waiver extended: sites for site = Lyon until 2028-03-31"),
-        ("per: site", "per: site, skip_groups_under: 30", "looser: sites: skips groups under 30 rows"),
+        (
+            "waivers:",
+            "waivers:\n  - {rule: abroad, until: 2001-01-01, owner: a, reason: b}",
+            "looser: new waiver",
+        ),
+        (
+            "2027-03-31",
+            "2028-03-31",
+            "looser: waiver extended: sites for site = Lyon until 2028-03-31",
+        ),
+        (
+            "per: site",
+            "per: site, skip_groups_under: 30",
+            "looser: sites: skips groups under 30 rows",
+        ),
         ("extends: ../org.yaml\n", "", "looser: rule removed: floor"),
     ],
 )
@@ -97,7 +121,9 @@ def test_dropped_rows_are_caught(against):
         1,
         {
             "spam.yaml": "changed: where: none became site = Lyon",
-            "teams/fraud.yaml": "changed: dataset: aaaaaaaaaaaa... over label became bbbbbbbbbbbb... over label",
+            "teams/fraud.yaml": (
+                "changed: dataset: aaaaaaaaaaaa... over label became bbbbbbbbbbbb... over label"
+            ),
         },
     )
 
@@ -125,13 +151,18 @@ def test_a_deleted_policy_is_looser(against, paths):
 
 def test_a_deleted_folder(against):
     shutil.rmtree("teams")
-    assert against("teams") == (1, dict.fromkeys([CANCER, "teams/fraud.yaml"], "looser: the policy was deleted"))
+    assert against("teams") == (
+        1,
+        dict.fromkeys([CANCER, "teams/fraud.yaml"], "looser: the policy was deleted"),
+    )
 
 
 def test_an_added_policy_is_new_and_does_not_hide_a_deleted_one(against):
     Path("new é.yaml").write_text(FILES["spam.yaml"])
     assert against() == (0, {"new é.yaml": "new: the policy is new"})
-    Path("teams/other.yaml").write_text(FILES[CANCER].replace("cancer", "other").replace("0.7", "0.8"))
+    Path("teams/other.yaml").write_text(
+        FILES[CANCER].replace("cancer", "other").replace("0.7", "0.8")
+    )
     Path(CANCER).unlink()
     assert against()[1][CANCER] == "looser: the policy was deleted"
 
@@ -149,7 +180,10 @@ def test_a_new_policy_lists_what_it_holds_and_strict_refuses_its_waivers(against
         "rule: abroad (fpr <= 0.1 where country in [DE, FR])",
         "waiver: sites for site = Lyon until 2027-03-31 (ml: New scanner.)",
     ]
-    assert "--strict accepts no new policy that has waivers" in run("diff", "--against", "HEAD", "--strict").out
+    assert (
+        "--strict accepts no new policy that has waivers"
+        in run("diff", "--against", "HEAD", "--strict").out
+    )
 
 
 @pytest.mark.parametrize(("parent", "code"), [("org.yaml", 0), (CANCER, 1)])
@@ -169,7 +203,9 @@ def test_strict_counts_the_waivers_that_a_new_policy_inherits(against, parent, c
         ("other/cancer.yaml", "name: lung", 0),
     ],
 )
-def test_a_new_policy_may_not_repeat_a_name_from_anywhere_in_the_repository(against, path, name, code):
+def test_a_new_policy_may_not_repeat_a_name_from_anywhere_in_the_repository(
+    against, path, name, code
+):
     Path("other").mkdir()
     Path(path).write_text(FILES["spam.yaml"] + name)
     assert against("other") == (code, {path: "new: the policy is new"})
@@ -188,7 +224,10 @@ def test_a_version_cannot_fall_or_vanish_in_a_move(against, version):
     git("mv", CANCER, "teams/oncology.yaml")
     edit("teams/oncology.yaml", "version: 1.0.0\n", version)
     code, found = against()
-    assert (code, found["teams/oncology.yaml"].partition(" became")[0]) == (1, "same: version: 1.0.0")
+    assert (code, found["teams/oncology.yaml"].partition(" became")[0]) == (
+        1,
+        "same: version: 1.0.0",
+    )
 
 
 def test_a_policy_that_leaves_the_watched_folder_is_looser(against):
@@ -205,7 +244,9 @@ def test_a_renamed_policy_is_compared_with_its_past(against):
     assert against("junk.yaml") == (1, {"junk.yaml": "looser: recall >= 0.9 became recall >= 0.5"})
 
 
-@pytest.mark.parametrize(("text", "code"), [("", 2), ("rules: [", 2), ("hello: world", 2), ("version: 1.0.0", 1)])
+@pytest.mark.parametrize(
+    ("text", "code"), [("", 2), ("rules: [", 2), ("hello: world", 2), ("version: 1.0.0", 1)]
+)
 def test_a_policy_cannot_slip_away_by_ceasing_to_look_like_one(against, text, code):
     Path("spam.yaml").write_text(text)
     got, found = against()
@@ -223,7 +264,10 @@ def test_a_new_policy_with_a_fault_is_an_error_and_its_repair_is_a_change(agains
     assert against()[0] == 2
     commit()
     edit("new.yaml", "recal", "recall")
-    assert against() == (1, {"new.yaml": "changed: the old policy cannot be read: unknown metric 'recal'"})
+    assert against() == (
+        1,
+        {"new.yaml": "changed: the old policy cannot be read: unknown metric 'recal'"},
+    )
 
 
 @pytest.mark.skipif(os.name == "nt", reason="links need a privilege")

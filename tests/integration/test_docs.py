@@ -1,9 +1,10 @@
-"""The examples in the README and docs/ run, in the order of their page, beside copies of policies/ and fixtures/.
+"""The examples in the README and docs/ run, in the order of their page, beside copies of policies/
+and fixtures/.
 
 - `python` blocks share one namespace a page. One that starts with `# Needs` is only compiled.
 - `console` blocks are run and their output compared. `...` stands for any text.
-- `yaml` blocks pass lint, unless they belong to another tool. One that starts with `# NAME.yaml` is saved under that
-  name instead, for a later block to use.
+- `yaml` blocks pass lint, unless they belong to another tool. One that starts with `# NAME.yaml` is
+  saved under that name instead, for a later block to use.
 """
 
 import re
@@ -63,7 +64,9 @@ def check_console(text, run):
     for step in re.split(r"^\$ ", text.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
         command, _, shown = step.partition("\n")
         printed = execute(command, run).strip()
-        if not re.fullmatch(".*".join(map(re.escape, shown.strip().split("..."))), printed, re.DOTALL):
+        if not re.fullmatch(
+            ".*".join(map(re.escape, shown.strip().split("..."))), printed, re.DOTALL
+        ):
             assert printed == shown.strip(), command
 
 
@@ -77,7 +80,8 @@ def check_yaml(text, run):
     if "waivers" in part and "rules" not in part:
         waived = {waiver["rule"]: list(waiver.get("group", [])) for waiver in part["waivers"]}
         rules = [
-            {"id": name, "require": "recall >= 0.95"} | ({"per": per} if per else {}) for name, per in waived.items()
+            {"id": name, "require": "recall >= 0.95"} | ({"per": per} if per else {})
+            for name, per in waived.items()
         ]
         text += yaml.safe_dump({"rules": rules})
     if "positive_class" in part and "rules" not in part and "extends" not in part:
@@ -95,7 +99,9 @@ def prepare(page, folder):
 
 
 # The recipes in ci.md need their services, which test_ci_recipes.py stands in for.
-@pytest.mark.parametrize("page", [page for page in PAGES if page.name != "ci.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page.name != "ci.md"], ids=lambda page: page.name
+)
 def test_examples_run(page, run, tmp_path, monkeypatch):
     prepare(page, tmp_path / "clone")
     monkeypatch.chdir(tmp_path / "clone")
@@ -113,14 +119,20 @@ def test_examples_run(page, run, tmp_path, monkeypatch):
 
 def anchors(page):
     tokens = parse(page)
-    titles = [tokens[index + 1].content for index, token in enumerate(tokens) if token.type == "heading_open"]
+    titles = [
+        tokens[index + 1].content
+        for index, token in enumerate(tokens)
+        if token.type == "heading_open"
+    ]
     return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_resolve(page):
     inline = [child for token in parse(page) for child in token.children or []]
-    links = [link for child in inline if (link := child.attrs.get("href") or child.attrs.get("src"))]
+    links = [
+        link for child in inline if (link := child.attrs.get("href") or child.attrs.get("src"))
+    ]
     broken = []
     for link in (link for link in links if "://" not in link):
         path, _, anchor = link.partition("#")

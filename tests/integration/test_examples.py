@@ -37,4 +37,6 @@ def test_each_policy_lints_and_passes_its_own_cases(run, name):
 def test_the_script_remakes_each_fixture(name):
     # The fitted model's last digits vary with the solver's version.
     tolerance = 1e-3 if name == "breast-cancer" else 1e-12
-    assert_frame_equal(MAKERS[name](), pl.read_csv(ROOT / f"fixtures/{name}.csv"), abs_tol=tolerance)
+    assert_frame_equal(
+        MAKERS[name](), pl.read_csv(ROOT / f"fixtures/{name}.csv"), abs_tol=tolerance
+    )

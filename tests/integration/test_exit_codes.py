@@ -50,7 +50,9 @@ def test_a_warning_is_shown_and_does_not_fail(run, write):
     assert re.search(r"warning +precision >= 0.9 +0.6667", done.out)
 
 
-@pytest.mark.parametrize("words", [[], ["chekc"], ["check"], ["--nope"], ["metrics", "--format", "pdf"], ["verify"]])
+@pytest.mark.parametrize(
+    "words", [[], ["chekc"], ["check"], ["--nope"], ["metrics", "--format", "pdf"], ["verify"]]
+)
 def test_wrong_usage_is_exit_2(run, words):
     done = run(*words)
     assert (done.code, done.out) == (2, "")
@@ -70,7 +72,9 @@ def test_an_option_that_is_no_number_or_date_is_refused(run, option, value):
     assert done.err.startswith(f"error: {option}: ")
 
 
-@pytest.mark.parametrize("option", ["--at=nan", "--at=0.5,", "--points=1", "--points=nan", "--encoding=klingon"])
+@pytest.mark.parametrize(
+    "option", ["--at=nan", "--at=0.5,", "--points=1", "--points=nan", "--encoding=klingon"]
+)
 def test_sweep_refuses_bad_options(run, option):
     done = run("sweep", *CANCER, option)
     assert (done.code, done.out) == (2, "")
@@ -110,9 +114,14 @@ def test_a_broken_install_is_exit_2(files, old_passes, write):
 def test_a_broken_pipe_is_exit_2(files, old_passes):
     reader, writer = os.pipe()
     os.close(reader)
-    done = subprocess.run([*COMMAND, "check", *files, *REPORTING[:2]], stdout=writer, stderr=subprocess.PIPE)
+    done = subprocess.run(
+        [*COMMAND, "check", *files, *REPORTING[:2]], stdout=writer, stderr=subprocess.PIPE
+    )
     os.close(writer)
-    assert (done.returncode, done.stderr.splitlines()[0]) == (2, b"error: cannot write to standard output: Broken pipe")
+    assert (done.returncode, done.stderr.splitlines()[0]) == (
+        2,
+        b"error: cannot write to standard output: Broken pipe",
+    )
     assert json.loads(Path("r.json").read_text())["verdict"] == "error"
 
 
@@ -126,7 +135,9 @@ def test_a_stopped_run_leaves_no_old_pass(files, old_passes, name):
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        while process.poll() is None and (b"yesterday" in Path("r.html").read_bytes() or any(Path().glob(".eval*"))):
+        while process.poll() is None and (
+            b"yesterday" in Path("r.html").read_bytes() or any(Path().glob(".eval*"))
+        ):
             time.sleep(0.02)
         process.send_signal(getattr(signal, name))
         _, said = process.communicate()
@@ -143,7 +154,11 @@ def test_ctrl_c_in_another_command_is_exit_2(run, files, monkeypatch):
 
 
 def test_an_unwritable_summary_outputs_an_error(run, write, monkeypatch):
-    for name, value in {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": "no/such", "GITHUB_OUTPUT": "out"}.items():
+    for name, value in {
+        "GITHUB_ACTIONS": "true",
+        "GITHUB_STEP_SUMMARY": "no/such",
+        "GITHUB_OUTPUT": "out",
+    }.items():
         monkeypatch.setenv(name, value)
     policy = write("p.yaml", "{positive_class: y, rules: [auc >= 0.9]}")
     done = run("check", policy, write("d.csv", "label,score\ny,0.9\nn,0.1\n"))

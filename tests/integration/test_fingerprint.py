@@ -16,11 +16,16 @@ SHA256 = "85331c71a8c54cbd9d1e78ea575a420e663ef769f051be1f78cd030157027532"
 
 @pytest.fixture
 def pinned(run, write):
-    return write("p.yaml", PINNED + run("fingerprint", write("p.yaml", PINNED), write("d.csv", ROWS)).out)
+    return write(
+        "p.yaml", PINNED + run("fingerprint", write("p.yaml", PINNED), write("d.csv", ROWS)).out
+    )
 
 
 def test_the_fingerprint_never_changes(pinned):
-    assert yaml.safe_load(Path(pinned).read_text())["dataset"] == {"columns": ["id", "label", "site"], "sha256": SHA256}
+    assert yaml.safe_load(Path(pinned).read_text())["dataset"] == {
+        "columns": ["id", "label", "site"],
+        "sha256": SHA256,
+    }
     lines = "1:14:sick4:lyon 1\n1:24:well4:lyon 1\n1:34:sick5:köln 1\n1:44:well5:köln 1\n"
     assert hashlib.sha256(lines.encode()).hexdigest() == SHA256
 
@@ -65,7 +70,10 @@ def test_a_pin_needs_an_id(run, write):
     policy = HEAD + "rules: [recall >= 0.5]\n"
     write("d.csv", ROWS)
     write("pinned.yaml", policy + f"dataset: {{columns: [label], sha256: {SHA256}}}")
-    for done in (run("fingerprint", write("p.yaml", policy), "d.csv"), run("check", "pinned.yaml", "d.csv")):
+    for done in (
+        run("fingerprint", write("p.yaml", policy), "d.csv"),
+        run("check", "pinned.yaml", "d.csv"),
+    ):
         assert (done.code, done.out) == (2, "")
         assert "needs columns.id" in done.err
     assert run("diff", "pinned.yaml", "pinned.yaml").code == 0
@@ -79,5 +87,9 @@ def test_a_column_read_since_the_pin_is_an_error(run, write, pinned):
 
 
 def test_scores_alone_cannot_be_pinned(run, write):
-    done = run("fingerprint", write("p.yaml", HEAD + "rules: [flag_rate <= 0.5]"), write("d.csv", "score\n0.1\n"))
+    done = run(
+        "fingerprint",
+        write("p.yaml", HEAD + "rules: [flag_rate <= 0.5]"),
+        write("d.csv", "score\n0.1\n"),
+    )
     assert (done.code, done.out) == (2, "")

@@ -1,4 +1,6 @@
-"""A folder is read only if its files are its rows, and what is no file of rows gets an error of its own."""
+"""A folder is read only if its files are its rows, and what is no file of rows gets an error of its
+own.
+"""
 
 import gzip
 import json
@@ -27,7 +29,10 @@ TABLES = {
     "a Hudi table": {"t/.hoodie/hoodie.properties": ""},
     "a Spark stream": {"t/_spark_metadata/0": "v1"},
     "an Iceberg table": {"t/metadata/v1.metadata.json": '{"format-version": 2}'},
-    "Iceberg": {"t/metadata/00001-a.gz.metadata.json": gzip.compress(b"{}"), "t/metadata/snap-1-a.avro": "Obj"},
+    "Iceberg": {
+        "t/metadata/00001-a.gz.metadata.json": gzip.compress(b"{}"),
+        "t/metadata/snap-1-a.avro": "Obj",
+    },
 }
 
 
@@ -76,7 +81,13 @@ def test_a_table_whose_files_are_links_to_a_cache_is_refused(write):
 
 @pytest.mark.parametrize(
     "neighbour",
-    ["metadata", "metadata/notes.json", "metadata/v1.metadata.json", "other/_delta_log/0.json", "_temporary/0/a.csv"],
+    [
+        "metadata",
+        "metadata/notes.json",
+        "metadata/v1.metadata.json",
+        "other/_delta_log/0.json",
+        "_temporary/0/a.csv",
+    ],
 )
 def test_a_folder_is_not_refused_for_its_neighbours(write, neighbour):
     write(PART, ROWS)
@@ -88,7 +99,12 @@ def test_the_partitions_and_files_of_an_unfinished_job_are_refused(write):
     write("out/day=1/site=a/part-0.csv", ROWS)
     write("out/part-0.csv", ROWS)
     write("out/_temporary/0/task_1/part-1.csv", ROWS)
-    for data in ["out/day=1/site=a", "out/day=1/site=a/part-0.csv", "out/part-0.csv", "out/_temporary/0/task_1"]:
+    for data in [
+        "out/day=1/site=a",
+        "out/day=1/site=a/part-0.csv",
+        "out/part-0.csv",
+        "out/_temporary/0/task_1",
+    ]:
         assert "out is still being written" in refusal(data)
 
 
@@ -127,7 +143,13 @@ def databricks(write, changes):
         ({}, ONE_PART),
         ({"_started_2": "", "_committed_2": commit([part(2)]), part(2): ROWS}, TWO_PARTS),
         (OVERWRITE | {part(1): None}, ONE_PART),
-        ({part(7): ROWS, "_committed_vacuum8": commit(removed=["_committed_7", "_committed_vacuum8"])}, TWO_PARTS),
+        (
+            {
+                part(7): ROWS,
+                "_committed_vacuum8": commit(removed=["_committed_7", "_committed_vacuum8"]),
+            },
+            TWO_PARTS,
+        ),
         ({"_started_7": "", "_committed_vacuum8": commit(removed=["_started_7"])}, ONE_PART),
     ],
 )
@@ -176,9 +198,18 @@ def bind(path):
         (lambda path: os.symlink("..", path), "is a link loop"),
         (lambda path: os.symlink("b", path), "out/b is a link loop"),
         (lambda path: os.symlink("gone", path), "out/b is a link to nothing"),
-        (lambda path: os.symlink("a", path), "out/b is given twice: it is the same folder as out/a"),
-        (lambda path: os.symlink("a/t.csv", path), "out/b is given twice: it is the same file as out/a/t.csv"),
-        (lambda path: os.link("out/a/t.csv", path), "out/b is given twice: it is the same file as out/a/t.csv"),
+        (
+            lambda path: os.symlink("a", path),
+            "out/b is given twice: it is the same folder as out/a",
+        ),
+        (
+            lambda path: os.symlink("a/t.csv", path),
+            "out/b is given twice: it is the same file as out/a/t.csv",
+        ),
+        (
+            lambda path: os.link("out/a/t.csv", path),
+            "out/b is given twice: it is the same file as out/a/t.csv",
+        ),
     ],
 )
 def test_an_entry_that_is_no_part_is_named(write, make, words):
@@ -232,7 +263,9 @@ def test_an_inflated_copy_is_private_and_goes_once_it_is_read(write, monkeypatch
         modes.extend(stat.S_IMODE(path.stat().st_mode) for path in Path("spools").rglob("*"))
 
     data = write("t.parquet.gz", FILES["t.parquet.gz"](table()))
-    evalpolicy.check(FIXED | {"positive_class": "fraud"}, data, progress=note_modes, limits=Limits(batch_rows=7))
+    evalpolicy.check(
+        FIXED | {"positive_class": "fraud"}, data, progress=note_modes, limits=Limits(batch_rows=7)
+    )
     assert set(modes) == {0o700, 0o600}
     assert os.listdir("spools") == []
 
@@ -240,7 +273,10 @@ def test_an_inflated_copy_is_private_and_goes_once_it_is_read(write, monkeypatch
 @pytest.mark.parametrize("name", ["t.parquet", "t.csv", "t.jsonl"])
 def test_a_hive_folder(write, name):
     for (site,), part in table().partition_by("site", as_dict=True, include_key=False).items():
-        write(f"out/site={(site or '__HIVE_DEFAULT_PARTITION__').replace(',', '%2C')}/{name}", FILES[name](part))
+        write(
+            f"out/site={(site or '__HIVE_DEFAULT_PARTITION__').replace(',', '%2C')}/{name}",
+            FILES[name](part),
+        )
     for other in ("_SUCCESS", ".part.crc", "part.crc"):
         write(f"out/{other}", "junk")
     write("out/part-empty", "")
@@ -263,6 +299,10 @@ def test_folders_and_lists_that_would_count_wrong_rows(write):
     write("delta/_delta_log/0.json", "{}")
     write("empty/_SUCCESS", "")
     write("t.csv", "label,score\n1,0.9\n")
-    for data, words in [("delta", "Delta table"), ("empty", "no rows"), (["t.csv", "./t.csv"], "given twice")]:
+    for data, words in [
+        ("delta", "Delta table"),
+        ("empty", "no rows"),
+        (["t.csv", "./t.csv"], "given twice"),
+    ]:
         with pytest.raises(DataError, match=words):
             counts(data)

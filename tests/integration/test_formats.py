@@ -26,7 +26,9 @@ def test_standard_input(monkeypatch, name):
 
 def test_several_files_of_different_formats(write):
     names = ["t.csv", "narrow.parquet", "t.jsonl", "t.xlsx"]
-    same_as_frame([write(name, FILES[name](table().slice(15 * n, 15))) for n, name in enumerate(names)])
+    same_as_frame(
+        [write(name, FILES[name](table().slice(15 * n, 15))) for n, name in enumerate(names)]
+    )
 
 
 def test_small_batches(write):
@@ -38,13 +40,20 @@ def test_a_32_bit_score_is_its_shortest_decimal(write):
     assert float(np.float32(0.7)) < 0.7
     assert counts(narrow) == counts(write("a.parquet", saved(narrow.write_parquet))) == (1, 0, 0, 1)
     assert counts(narrow.to_pandas().astype({"score": "Float32"})) == (1, 0, 0, 1)
-    assert counts(["a.parquet", write("b.csv", "label,score\n1,0.7\n0,0.69999999\n")]) == (2, 0, 0, 2)
+    assert counts(["a.parquet", write("b.csv", "label,score\n1,0.7\n0,0.69999999\n")]) == (
+        2,
+        0,
+        0,
+        2,
+    )
     assert counts(narrow, threshold=0.70000001) == (0, 0, 1, 1)
 
 
 @pytest.mark.parametrize("name", ["t.parquet", "t.jsonl", "t.json"])
 def test_nested_scores(write, name):
-    nested = pl.DataFrame({"label": [1, 0], "out": [{"Fraud": 0.9}, {"Fraud": 0.1}], "p": [[0.2, 0.8], [0.1, 0.9]]})
+    nested = pl.DataFrame(
+        {"label": [1, 0], "out": [{"Fraud": 0.9}, {"Fraud": 0.1}], "p": [[0.2, 0.8], [0.1, 0.9]]}
+    )
     write(name, FILES[name](nested))
     assert counts(name, columns={"score": "out.fraud"}) == (1, 0, 0, 1)
     assert counts(name, columns={"score": "p[1]"}) == (1, 1, 0, 0)
@@ -62,4 +71,9 @@ def test_names_are_never_patterns(write, name):
         return FILES[name](pl.DataFrame({"*": [1, 0], "^x$": [score, 0.1], "x": [0.0, 1.0]}))
 
     write(f"p1{name}", rows(0.2))
-    assert counts(write(f"p[1]{name}", rows(0.9)), columns={"label": "*", "score": "^x$"}) == (1, 0, 0, 1)
+    assert counts(write(f"p[1]{name}", rows(0.9)), columns={"label": "*", "score": "^x$"}) == (
+        1,
+        0,
+        0,
+        1,
+    )

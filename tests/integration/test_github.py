@@ -37,7 +37,9 @@ def commands(text):
     parsed = []
     for line in text.splitlines():
         level, listed, message = re.fullmatch(r"::(\w+) (.*?)::(.*)", line).groups()
-        properties = {key: unquote(value) for key, value in (pair.split("=", 1) for pair in listed.split(","))}
+        properties = {
+            key: unquote(value) for key, value in (pair.split("=", 1) for pair in listed.split(","))
+        }
         parsed.append((level, properties, unquote(message)))
     return parsed
 
@@ -76,7 +78,10 @@ def test_hostile_text_adds_no_command_or_property(outcome, text):
 def test_annotations_keep_within_githubs_limits(outcome):
     text = "\U0001f600" * 5_000
     problems = [Problem(text, text, Place("policy.yaml", 3, 5))] * 50
-    for written in (github.annotations(with_text(outcome, text, rules=50)), github.error_annotations(problems)):
+    for written in (
+        github.annotations(with_text(outcome, text, rules=50)),
+        github.error_annotations(problems),
+    ):
         parsed = commands(written)
         assert [level for level, _, _ in parsed] == ["error"] * 9 + ["notice"]
         assert all(len(message.encode("utf-16-le")) <= 2 * 4_096 for _, _, message in parsed)
@@ -86,16 +91,24 @@ def test_annotations_keep_within_githubs_limits(outcome):
 def test_an_error_is_annotated_with_its_place_and_remedy():
     problems = [Problem("unknown key", "Remove it.", Place("./a,b.yaml", 3, 5)), Problem("no rows")]
     assert github.error_annotations(problems).splitlines() == [
-        "::error file=a%2Cb.yaml,line=3,col=5,title=evalpolicy could not evaluate::unknown key%0ARemove it.",
+        "::error file=a%2Cb.yaml,line=3,col=5,title=evalpolicy could "
+        "not evaluate::unknown key%0ARemove it.",
         "::error title=evalpolicy could not evaluate::no rows",
     ]
 
 
 def test_only_a_pass_outputs_a_threshold(outcome):
-    passed = replace(outcome, verdict="pass", threshold=replace(outcome.threshold, value=0.123456789012))
+    passed = replace(
+        outcome, verdict="pass", threshold=replace(outcome.threshold, value=0.123456789012)
+    )
     assert github.outputs(passed) == "verdict=pass\nthreshold=0.123456789012\n"
-    assert github.outputs(replace(passed, threshold=replace(passed.threshold, value=0.0))).endswith("threshold=0\n")
-    assert github.outputs(replace(passed, threshold=replace(passed.threshold, value=None))) == "verdict=pass\n"
+    assert github.outputs(replace(passed, threshold=replace(passed.threshold, value=0.0))).endswith(
+        "threshold=0\n"
+    )
+    assert (
+        github.outputs(replace(passed, threshold=replace(passed.threshold, value=None)))
+        == "verdict=pass\n"
+    )
     assert github.outputs(outcome) == "verdict=fail\n"
     assert github.outputs(replace(outcome, verdict="inconclusive")) == "verdict=inconclusive\n"
     assert github.outputs(None) == "verdict=error\n"
@@ -116,13 +129,17 @@ def test_only_a_pass_outputs_a_threshold(outcome):
         ("pass auc", "pass", ""),
     ],
 )
-def test_a_step_with_several_checks_outputs_the_worst(run, write, monkeypatch, checks, verdict, threshold):
+def test_a_step_with_several_checks_outputs_the_worst(
+    run, write, monkeypatch, checks, verdict, threshold
+):
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     monkeypatch.setenv("GITHUB_OUTPUT", write("output", ""))
     monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
     data = write("four.csv", "label,score\n1,0.9\n1,0.6\n0,0.2\n0,0.1\n")
     policy = write("recall.yaml", "{positive_class: 1, rules: [recall >= 0.9]}")
-    bounded = write("bounded.yaml", "{positive_class: 1, rules: [{require: recall >= 0.9, confidence: 95%}]}")
+    bounded = write(
+        "bounded.yaml", "{positive_class: 1, rules: [{require: recall >= 0.9, confidence: 95%}]}"
+    )
     arguments = {
         "pass": [policy, data, "--threshold=0.5"],
         "lower": [policy, data, "--threshold=0.25"],
@@ -146,6 +163,12 @@ def test_on_github_json_stays_valid_and_the_files_are_appended_to(run, monkeypat
         monkeypatch.setenv(name, name)
     done = run(*CHECK, "--format", "json")
     assert json.loads(done.out)["verdict"] == "fail"
-    assert [level for level, _, _ in commands(done.err)] == ["error", "error", "warning", "warning", "notice"]
+    assert [level for level, _, _ in commands(done.err)] == [
+        "error",
+        "error",
+        "warning",
+        "warning",
+        "notice",
+    ]
     assert Path("GITHUB_OUTPUT").read_text() == "earlier=kept\nverdict=fail\n"
     assert re.match(r"earlier=kept\n+### FAIL", Path("GITHUB_STEP_SUMMARY").read_text())

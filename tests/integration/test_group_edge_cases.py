@@ -14,7 +14,11 @@ def test_groups_with_too_few_clusters_show_no_gap():
         "patient": [1, 1, 2, 2, 2, 3, 3, 4, 4, 4],
     }
     result = evalpolicy.check(FIXED | {"columns": {"cluster": "patient"}, "rules": [rule]}, data)
-    assert (result.verdict, result.rules[0].value, result.rules[0].bound) == ("inconclusive", 0.25, 0)
+    assert (result.verdict, result.rules[0].value, result.rules[0].bound) == (
+        "inconclusive",
+        0.25,
+        0,
+    )
 
 
 @pytest.mark.parametrize("zeros", [[-0.0, 0.0], [0.0, -0.0]])

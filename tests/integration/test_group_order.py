@@ -9,7 +9,10 @@ FILES = {"markdown": "r.md", "junit": "r.xml", "html": "r.html"}
 
 
 def rows(good_first):
-    """Group g07 has 7 false alarms and 7 misses in 40 of each, up to g39. Twelve tiny groups follow."""
+    """Group g07 has 7 false alarms and 7 misses in 40 of each, up to g39.
+
+    Twelve tiny groups follow.
+    """
     lines = ["label,score,old,g,n"]
     for errors in range(40):
         name = f"g{errors:02}" if good_first else f"g{39 - errors:02}"
@@ -22,12 +25,20 @@ def rows(good_first):
 def listed(run, write):
     def listed(rule, form, good_first=True):
         rules = f"[rows > 0, {{{rule}, per: g, skip_groups_under: 5}}]"
-        policy = f"positive_class: 1\nthreshold: 0.5\ncolumns: {{count: n, baseline_score: old}}\nrules: {rules}"
+        policy = (
+            "positive_class: 1\nthreshold: 0.5\ncolumns: "
+            f"{{count: n, baseline_score: old}}\nrules: {rules}"
+        )
         report = ["--report", FILES[form]] if form in FILES else []
         text = run("check", write("p.yaml", policy), write("d.csv", rows(good_first)), *report).out
         if report:
             text = Path(FILES[form]).read_text(encoding="utf-8")
-        before = {"text": r"^ +", "markdown": r"\| ", "junit": r"  fail: ", "html": r'<th scope="row">'}[form]
+        before = {
+            "text": r"^ +",
+            "markdown": r"\| ",
+            "junit": r"  fail: ",
+            "html": r'<th scope="row">',
+        }[form]
         return re.findall(rf"{before}([gs]\d\d)(?:  | \||:|<)", text, re.MULTILINE)
 
     return listed
@@ -59,7 +70,10 @@ def test_the_terminal_lists_no_skipped_group_in_place_of_judged_ones(listed):
 
 
 def test_the_terminal_stops_a_long_list_at_the_first_group_that_passes(run, write):
-    policy = "{positive_class: 1, threshold: 0.5, rules: [{require: fp <= 0, per: g, skip_groups_under: 5}]}"
+    policy = (
+        "{positive_class: 1, threshold: 0.5, rules: [{require: fp <= 0, per: g, "
+        "skip_groups_under: 5}]}"
+    )
     lines = ["label,score,g", *["0,1,g00"] * 20, *["1,1,g01", "0,0,g01"] * 10]
     lines += [f"0,0,s{number:02}" for number in range(20)]
     text = run("check", write("p.yaml", policy), write("d.csv", "\n".join(lines))).out

@@ -17,7 +17,15 @@ def files(write):
     return write("p.yaml", policy("recall >= 0.6")), write("d.csv", DATA)
 
 
-HOSTILE = ["::error::x", "a\n::error::x", "a\r::error::x", "##[error]x", "##vso[task.complete]", "\x1b[2Jx", "\x9b2Jx"]
+HOSTILE = [
+    "::error::x",
+    "a\n::error::x",
+    "a\r::error::x",
+    "##[error]x",
+    "##vso[task.complete]",
+    "\x1b[2Jx",
+    "\x9b2Jx",
+]
 HOSTILE += ["a\u202eb", "[red]x[/red]", "word " * 13 + "::error::x " * 9]
 
 
@@ -33,8 +41,13 @@ def test_hostile_names_stay_text(run, write, name):
     case = {"name": name, "given": {"tp": 1, "fp": 0, "fn": 0, "tn": 1}, "expect": "fail"}
     document = {"name": name, "description": name, "positive_class": name, "threshold": 0.5}
     write("p.yaml", json.dumps(document | {"rules": [rule], "waivers": [waiver], "tests": [case]}))
-    write("d.json", json.dumps([{name: name, "label": label, "score": 0.1} for label in (name, "no")]))
-    text, record = run("check", "p.yaml", "d.json"), run("check", "p.yaml", "d.json", "--format", "json")
+    write(
+        "d.json", json.dumps([{name: name, "label": label, "score": 0.1} for label in (name, "no")])
+    )
+    text, record = (
+        run("check", "p.yaml", "d.json"),
+        run("check", "p.yaml", "d.json", "--format", "json"),
+    )
     assert (text.code, record.code) == (1, 1)
     assert record.json["rules"][0]["groups"][0]["group"] == {name.strip(): name.strip()}
     edited = record.json | {name: name}
@@ -46,10 +59,17 @@ def test_hostile_names_stay_text(run, write, name):
 
 @pytest.mark.parametrize("name", HOSTILE)
 def test_hostile_names_stay_text_in_errors(run, files, write, name):
-    write("labels.json", json.dumps([{"label": label, "score": 0.1} for label in ("yes", "no", name)]))
+    write(
+        "labels.json", json.dumps([{"label": label, "score": 0.1} for label in ("yes", "no", name)])
+    )
     write("scores.json", json.dumps([{"label": "yes", "score": name}]))
     write("key.yaml", json.dumps({name: 1}, ensure_ascii=False))
-    for words in (["p.yaml", "labels.json"], ["p.yaml", "scores.json"], ["key.yaml", "d.csv"], [name, "d.csv"]):
+    for words in (
+        ["p.yaml", "labels.json"],
+        ["p.yaml", "scores.json"],
+        ["key.yaml", "d.csv"],
+        [name, "d.csv"],
+    ):
         done = run("check", *words, "--report", "r.json")
         assert done.code == 2
         assert_inert(done.err + Path("r.json").read_text())
@@ -58,4 +78,9 @@ def test_hostile_names_stay_text_in_errors(run, files, write, name):
 
 def test_square_brackets_are_not_taken_for_markup(run, write):
     write("d.csv", counted_rows(("[female]", "yes", 0.9, 1), ("[female]", "no", 0.1, 1)))
-    assert "[female]" in run("check", write("p.yaml", policy({"require": "recall >= 1", "per": "site"})), "d.csv").out
+    assert (
+        "[female]"
+        in run(
+            "check", write("p.yaml", policy({"require": "recall >= 1", "per": "site"})), "d.csv"
+        ).out
+    )

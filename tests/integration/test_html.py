@@ -16,7 +16,10 @@ EXAMPLES = {
     "cancer": (ROOT / "policies/cancer-screening.yaml", ROOT / "fixtures/breast-cancer.csv"),
     "fraud": (ROOT / "policies/card-fraud.yaml", ROOT / "fixtures/card-fraud.csv"),
     "hiring": (ROOT / "policies/hiring-audit.yaml", ROOT / "fixtures/hiring-audit.csv"),
-    "diagnostic": (ROOT / "policies/diagnostic-validation.yaml", ROOT / "fixtures/diagnostic-validation.csv"),
+    "diagnostic": (
+        ROOT / "policies/diagnostic-validation.yaml",
+        ROOT / "fixtures/diagnostic-validation.csv",
+    ),
 }
 CELLS = ("tp", "fp", "fn", "tn")
 HOSTILE = [
@@ -28,7 +31,12 @@ HOSTILE = [
     "'+datum.x+'\\",
 ]
 # Chromium otherwise calls its maker's servers at every start.
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+]
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +58,9 @@ def visit(browser):
     def open_file(path, **options):
         page = browser.new_page(offline=True, **options)
         pages.append(page)
-        page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
+        page.on(
+            "request", lambda request: request.url == path.as_uri() or trouble.append(request.url)
+        )
         page.on("console", lambda message: trouble.append(message.text))
         page.on("pageerror", trouble.append)
         page.goto(path.as_uri())
@@ -90,11 +100,17 @@ def words_in(locator):
 
 
 def matrix(page, section):
-    return {cell: int(page.inner_text(f"#{section} [data-text={cell}]").replace(",", "")) for cell in CELLS}
+    return {
+        cell: int(page.inner_text(f"#{section} [data-text={cell}]").replace(",", ""))
+        for cell in CELLS
+    }
 
 
 def table(page, selector):
-    return [row.locator("th, td").all_inner_texts() for row in page.locator(f"{selector} tbody tr").all()]
+    return [
+        row.locator("th, td").all_inner_texts()
+        for row in page.locator(f"{selector} tbody tr").all()
+    ]
 
 
 @pytest.mark.parametrize(
@@ -129,7 +145,11 @@ def test_readable_without_javascript(visit, report):
 
 @pytest.mark.parametrize("example", ["cancer", "fraud", "lower is positive"])
 def test_the_slider_gives_what_sweep_gives(visit, report, run, files, example):
-    policy = {"higher_score_means": "negative", "threshold": 3, "rules": ["recall >= 0.6", "fp <= 1"]}
+    policy = {
+        "higher_score_means": "negative",
+        "threshold": 3,
+        "rules": ["recall >= 0.6", "fp <= 1"],
+    }
     rows = zip(["yes", "yes", "no", "yes", "no", "no"], range(1, 7), strict=True)
     paths = EXAMPLES.get(example) or files(policy, "label score", rows)
     page = visit(report(*paths))
@@ -143,8 +163,14 @@ def test_the_slider_gives_what_sweep_gives(visit, report, run, files, example):
         if (flags := page.inner_text("[data-text=threshold]")) != "nothing":
             cost = page.locator("[data-text=cost]").all_inner_texts()
             holds = page.inner_text("#holds") == "the rules hold"
-            assert holds == (set(page.locator("#explore li:visible .status").all_inner_texts()) == {"pass"})
-            shown[float(flags.split()[-1])] = matrix(page, "explore"), holds, [float(c.replace(",", "")) for c in cost]
+            assert holds == (
+                set(page.locator("#explore li:visible .status").all_inner_texts()) == {"pass"}
+            )
+            shown[float(flags.split()[-1])] = (
+                matrix(page, "explore"),
+                holds,
+                [float(c.replace(",", "")) for c in cost],
+            )
     assert len(shown) >= 5
     assert list(shown) == sorted(shown)
     swept = run("sweep", *map(str, paths), "--at", ",".join(map(repr, shown)), "--format", "json")
@@ -165,7 +191,9 @@ def test_hostile_names_stay_text(visit, report, files):
         "description": evil,
         "positive_class": HOSTILE[1],
         "threshold": 0.5,
-        "rules": [{"id": evil, "require": "recall >= 0.5", "per": "<i>site</i>", "rationale": evil}],
+        "rules": [
+            {"id": evil, "require": "recall >= 0.5", "per": "<i>site</i>", "rationale": evil}
+        ],
         "waivers": [{"rule": evil, "until": "2999-01-01", "owner": evil, "reason": evil}],
     }
     names = [*HOSTILE, "a\u202eb\x1b"]
@@ -182,12 +210,22 @@ def test_hostile_names_stay_text(visit, report, files):
 
 
 def test_groups_show_counts_rates_and_ratios(visit, report, files):
-    policy = {"threshold": 1, "rules": [{"require": "ratio(flag_rate) >= 0.8", "per": "sex", "skip_missing": True}]}
-    rows = [(int(n < hired), sex) for sex, hired, size in (("f", 3, 10), ("m", 8, 16), ("", 1, 4)) for n in range(size)]
+    policy = {
+        "threshold": 1,
+        "rules": [{"require": "ratio(flag_rate) >= 0.8", "per": "sex", "skip_missing": True}],
+    }
+    rows = [
+        (int(n < hired), sex)
+        for sex, hired, size in (("f", 3, 10), ("m", 8, 16), ("", 1, 4))
+        for n in range(size)
+    ]
     page = visit(report(*files(policy, "score sex", rows), code=1))
     assert page.inner_text("#verdict") == "FAIL"
     listed = table(page, "#groups")
-    assert [row[:5] for row in listed[:2]] == [["f", "10", "3 of 10", "0.3", "0.6"], ["m", "16", "8 of 16", "0.5", "1"]]
+    assert [row[:5] for row in listed[:2]] == [
+        ["f", "10", "3 of 10", "0.3", "0.6"],
+        ["m", "16", "8 of 16", "0.5", "1"],
+    ]
     assert [*listed[2][:4], listed[2][-1]] == ["(missing)", "4", "1 of 4", "0.25", "skipped"]
     assert page.locator("#outcomes").count() == 0
 
@@ -202,7 +240,9 @@ def test_many_groups_are_cut_to_the_worst(visit, report, files):
     assert "(1 fail, 4,999 pass) are listed; 4,800 left out" in words_in(page.locator("#groups"))
 
 
-def test_predicted_labels_have_no_curves_and_a_near_miss_does_not_look_like_a_pass(visit, report, files):
+def test_predicted_labels_have_no_curves_and_a_near_miss_does_not_look_like_a_pass(
+    visit, report, files
+):
     policy = {"columns": {"prediction": "said", "count": "n"}, "rules": ["recall >= 0.99"]}
     rows = [("yes", "yes", 98_999), ("yes", "no", 1001), ("no", "no", 5)]
     page = visit(report(*files(policy, "label said n", rows), code=1))
@@ -215,8 +255,18 @@ def test_predicted_labels_have_no_curves_and_a_near_miss_does_not_look_like_a_pa
     ("policy", "rows", "charts", "said"),
     [
         ({"rules": ["auc >= 0.9"]}, [("yes", 3), ("no", -2)], 4, "Area under the curve: 1."),
-        ({"threshold": 0.5, "rules": ["recall >= 1"]}, [("yes", 0.7), ("yes", 0.7)], 3, "score ≥ 0.5"),
-        ({"threshold": 0, "rules": ["recall >= 1"]}, [("yes", 1e300), ("no", -1e300)], 4, "score ≥ 0"),
+        (
+            {"threshold": 0.5, "rules": ["recall >= 1"]},
+            [("yes", 0.7), ("yes", 0.7)],
+            3,
+            "score ≥ 0.5",
+        ),
+        (
+            {"threshold": 0, "rules": ["recall >= 1"]},
+            [("yes", 1e300), ("no", -1e300)],
+            4,
+            "score ≥ 0",
+        ),
         (
             {"costs": {"false_negative": 1, "false_positive": 9}, "rules": ["recall >= 1"]},
             [("yes", 0.1), ("no", 0.9)],
@@ -236,14 +286,25 @@ def test_odd_results_are_drawn(visit, run, files, tmp_path, policy, rows, charts
 
 
 def test_waivers_options_and_provenance(visit, report, files, run):
-    waiver = {"rule": "catch", "until": "2030-03-31", "owner": "ml-platform", "reason": "A new scanner is due."}
+    waiver = {
+        "rule": "catch",
+        "until": "2030-03-31",
+        "owner": "ml-platform",
+        "reason": "A new scanner is due.",
+    }
     policy = {"rules": [{"id": "catch", "require": "recall >= 0.9"}], "waivers": [waiver]}
     paths = files(policy, "label score", [("yes", 0.9), ("yes", 0.2), ("no", 0.1)])
     options = ["--threshold", "0.5", "--as-of", "2030-01-01"]
     page = visit(report(*paths, *options))
     header = words_in(page.locator("header"))
-    assert all(text in header for text in ("with waivers", "--threshold 0.5", "2030-01-01 given with --as-of"))
-    assert words_in(page.locator("#waivers tbody")) == "used catch A new scanner is due. ml-platform 2030-03-31"
+    assert all(
+        text in header
+        for text in ("with waivers", "--threshold 0.5", "2030-01-01 given with --as-of")
+    )
+    assert (
+        words_in(page.locator("#waivers tbody"))
+        == "used catch A new scanner is due. ml-platform 2030-03-31"
+    )
     record = json.loads(run("check", *map(str, paths), *options, "--format", "json").out)
     assert f"SHA-256 {record['inputs'][0]['sha256']}" in words_in(page.locator("#provenance"))
 
@@ -252,7 +313,11 @@ def test_print_keeps_the_evidence_and_drops_the_slider(visit, report):
     page = visit(report(*EXAMPLES["fraud"]))
     assert "baseline" in page.inner_text("#chart-roc figcaption")
     page.emulate_media(media="print")
-    hidden = [section.get_attribute("id") for section in page.locator("section").all() if section.is_hidden()]
+    hidden = [
+        section.get_attribute("id")
+        for section in page.locator("section").all()
+        if section.is_hidden()
+    ]
     assert hidden == ["explore"]
 
 

@@ -1,6 +1,7 @@
 """The project as others get it: a wheel, a git URL, the GitHub action and the pre-commit hooks.
 
-Each is really built and installed, so pip fetches the build backend. Dependencies are borrowed from this environment.
+Each is really built and installed, so pip fetches the build backend. Dependencies are borrowed from
+this environment.
 """
 
 import json
@@ -20,7 +21,9 @@ POLICY, DATA = "policies/cancer-screening.yaml", "fixtures/breast-cancer.csv"
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 STEPS = {step["id"]: step for step in ACTION["runs"]["steps"]}
 
-pytestmark = pytest.mark.skipif(os.name != "posix" or not shutil.which("git"), reason="needs git and a POSIX shell")
+pytestmark = pytest.mark.skipif(
+    os.name != "posix" or not shutil.which("git"), reason="needs git and a POSIX shell"
+)
 
 
 def call(*command, cwd, env=None, code=0):
@@ -32,7 +35,18 @@ def call(*command, cwd, env=None, code=0):
 def commit_all(folder, env):
     call("git", "init", "-q", cwd=folder, env=env)
     call("git", "add", ".", cwd=folder, env=env)
-    call("git", "-c", "user.name=test", "-c", "user.email=test@invalid", "commit", "-qm", "all", cwd=folder, env=env)
+    call(
+        "git",
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@invalid",
+        "commit",
+        "-qm",
+        "all",
+        cwd=folder,
+        env=env,
+    )
     return call("git", "rev-parse", "HEAD", cwd=folder, env=env).stdout.strip()
 
 
@@ -65,7 +79,9 @@ def env():
 def source(tmp_path_factory, env):
     """A git repository of the work tree as it stands, committed or not."""
     folder = tmp_path_factory.mktemp("source")
-    shutil.copytree(ROOT / "evalpolicy", folder / "evalpolicy", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        ROOT / "evalpolicy", folder / "evalpolicy", ignore=shutil.ignore_patterns("__pycache__")
+    )
     for name in ("pyproject.toml", "README.md", ".gitignore", ".pre-commit-hooks.yaml"):
         shutil.copy(ROOT / name, folder)
     commit_all(folder, env)
@@ -85,22 +101,49 @@ def assert_installs_and_runs(requirement, project, env, borrowed):
     venv = project.parent / "venv"
     call(sys.executable, "-m", "venv", "--without-pip", venv, cwd=project)
     lend(borrowed, venv)
-    call(sys.executable, "-m", "pip", "--python", venv, "install", requirement, cwd=project, env=env)
-    where = call(venv / "bin/python", "-c", "import evalpolicy; print(evalpolicy.__file__)", cwd=project, env=env)
+    call(
+        sys.executable, "-m", "pip", "--python", venv, "install", requirement, cwd=project, env=env
+    )
+    where = call(
+        venv / "bin/python",
+        "-c",
+        "import evalpolicy; print(evalpolicy.__file__)",
+        cwd=project,
+        env=env,
+    )
     package = Path(where.stdout.strip()).parent
     assert package.is_relative_to(venv)
     assert files_in(package) == files_in(ROOT / "evalpolicy")
-    done = call(venv / "bin/evalpolicy", "check", POLICY, DATA, "--format", "json", cwd=project, env=env)
+    done = call(
+        venv / "bin/evalpolicy", "check", POLICY, DATA, "--format", "json", cwd=project, env=env
+    )
     record = json.loads(done.stdout)
-    assert (record["verdict"], record["threshold"]["value"], record["metrics"]["cost"]) == ("pass", 0.09, 14)
+    assert (record["verdict"], record["threshold"]["value"], record["metrics"]["cost"]) == (
+        "pass",
+        0.09,
+        14,
+    )
 
 
 def files_in(package):
-    return {path.relative_to(package) for path in package.rglob("*") if "__pycache__" not in path.parts}
+    return {
+        path.relative_to(package) for path in package.rglob("*") if "__pycache__" not in path.parts
+    }
 
 
 def test_a_built_wheel_runs_the_main_job(source, project, env, borrowed, tmp_path):
-    call(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, source, cwd=project, env=env)
+    call(
+        sys.executable,
+        "-m",
+        "pip",
+        "wheel",
+        "--no-deps",
+        "--wheel-dir",
+        tmp_path,
+        source,
+        cwd=project,
+        env=env,
+    )
     (wheel,) = tmp_path.glob("*.whl")
     assert_installs_and_runs(wheel, project, env, borrowed)
 
@@ -115,7 +158,9 @@ def test_pre_commit_runs_both_hooks(source, project, env, borrowed, tmp_path):
     config = recipe.replace("REPOSITORY_URL", str(source)).replace("COMMIT", revision)
     (project / ".pre-commit-config.yaml").write_text(config)
     (project / "policies/parent.yaml").write_text("rules: [recall >= 0.9]\n")
-    (project / "policies/no-cases.yaml").write_text("extends: parent.yaml\npositive_class: x\nthreshold: 0.5\n")
+    (project / "policies/no-cases.yaml").write_text(
+        "extends: parent.yaml\npositive_class: x\nthreshold: 0.5\n"
+    )
     commit_all(project, env)
 
     # pre-commit makes its own virtual environment.
@@ -127,7 +172,9 @@ def test_pre_commit_runs_both_hooks(source, project, env, borrowed, tmp_path):
         return dict(re.findall(r"^evalpolicy (\w+)\.+(\w+)$", out, re.MULTILINE))
 
     assert hooks(0) == {"lint": "Passed", "test": "Passed"}
-    (project / POLICY).write_text((ROOT / POLICY).read_text().replace("precision >= 0.70", "recall <= 0.5"))
+    (project / POLICY).write_text(
+        (ROOT / POLICY).read_text().replace("precision >= 0.70", "recall <= 0.5")
+    )
     assert hooks(1) == {"lint": "Failed", "test": "Failed"}
 
 
@@ -143,7 +190,10 @@ def run_step(name, inputs, cwd, env, code=0, python=sys.executable):
 
 @pytest.fixture(scope="module")
 def runner(tmp_path_factory, source, env, borrowed):
-    """The variables of a job in which the action's first steps have run. The job has its own Python settings."""
+    """The variables of a job in which the action's first steps have run.
+
+    The job has its own Python settings.
+    """
     temp = tmp_path_factory.mktemp("runner")
     lend(borrowed, temp / "evalpolicy")
     workspace = tmp_path_factory.mktemp("workspace")
@@ -169,7 +219,9 @@ def action(runner, project, tmp_path):
         output.touch()
         summary.touch()
         files = {"GITHUB_OUTPUT": str(output), "GITHUB_STEP_SUMMARY": str(summary)}
-        done = run_step("check", {"policy": POLICY, "data": DATA} | inputs, project, runner | files, code)
+        done = run_step(
+            "check", {"policy": POLICY, "data": DATA} | inputs, project, runner | files, code
+        )
         return output.read_text(), summary.read_text(), done.stderr
 
     return run
@@ -190,7 +242,9 @@ def test_the_action_fails_and_annotates_the_rule(action):
     assert f"::error file={POLICY},line=8," in log
 
 
-@pytest.mark.parametrize("inputs", [{"data": "--help"}, {"policy": "--help"}, {"data": "$(touch ran); touch ran"}])
+@pytest.mark.parametrize(
+    "inputs", [{"data": "--help"}, {"policy": "--help"}, {"data": "$(touch ran); touch ran"}]
+)
 def test_the_action_takes_its_inputs_as_paths(action, project, inputs):
     output, summary, _ = action(2, **inputs)
     assert output == "verdict=error\n"

@@ -7,7 +7,12 @@ import evalpolicy
 from evalpolicy import DataError
 from evalpolicy.limits import Limits
 
-POLICY = {"positive_class": "1", "columns": {"id": "id"}, "threshold": 0.5, "rules": ["recall >= 0.5"]}
+POLICY = {
+    "positive_class": "1",
+    "columns": {"id": "id"},
+    "threshold": 0.5,
+    "rules": ["recall >= 0.5"],
+}
 VERSUS = {"rules": ["recall >= baseline"]}
 SCORES = "id,score\n007,0.9\n7,0.8\nc,0.2\nd,0.1\ne,0.3\n"
 LABELS = "id,label,site\ne,0,x\nd,0,y\n c ,1,x\n7,0,y\n007,1,x\n"
@@ -19,7 +24,10 @@ def check(request, write):
     limits = Limits(join_bytes=request.param)
 
     def checked(data, keys=None, **sides):
-        files = {name: write(f"{name}.csv", text) if isinstance(text, str) else text for name, text in sides.items()}
+        files = {
+            name: write(f"{name}.csv", text) if isinstance(text, str) else text
+            for name, text in sides.items()
+        }
         data = write("data.csv", data) if isinstance(data, str) else data
         return evalpolicy.check(POLICY | (keys or {}), data, limits=limits, **files).to_dict()
 
@@ -28,13 +36,23 @@ def check(request, write):
 
 def test_labels_and_their_other_columns_are_joined_on_trimmed_text(check):
     assert check(SCORES, labels=LABELS)["counts"] == {"tp": 1, "fp": 1, "fn": 1, "tn": 2}
-    assert check(SCORES, {"where": {"site": "x"}}, labels=LABELS)["counts"] == {"tp": 1, "fp": 0, "fn": 1, "tn": 1}
+    assert check(SCORES, {"where": {"site": "x"}}, labels=LABELS)["counts"] == {
+        "tp": 1,
+        "fp": 0,
+        "fn": 1,
+        "tn": 1,
+    }
 
 
 def test_typed_ids_meet_text_ids(check):
     for ids in ([2, 1], [2.0, 1.0]):
         labels = pl.DataFrame({"id": ids, "label": [False, True]})
-        assert check("id,score\n1,0.9\n2,0.1\n", labels=labels)["counts"] == {"tp": 1, "fp": 0, "fn": 0, "tn": 1}
+        assert check("id,score\n1,0.9\n2,0.1\n", labels=labels)["counts"] == {
+            "tp": 1,
+            "fp": 0,
+            "fn": 0,
+            "tn": 1,
+        }
 
 
 def test_a_prediction_that_the_labels_lack_is_unlabelled(check):
@@ -65,7 +83,10 @@ def test_label_files_that_are_refused(check, data, labels, words):
 
 def test_a_column_must_be_in_every_part_or_in_the_labels(check, write):
     keys, labels = {"where": {"site": "x"}}, "id,label\na,1\nb,0\nc,1\n"
-    parts = [write("a.csv", "id,score,site\na,0.9,x\nb,0.1,x\n"), write("b.csv", "id,score\nc,0.1\n")]
+    parts = [
+        write("a.csv", "id,score,site\na,0.9,x\nb,0.1,x\n"),
+        write("b.csv", "id,score\nc,0.1\n"),
+    ]
     with pytest.raises(DataError, match=r"only some .* 'site'"):
         check(parts, keys, labels=labels)
     with pytest.raises(DataError, match="no column 'site'"):
@@ -76,14 +97,24 @@ def test_labels_also_serve_the_tuning_file(check):
     keys = {"threshold": {"maximize": "f1"}}
     tuning, labels = "id,score\nt,0.25\nu,0.15\n", LABELS + "t,1,x\nu,0,x\n"
     result = check(SCORES, keys, labels=labels, tune_on=tuning)
-    assert (result["threshold"]["value"], result["counts"]) == (0.2, {"tp": 2, "fp": 2, "fn": 0, "tn": 1})
+    assert (result["threshold"]["value"], result["counts"]) == (
+        0.2,
+        {"tp": 2, "fp": 2, "fn": 0, "tn": 1},
+    )
     with pytest.raises(DataError, match="no prediction: line 9"):
         check(SCORES, keys, labels=labels + "v,1,x\n", tune_on=tuning)
 
 
 def test_a_baseline_is_matched_by_id_or_else_by_position(check):
-    assert check(BOTH, VERSUS, baseline="id,score\nc,0.1\nb,0.2\na,0.9\n")["rules"][0]["limit"] == 0.5
-    assert check(BOTH, VERSUS | {"columns": {}}, baseline="score\n0.2\n0.9\n0.1\n")["rules"][0]["limit"] == 0.5
+    assert (
+        check(BOTH, VERSUS, baseline="id,score\nc,0.1\nb,0.2\na,0.9\n")["rules"][0]["limit"] == 0.5
+    )
+    assert (
+        check(BOTH, VERSUS | {"columns": {}}, baseline="score\n0.2\n0.9\n0.1\n")["rules"][0][
+            "limit"
+        ]
+        == 0.5
+    )
     both = check(SCORES, VERSUS, labels=LABELS, baseline=SCORES.replace("c,0.2", "c,0.7"))
     assert (both["verdict"], both["rules"][0]["limit"]) == ("fail", 1)
 

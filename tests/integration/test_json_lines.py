@@ -37,11 +37,19 @@ def test_json_lines_that_start_with_a_comment_are_not_taken_for_csv(write):
 
 def test_a_key_that_no_record_has_is_an_error_at_any_size(write):
     policy = FIXED | {"rules": [{"require": "recall >= 0.5", "per": "contry"}]}
-    text = '{"label": 1, "score": 0.9, "country": "DE"}\n{"label": 0, "score": 0.1, "country": "DE"}\n' * 50
+    text = (
+        '{"label": 1, "score": 0.9, "country": "DE"}\n{"label": 0, "score": 0.1, "country": "DE"}\n'
+        * 50
+    )
     with pytest.raises(DataError, match=r"(?s)no column 'contry'.*Did you mean 'country'"):
         check_in_small_batches(policy, write("d.jsonl", text))
-    late = check_in_small_batches(policy, write("d.jsonl", text + '{"label": 1, "score": 0.9, "contry": "FR"}\n'))
-    assert [(group.name, group.rows) for group in late.rules[0].groups] == [("FR", 1), ("(missing)", 100)]
+    late = check_in_small_batches(
+        policy, write("d.jsonl", text + '{"label": 1, "score": 0.9, "contry": "FR"}\n')
+    )
+    assert [(group.name, group.rows) for group in late.rules[0].groups] == [
+        ("FR", 1),
+        ("(missing)", 100),
+    ]
 
 
 @pytest.mark.parametrize("end", ["\n", "\n\n"], ids=["read by Polars", "read by record"])
@@ -51,7 +59,11 @@ def test_both_ways_to_read_json_lines_agree(write, end):
     literal = write("a.jsonl", first + '{"label": 1, "o": {"p": 0.9}, "o.p": 0.1}' + end)
     assert evalpolicy.check(policy, literal).counts.fn == 1
     with pytest.raises(DataError, match="two columns"):
-        evalpolicy.check(policy, write("b.jsonl", first + '{"label": 1, "o": {"p": 0.9}, "LABEL": 0}' + end))
+        evalpolicy.check(
+            policy, write("b.jsonl", first + '{"label": 1, "o": {"p": 0.9}, "LABEL": 0}' + end)
+        )
     row = '{"id": 1e16, "label": 1, "score": 0.9}'
     with pytest.raises(DataError, match="repeated id"):
-        evalpolicy.check(RECALL | {"columns": {"id": "id"}}, [write("c.jsonl", row), write("d.jsonl", row + end)])
+        evalpolicy.check(
+            RECALL | {"columns": {"id": "id"}}, [write("c.jsonl", row), write("d.jsonl", row + end)]
+        )

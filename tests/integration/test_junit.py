@@ -29,11 +29,22 @@ def test_junit_has_a_case_a_rule_and_fails_only_what_blocks(run):
         "excused": [Skipped],
         "show f1": [],
     }
-    assert (suite.name, suite.tests, suite.failures, suite.errors, suite.skipped) == ("demo", 6, 2, 0, 2)
+    assert (suite.name, suite.tests, suite.failures, suite.errors, suite.skipped) == (
+        "demo",
+        6,
+        2,
+        0,
+        2,
+    )
     (failure,) = by_name["sites"].result
     assert failure.message.startswith("fail: ")
     assert failure.text.startswith(failure.message)
-    for part in ("policy.yaml:7:", "fail: Lyon: 0.9899 on 99 rows", "Every site counts.", "--as-of 2029-12-31"):
+    for part in (
+        "policy.yaml:7:",
+        "fail: Lyon: 0.9899 on 99 rows",
+        "Every site counts.",
+        "--as-of 2029-12-31",
+    ):
         assert part in failure.text
     assert by_name["sure"].result[0].type == "inconclusive"
 

@@ -44,7 +44,9 @@ def test_a_child_can_contradict_an_incomplete_parent(lint):
 
 def test_a_waiver_can_let_a_constant_model_through(run, write):
     rules = "positive_class: y\nthreshold: 0.5\nrules: [{id: r, require: f1 >= 0.9}]\n"
-    path = write("p.yaml", rules + "waivers: [{rule: r, until: 2030-01-01, owner: team, reason: New data.}]")
+    path = write(
+        "p.yaml", rules + "waivers: [{rule: r, until: 2030-01-01, owner: team, reason: New data.}]"
+    )
     assert "a model that flags" in run("lint", path, "--as-of", "2029-01-01").out
     assert "a model that flags" not in run("lint", path, "--as-of", "2031-01-01").out
     data = write("d.csv", "label,score\ny,0.9\nn,0.9\n")
@@ -54,10 +56,18 @@ def test_a_waiver_can_let_a_constant_model_through(run, write):
 def test_a_model_that_flags_nothing_has_no_more_false_alarms_than_any_baseline(lint, run, write):
     settings = FIXED + "columns: {baseline_score: old}\n"
     said = lint(p=settings + "rules: [fp <= baseline]").out
-    assert "warning: a model that flags nothing meets the stated rules, and only beats-chance stops it" in said
+    assert (
+        "warning: a model that flags nothing meets the stated rules, and only beats-chance stops it"
+        in said
+    )
     # The check agrees, even against a baseline with no false alarm at all.
-    rules = run("check", "p.yaml", write("d.csv", "label,score,old\n1,0,1\n0,0,0\n"), "--format", "json").json["rules"]
-    assert {rule["id"]: rule["status"] for rule in rules} == {"fp <= baseline": "pass", "beats-chance": "fail"}
+    rules = run(
+        "check", "p.yaml", write("d.csv", "label,score,old\n1,0,1\n0,0,0\n"), "--format", "json"
+    ).json["rules"]
+    assert {rule["id"]: rule["status"] for rule in rules} == {
+        "fp <= baseline": "pass",
+        "beats-chance": "fail",
+    }
 
 
 @pytest.mark.parametrize("rule", ["fp < baseline", "fp <= baseline - 1"])

@@ -20,7 +20,11 @@ UNSURE = "label;score;amount\n1;0;5.000\n0;0;1\n"
 
 @pytest.mark.parametrize(
     ("other", "cost"),
-    [("label;score;amount\n1;0,9;1\n", 5000), ("label;score;amount\n1;0.9;1\n", 5), ("label,score,amount\n1,1,1\n", 5)],
+    [
+        ("label;score;amount\n1;0,9;1\n", 5000),
+        ("label;score;amount\n1;0.9;1\n", 5),
+        ("label,score,amount\n1,1,1\n", 5),
+    ],
 )
 def test_a_file_with_no_evidence_takes_that_of_the_others(write, other, cost):
     assert cost_of(write, UNSURE, other) == cost_of(write, other, UNSURE) == cost
@@ -28,7 +32,10 @@ def test_a_file_with_no_evidence_takes_that_of_the_others(write, other, cost):
 
 @pytest.mark.parametrize(
     "others",
-    [["label;score;amount\n1;0,9;1\n", "label;score;amount\n1;0.9;1\n"], ["label,score,amount\n1,0.9,1\n"]],
+    [
+        ["label;score;amount\n1;0,9;1\n", "label;score;amount\n1;0.9;1\n"],
+        ["label,score,amount\n1,0.9,1\n"],
+    ],
     ids=["they disagree", "another separator"],
 )
 def test_an_ambiguous_number_is_otherwise_refused(write, others):
@@ -50,12 +57,20 @@ def test_the_tuning_rows_show_the_format_too(write):
 def test_evidence_counts_however_far_away(write, far):
     padding = "1;1;20\n" * 500
     assert cost_of(write, UNSURE + padding + far, limits=SMALL_BATCHES) // 1000 == 5
-    assert cost_of(write, UNSURE.replace("\n", f"\n{far}{padding}", 1), limits=SMALL_BATCHES) // 1000 == 5
+    assert (
+        cost_of(write, UNSURE.replace("\n", f"\n{far}{padding}", 1), limits=SMALL_BATCHES) // 1000
+        == 5
+    )
 
 
 def test_a_stored_number_is_never_read_as_thousands(write):
-    records = [{"label": 1, "score": "0,1", "amount": 1.234}, {"label": 0, "score": "0,2", "amount": "2,5"}]
-    assert evalpolicy.check(BY_AMOUNT, write("d.json", json.dumps(records))).metrics["cost"] == 1.234
+    records = [
+        {"label": 1, "score": "0,1", "amount": 1.234},
+        {"label": 0, "score": "0,2", "amount": "2,5"},
+    ]
+    assert (
+        evalpolicy.check(BY_AMOUNT, write("d.json", json.dumps(records))).metrics["cost"] == 1.234
+    )
 
 
 def test_percent_signs_and_whole_counts_are_looked_for_in_every_part(write):

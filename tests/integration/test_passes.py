@@ -21,10 +21,16 @@ SCOPES = {
 # Every rule is met, since one that is not sets off a search for a better threshold.
 POLICIES = {
     "fixed": ({"threshold": 0.5}, {"require": "recall >= 0.1"}),
-    "searched": ({"threshold": {"maximize": "f1", "among": "passing"}}, {"require": "recall >= 0.1"}),
+    "searched": (
+        {"threshold": {"maximize": "f1", "among": "passing"}},
+        {"require": "recall >= 0.1"},
+    ),
     "ranking": ({}, {"require": "roc_auc >= 0.1"}),
     "probability": ({}, {"require": "brier <= 0.9"}),
-    "baseline": ({"threshold": 0.5, "columns": {"baseline_score": "old"}}, {"require": "recall >= baseline - 0.9"}),
+    "baseline": (
+        {"threshold": 0.5, "columns": {"baseline_score": "old"}},
+        {"require": "recall >= baseline - 0.9"},
+    ),
 }
 
 
@@ -34,7 +40,9 @@ def data(tmp_path_factory):
     label = np.arange(ROWS) % 2
     columns = {"label": label, "site": np.arange(ROWS) * MOST_RULES // ROWS}
     columns |= {name: (rng.random(ROWS) * 0.6 + label * 0.4).round(2) for name in ("score", "old")}
-    columns |= {f"c{number}": np.arange(ROWS) // (2 + number % 3) % 2 for number in range(MOST_RULES)}
+    columns |= {
+        f"c{number}": np.arange(ROWS) // (2 + number % 3) % 2 for number in range(MOST_RULES)
+    }
     path = tmp_path_factory.mktemp("passes") / "rows.parquet"
     pl.DataFrame(columns).write_parquet(path)
     return path
@@ -43,7 +51,9 @@ def data(tmp_path_factory):
 def passes_over(data, policy):
     rows_done = []
     limits = Limits(batch_rows=ROWS // 2, kept_bytes=0)
-    assert evalpolicy.check(policy, data, progress=lambda done, total: rows_done.append(done), limits=limits).passed
+    assert evalpolicy.check(
+        policy, data, progress=lambda done, total: rows_done.append(done), limits=limits
+    ).passed
     return rows_done.count(ROWS)
 
 
@@ -51,12 +61,16 @@ def passes_over(data, policy):
     ("scope", "kind"),
     [
         *product(SCOPES, ["fixed", "searched"]),
-        *product(["a listed value", "per a column of its own"], ["ranking", "probability", "baseline"]),
+        *product(
+            ["a listed value", "per a column of its own"], ["ranking", "probability", "baseline"]
+        ),
     ],
 )
 def test_eighty_rules_take_as_many_passes_as_one(data, scope, kind):
     settings, rule = POLICIES[kind]
     rules = [rule | SCOPES[scope](number) for number in range(MOST_RULES)]
     policy = {"positive_class": 1} | settings
-    one, ten, eighty = (passes_over(data, policy | {"rules": rules[:count]}) for count in (1, 10, MOST_RULES))
+    one, ten, eighty = (
+        passes_over(data, policy | {"rules": rules[:count]}) for count in (1, 10, MOST_RULES)
+    )
     assert one == ten == eighty > 0

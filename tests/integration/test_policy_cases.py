@@ -8,7 +8,10 @@ ROWS = "id,site,label,score,note\n1,Lyon,sick,0.9,a\n2,Lyon,well,0.2,b\n3,Köln,
 
 
 def case(expect, tp, fp, fn, tn):
-    return f"tests: [{{name: a case, given: {{tp: {tp}, fp: {fp}, fn: {fn}, tn: {tn}}}, expect: {expect}}}]\n"
+    return (
+        "tests: "
+        f"[{{name: a case, given: {{tp: {tp}, fp: {fp}, fn: {fn}, tn: {tn}}}, expect: {expect}}}]\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -19,12 +22,24 @@ def case(expect, tp, fp, fn, tn):
         (HEAD + "rules: [fp <= 2, fn <= 3, tp >= 7, tn >= 11]", (7, 2, 3, 11), "pass"),
         (HEAD + "rules: [precision >= 0.5]", (0, 0, 5, 5), "fail"),
         (HEAD + "rules: [precision >= 0.5]", (5, 0, 0, 0), "inconclusive"),
-        (HEAD + "rules: [{require: recall >= 0.99, confidence: 95%}]", (298, 0, 0, 5), "inconclusive"),
+        (
+            HEAD + "rules: [{require: recall >= 0.99, confidence: 95%}]",
+            (298, 0, 0, 5),
+            "inconclusive",
+        ),
         (HEAD + "rules: [{require: recall >= 0.99, confidence: 95%}]", (299, 0, 0, 5), "pass"),
         (HEAD + "prevalence: 1%\nrules: [precision >= 0.5]", (90, 10, 10, 90), "fail"),
-        (HEAD + "costs: {false_negative: 10, false_positive: 1}\nrules: [cost <= 22]", (5, 3, 2, 5), "fail"),
+        (
+            HEAD + "costs: {false_negative: 10, false_positive: 1}\nrules: [cost <= 22]",
+            (5, 3, 2, 5),
+            "fail",
+        ),
         (HEAD + "higher_score_means: negative\nrules: [recall >= 0.9]", (9, 0, 1, 5), "pass"),
-        ("positive_class: sick\nthreshold: {maximize: f1}\nrules: [recall >= 0.9]", (5, 5, 0, 0), "fail"),
+        (
+            "positive_class: sick\nthreshold: {maximize: f1}\nrules: [recall >= 0.9]",
+            (5, 5, 0, 0),
+            "fail",
+        ),
     ],
 )
 def test_four_counts_get_one_verdict(run, write, policy, counts, verdict):
@@ -34,7 +49,9 @@ def test_four_counts_get_one_verdict(run, write, policy, counts, verdict):
 
 
 def test_a_failed_case_says_why(run, write):
-    done = run("test", write("p.yaml", HEAD + "rules: [recall >= 0.9]\n" + case("pass", 8, 0, 2, 10)))
+    done = run(
+        "test", write("p.yaml", HEAD + "rules: [recall >= 0.9]\n" + case("pass", 8, 0, 2, 10))
+    )
     assert "expected pass, got fail" in done.out
     assert "caught 8 of 10 sick" in done.out
     assert done.out.endswith("0 passed, 1 failed\n")
@@ -60,14 +77,23 @@ def test_four_counts_cannot_pass_a_rule_that_they_do_not_decide(run, write, rule
 
 def test_waivers_apply_as_of_the_date(run, write):
     waiver = "waivers: [{rule: r, until: 2030-01-01, owner: us, reason: soon}]\n"
-    write("p.yaml", HEAD + "rules: [{id: r, require: recall >= 0.9}]\n" + waiver + case("pass", 8, 0, 2, 10))
-    assert [run("test", "p.yaml", "--as-of", day).code for day in ("2030-01-01", "2030-01-02")] == [0, 1]
+    write(
+        "p.yaml",
+        HEAD + "rules: [{id: r, require: recall >= 0.9}]\n" + waiver + case("pass", 8, 0, 2, 10),
+    )
+    assert [run("test", "p.yaml", "--as-of", day).code for day in ("2030-01-01", "2030-01-02")] == [
+        0,
+        1,
+    ]
 
 
 def test_a_case_s_data_lies_beside_the_policy_and_is_not_pinned(run, write):
     write("team/cases/good.csv", ROWS)
     dataset = f"dataset: {{columns: [id, label, site], sha256: '{'0' * 64}'}}\n"
-    write("team/p.yaml", PINNED + dataset + "tests: [{name: good, data: cases/good.csv, expect: pass}]")
+    write(
+        "team/p.yaml",
+        PINNED + dataset + "tests: [{name: good, data: cases/good.csv, expect: pass}]",
+    )
     assert run("test", "team/p.yaml").code == 0
 
 
@@ -78,7 +104,12 @@ def test_unreadable_data_is_not_the_failure_that_a_case_expects(run, write):
 
 def test_every_policy_is_tried(run, write):
     write("good.yaml", HEAD + "rules: [recall >= 0.9]\n" + case("pass", 9, 0, 1, 9))
-    done = run("test", write("broken.yaml", "rulez: 1"), write("parent.yaml", "rules: [tp >= 1]"), "good.yaml")
+    done = run(
+        "test",
+        write("broken.yaml", "rulez: 1"),
+        write("parent.yaml", "rules: [tp >= 1]"),
+        "good.yaml",
+    )
     assert done.code == 2
     assert done.out == "parent.yaml: no tests\ngood.yaml\n  pass  a case\n1 passed, 0 failed\n"
 
@@ -97,4 +128,10 @@ def test_every_policy_is_tried(run, write):
 @pytest.mark.parametrize("setting", ["threshold: 0.5", "columns: {prediction: said}"])
 def test_given_counts_are_judged_as_rows_are(run, write, setting, rule, given, verdict):
     test = f"{{name: case, given: {given}, expect: {verdict}}}"
-    assert run("test", write("p.yaml", f"positive_class: 1\n{setting}\nrules: [{rule}]\ntests: [{test}]")).code == 0
+    assert (
+        run(
+            "test",
+            write("p.yaml", f"positive_class: 1\n{setting}\nrules: [{rule}]\ntests: [{test}]"),
+        ).code
+        == 0
+    )

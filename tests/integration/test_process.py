@@ -25,7 +25,9 @@ ROWS = "id,label,score\n1,1,0.9\n2,0,0.1\n"
 
 @pytest.fixture(autouse=True)
 def inputs(write, monkeypatch):
-    write("p.yaml", "{positive_class: 1, columns: {id: id}, threshold: 0.5, rules: [recall >= 0.9]}")
+    write(
+        "p.yaml", "{positive_class: 1, columns: {id: id}, threshold: 0.5, rules: [recall >= 0.9]}"
+    )
     write("d.csv", ROWS)
     write("r.json", '{"format_version": 1, "verdict": "pass"}')
     os.mkdir("scratch")
@@ -38,7 +40,9 @@ def record():
 
 def python(program, *arguments):
     Path("program.py").write_text(program)
-    return subprocess.run([sys.executable, "-B", "program.py", *arguments], capture_output=True, text=True, timeout=90)
+    return subprocess.run(
+        [sys.executable, "-B", "program.py", *arguments], capture_output=True, text=True, timeout=90
+    )
 
 
 def left_on_disk():
@@ -77,9 +81,22 @@ def default_signals():
 @contextmanager
 def paused_check(*prefix):
     """A check that has spooled standard input and spilled its rows, and waits for the file `go`."""
-    command = [*prefix, sys.executable, "-c", PAUSED_CHECK, "check", "p.yaml", "-", "--report", "r.json"]
+    command = [
+        *prefix,
+        sys.executable,
+        "-c",
+        PAUSED_CHECK,
+        "check",
+        "p.yaml",
+        "-",
+        "--report",
+        "r.json",
+    ]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with open("d.csv") as rows, subprocess.Popen(command, stdin=rows, preexec_fn=default_signals, **pipes) as process:
+    with (
+        open("d.csv") as rows,
+        subprocess.Popen(command, stdin=rows, preexec_fn=default_signals, **pipes) as process,
+    ):
         try:
             assert process.stdout.readline() == b"paused\n"
             assert len(left_on_disk()) == 2
@@ -117,7 +134,9 @@ def test_nohup_is_honoured():
     assert (record()["verdict"], left_on_disk()) == ("pass", [])
 
 
-@pytest.mark.parametrize(("name", "verb"), [("SIGHUP", "check"), ("SIGINT", "check"), ("SIGINT", "sweep")])
+@pytest.mark.parametrize(
+    ("name", "verb"), [("SIGHUP", "check"), ("SIGINT", "check"), ("SIGINT", "sweep")]
+)
 def test_a_signal_ends_the_wait_for_standard_input(name, verb):
     command = [*COMMAND, verb, "p.yaml", "-"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, preexec_fn=default_signals) as process:
@@ -185,7 +204,9 @@ CHECKED = "import evalpolicy; evalpolicy.check('p.yaml', 'd.csv')"
 )
 def test_a_child_process_works_or_names_spawn(write, monkeypatch, before, method, outcome):
     # The fork server finds what it preloads on PYTHONPATH.
-    monkeypatch.setenv("PYTHONPATH", os.getcwd(), prepend=os.pathsep if "PYTHONPATH" in os.environ else None)
+    monkeypatch.setenv(
+        "PYTHONPATH", os.getcwd(), prepend=os.pathsep if "PYTHONPATH" in os.environ else None
+    )
     # Its socket lies in the temporary folder, and a socket's path must be short.
     monkeypatch.delenv("TMPDIR")
     write("before.py", before)
@@ -211,7 +232,9 @@ print(os.path.isdir(folder.path))
 
 def redirected(redirection, *command):
     script = f'exec "$@" {redirection}'
-    return subprocess.run(["sh", "-c", script, "sh", *command], capture_output=True, text=True, timeout=60)
+    return subprocess.run(
+        ["sh", "-c", script, "sh", *command], capture_output=True, text=True, timeout=60
+    )
 
 
 @pytest.mark.parametrize(
@@ -239,9 +262,13 @@ def test_closed_standard_input_is_named_where_it_is_the_data(monkeypatch):
 
 def test_a_temporary_folder_too_full_for_standard_input_is_named(write):
     write("large.csv", ROWS * 1000)
-    done = redirected("< large.csv", "sh", "-c", 'ulimit -f 1; exec "$@"', "sh", *COMMAND, "check", "p.yaml", "-")
+    done = redirected(
+        "< large.csv", "sh", "-c", 'ulimit -f 1; exec "$@"', "sh", *COMMAND, "check", "p.yaml", "-"
+    )
     assert (done.returncode, left_on_disk()) == (2, [])
-    assert done.stderr.startswith("error: cannot write a copy of the piped rows to the temporary folder")
+    assert done.stderr.startswith(
+        "error: cannot write a copy of the piped rows to the temporary folder"
+    )
 
 
 def test_no_file_takes_a_closed_descriptor():
@@ -260,13 +287,17 @@ main()
 
 def test_a_missing_temporary_folder_is_named(run, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", "gone")
-    with pytest.raises(evalpolicy.DataError, match=r"(?s)temporary folder gone: No such file.*TMPDIR"):
+    with pytest.raises(
+        evalpolicy.DataError, match=r"(?s)temporary folder gone: No such file.*TMPDIR"
+    ):
         evalpolicy.check("p.yaml", "d.csv", limits=Limits(kept_bytes=0))
     done = run("check", "p.yaml", "d.csv", "--dask", "local")
     assert (done.code, "Dask workers' files to the temporary folder gone" in done.err) == (2, True)
 
 
-@pytest.mark.parametrize(("room", "folder"), [(0, "a temporary folder"), (100, "scratch: File too large")])
+@pytest.mark.parametrize(
+    ("room", "folder"), [(0, "a temporary folder"), (100, "scratch: File too large")]
+)
 def test_a_full_temporary_folder_is_named(room, folder):
     program = f"""
 import resource, evalpolicy

@@ -38,11 +38,17 @@ KINDS_OF_DATA = {
 @pytest.mark.parametrize("kind", KINDS_OF_DATA)
 def test_every_kind_of_data(kind):
     result = evalpolicy.check(CANCER, KINDS_OF_DATA[kind](pl.read_csv(BIOPSIES)))
-    assert (result.verdict, result.threshold.value, result.counts) == ("pass", 0.09, Counts(42, 14, 0, 58))
+    assert (result.verdict, result.threshold.value, result.counts) == (
+        "pass",
+        0.09,
+        Counts(42, 14, 0, 58),
+    )
     assert result.metrics["cost"] == 14
 
 
-@pytest.mark.parametrize("load", [str, evalpolicy.load_policy, lambda path: yaml.safe_load(path.read_text())])
+@pytest.mark.parametrize(
+    "load", [str, evalpolicy.load_policy, lambda path: yaml.safe_load(path.read_text())]
+)
 def test_every_kind_of_policy(load):
     assert evalpolicy.check(load(CANCER), BIOPSIES).threshold.value == 0.09
 
@@ -57,8 +63,14 @@ def test_the_result_is_what_the_command_prints(run, capsys):
 
 
 def test_each_option_that_bears_on_the_result_is_a_keyword(run):
-    options = {name.replace("-", "_") for name in re.findall(r"--([a-z-]+)", run("check", "--help").out)}
-    assert options - set(inspect.signature(evalpolicy.check).parameters) == {"format", "report", "help"}
+    options = {
+        name.replace("-", "_") for name in re.findall(r"--([a-z-]+)", run("check", "--help").out)
+    }
+    assert options - set(inspect.signature(evalpolicy.check).parameters) == {
+        "format",
+        "report",
+        "help",
+    }
 
 
 def test_a_pass_is_true_and_does_not_raise():
@@ -69,7 +81,8 @@ def test_a_pass_is_true_and_does_not_raise():
 
 
 @pytest.mark.parametrize(
-    ("rule", "verdict"), [("recall >= 0.7", "fail"), ({"require": "recall >= 0.6", "confidence": 0.95}, "inconclusive")]
+    ("rule", "verdict"),
+    [("recall >= 0.7", "fail"), ({"require": "recall >= 0.6", "confidence": 0.95}, "inconclusive")],
 )
 def test_anything_else_is_false_and_raises(rule, verdict):
     result = evalpolicy.check(POLICY | {"rules": [rule]}, ROWS)
@@ -93,11 +106,17 @@ def test_labels_and_baseline_in_memory():
 def test_tuning_rows_in_memory():
     policy = POLICY | {"threshold": {"maximize": "f1"}}
     result = evalpolicy.check(policy, ROWS, tune_on={"label": [1, 0], "score": [0.85, 0.75]})
-    assert (result.threshold.value, result.threshold.source, result.counts) == (0.8, "tuned", Counts(1, 0, 2, 3))
+    assert (result.threshold.value, result.threshold.source, result.counts) == (
+        0.8,
+        "tuned",
+        Counts(1, 0, 2, 3),
+    )
 
 
 def test_a_32_bit_threshold_is_its_decimal():
-    result = evalpolicy.check({"positive_class": 1, "rules": ["recall >= 0.6"]}, ROWS, threshold=np.float32(0.4))
+    result = evalpolicy.check(
+        {"positive_class": 1, "rules": ["recall >= 0.6"]}, ROWS, threshold=np.float32(0.4)
+    )
     assert (result.threshold.value, result.counts.tp) == (0.4, 3)
 
 
@@ -107,7 +126,9 @@ def test_a_threshold_must_be_a_number(threshold):
         evalpolicy.check(CANCER, BIOPSIES, threshold=threshold)
 
 
-@pytest.mark.parametrize("policy", [None, 3, "gone.yaml", {}, POLICY | {"rules": []}, POLICY | {"treshold": 1}])
+@pytest.mark.parametrize(
+    "policy", [None, 3, "gone.yaml", {}, POLICY | {"rules": []}, POLICY | {"treshold": 1}]
+)
 def test_a_bad_policy_raises_policy_error(policy):
     with pytest.raises(PolicyError):
         evalpolicy.check(policy, ROWS)
@@ -115,7 +136,16 @@ def test_a_bad_policy_raises_policy_error(policy):
 
 @pytest.mark.parametrize(
     "data",
-    [None, 3, [], {}, "gone.csv", np.zeros((3, 2)), ROWS | {"score": [0.5]}, ROWS | {"score": [float("nan")] * 6}],
+    [
+        None,
+        3,
+        [],
+        {},
+        "gone.csv",
+        np.zeros((3, 2)),
+        ROWS | {"score": [0.5]},
+        ROWS | {"score": [float("nan")] * 6},
+    ],
 )
 def test_bad_data_raises_data_error(data):
     with pytest.raises(DataError):
@@ -163,8 +193,13 @@ def test_every_public_name_exists():
 
 
 def test_a_plain_check_imports_nothing_heavy():
-    script = f"import sys, evalpolicy; evalpolicy.check({str(CANCER)!r}, {str(BIOPSIES)!r}); print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    script = (
+        f"import sys, evalpolicy; evalpolicy.check({str(CANCER)!r}, {str(BIOPSIES)!r}); "
+        "print(*sys.modules)"
+    )
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout.split()
     assert {"vl_convert", "dask", "pandas", "scipy", "typer"} & set(loaded) == set()
 
 
@@ -176,13 +211,16 @@ def test_a_policy_built_by_hand_is_refused():
 def test_score_bins_hold_equally_many_whole_scores():
     data = {"label": [0, 1] * 50, "score": list(range(100))}
     bins = evalpolicy.check({"positive_class": 1, "rules": ["auc > 0"]}, data).curves().scores
-    assert [(b.low, b.high, b.positives + b.negatives) for b in bins] == [(n, n + 5, 5) for n in range(0, 100, 5)]
+    assert [(b.low, b.high, b.positives + b.negatives) for b in bins] == [
+        (n, n + 5, 5) for n in range(0, 100, 5)
+    ]
 
 
 def test_scipy_is_imported_only_for_a_bound():
     code = (
         "import sys, evalpolicy\n"
-        "evalpolicy.check({'positive_class': 1, 'rules': ['auc > 0.5']}, {'label': [0, 1], 'score': [0, 1]})\n"
+        "evalpolicy.check({'positive_class': 1, 'rules': ['auc > 0.5']}, {'label': [0, 1], "
+        "'score': [0, 1]})\n"
         "sys.exit('scipy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -24,7 +24,10 @@ from evalpolicy.report.record import record_schema
 ROOT = Path(__file__).parents[2]
 KEPT = ROOT / "fixtures/record-v1"
 SCHEMA = ROOT / "docs/record.schema.json"
-CHECK = "check policy.yaml predictions.csv --baseline baseline.csv --baseline-threshold 0.5 --report record.json"
+CHECK = (
+    "check policy.yaml predictions.csv --baseline baseline.csv "
+    "--baseline-threshold 0.5 --report record.json"
+)
 SAME_BYTES, SAME_RESULTS = "The bytes of the inputs are the same.", "The results are the same."
 
 
@@ -64,7 +67,9 @@ def test_the_published_schema_is_current():
     jsonschema.Draft202012Validator.check_schema(record_schema())
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "policies").glob("*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "policies").glob("*.yaml")), ids=lambda path: path.stem
+)
 def test_every_example_s_record_fits_the_schema_and_verifies(run, write, path):
     name = "breast-cancer" if path.stem == "cancer-screening" else path.stem
     done = run("check", path, ROOT / "fixtures" / f"{name}.csv", "--format", "json")
@@ -84,11 +89,21 @@ def test_the_schema_rejects(record, change):
 
 def test_what_a_record_holds(record):
     content = Path("predictions.csv").read_bytes()
-    data = {"path": "predictions.csv", "size": len(content), "rows": 15, "sha256": hashlib.sha256(content).hexdigest()}
+    data = {
+        "path": "predictions.csv",
+        "size": len(content),
+        "rows": 15,
+        "sha256": hashlib.sha256(content).hexdigest(),
+    }
     assert record["inputs"][0] == {"role": "data", **data}
     assert [item["role"] for item in record["inputs"]] == ["data", "baseline"]
-    assert record["policy"]["files"] == [{"path": n, "text": Path(n).read_text()} for n in ("policy.yaml", "org.yaml")]
-    assert (record["threshold"]["value"], record["counts"]) == (0.6, {"tp": 6, "fp": 1, "fn": 1, "tn": 7})
+    assert record["policy"]["files"] == [
+        {"path": n, "text": Path(n).read_text()} for n in ("policy.yaml", "org.yaml")
+    ]
+    assert (record["threshold"]["value"], record["counts"]) == (
+        0.6,
+        {"tp": 6, "fp": 1, "fn": 1, "tn": 7},
+    )
     assert [rule["status"] for rule in record["rules"]] == ["waived", "pass", "pass", "fail"]
     assert (record["options"]["as_of"], record["waivers"][0]["state"]) == ("2026-06-01", "used")
     assert record["versions"] == {"evalpolicy": evalpolicy.__version__, "polars": pl.__version__}
@@ -131,24 +146,51 @@ def test_another_number_of_threads(write):
     random = np.random.default_rng(0)
     label, weight = random.random(60_000) < 0.3, random.lognormal(0, 2, 60_000)
     score = (random.random(60_000) + label * 0.5) / 1.5
-    frame = pl.DataFrame({"label": label, "score": score, "w": weight, "g": random.integers(5, size=60_000)})
+    frame = pl.DataFrame(
+        {"label": label, "score": score, "w": weight, "g": random.integers(5, size=60_000)}
+    )
     Path("parts").mkdir()
     for number, part in enumerate(frame.iter_slices(15_000)):
         part.write_parquet(f"parts/{number}.parquet")
     rules = "rules: [brier <= 0.3, {require: recall >= 0.1, per: g}]"
-    write("p.yaml", "positive_class: 1\ncolumns: {weight: w}\ncosts: {false_negative: 3, false_positive: 1}\n" + rules)
+    write(
+        "p.yaml",
+        "positive_class: 1\ncolumns: {weight: w}\ncosts: {false_negative: 3, false_positive: 1}\n"
+        + rules,
+    )
     for threads, words in (("1", "check p.yaml parts --report r.json"), ("5", "verify r.json")):
         command = [sys.executable, "-m", "evalpolicy", *words.split()]
-        done = subprocess.run(command, env=os.environ | {"POLARS_MAX_THREADS": threads}, capture_output=True, text=True)
+        done = subprocess.run(
+            command,
+            env=os.environ | {"POLARS_MAX_THREADS": threads},
+            capture_output=True,
+            text=True,
+        )
         assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_labels_and_tuning_rows_are_verified_too(run, write):
-    write("p.yaml", "positive_class: y\ncolumns: {id: id}\nthreshold: {maximize: f1}\nrules: [recall >= 1]")
+    write(
+        "p.yaml",
+        "positive_class: y\ncolumns: {id: id}\nthreshold: {maximize: f1}\nrules: [recall >= 1]",
+    )
     write("d.csv", "id,score\n1,0.9\n2,0.1\n")
     write("t.csv", "id,score\n3,0.8\n4,0.2\n")
     write("l.csv", "id,label\n1,y\n2,n\n3,y\n4,n\n")
-    assert run("check", "p.yaml", "d.csv", "--labels", "l.csv", "--tune-on", "t.csv", "--report", "r.json").code == 0
+    assert (
+        run(
+            "check",
+            "p.yaml",
+            "d.csv",
+            "--labels",
+            "l.csv",
+            "--tune-on",
+            "t.csv",
+            "--report",
+            "r.json",
+        ).code
+        == 0
+    )
     assert run("verify", "r.json").code == 0
     edit("t.csv", "0.8", "0.4")
     done = run("verify", "r.json")
@@ -178,7 +220,10 @@ def test_changed_bytes(run, record, path, old, new, same_results):
 def test_changed_results(record, verify):
     done = verify(record | {"counts": record["counts"] | {"fn": 0}})
     assert done.code == 1
-    assert done.out == f"NOT REPRODUCED\n{SAME_BYTES}\nThe results differ:\n  counts.fn is 0 in the record and 1 now\n"
+    assert done.out == (
+        f"NOT REPRODUCED\n{SAME_BYTES}\nThe results differ:\n  "
+        "counts.fn is 0 in the record and 1 now\n"
+    )
 
 
 def leaves(value, path=()):
@@ -238,12 +283,17 @@ def test_removed_and_added_parts_are_caught(record, verify, recomputed_once):
     for release in (record["versions"], {"evalpolicy": "0.0.1"}):
         stored = record | {"versions": release}
         for key in set(record) - {"versions"}:
-            assert verify({name: value for name, value in stored.items() if name != key}).code != 0, key
+            assert (
+                verify({name: value for name, value in stored.items() if name != key}).code != 0
+            ), key
         for key in ("rules", "waivers", "inputs"):
             assert verify(stored | {key: record[key][:-1]}).code != 0, key
             assert verify(stored | {key: record[key] + record[key][-1:]}).code != 0, key
         assert verify(stored | {"approved": True}).code == 1
-        assert verify(stored | {"options": record["options"] | {"tune_on": ["held-out.csv"]}}).code == 2
+        assert (
+            verify(stored | {"options": record["options"] | {"tune_on": ["held-out.csv"]}}).code
+            == 2
+        )
 
 
 def test_another_release_may_differ_in_wording_and_know_fewer_metrics(record, verify):
@@ -254,7 +304,10 @@ def test_another_release_may_differ_in_wording_and_know_fewer_metrics(record, ve
     done = verify(record)
     assert done.code == 0
     assert "Release 0.0.1 made the record, so its wording was not compared." in done.out
-    assert verify(record | {"waivers": [record["waivers"][0] | {"reason": "another excuse"}]}).code == 1
+    assert (
+        verify(record | {"waivers": [record["waivers"][0] | {"reason": "another excuse"}]}).code
+        == 1
+    )
     assert verify(record | {"metrics": record["metrics"] | {"recall": 1.0}}).code == 1
 
 
@@ -270,7 +323,15 @@ def test_a_repeated_key_cannot_show_readers_another_verdict(run, record):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "[]", "{}", "PASS", '{"format_version": 2}', '{"format_version": 1, "verdict": "error"}', "[" * 10**5],
+    [
+        "",
+        "[]",
+        "{}",
+        "PASS",
+        '{"format_version": 2}',
+        '{"format_version": 1, "verdict": "error"}',
+        "[" * 10**5,
+    ],
     ids=lambda text: text[:40],
 )
 def test_what_is_not_a_record_is_exit_2(run, write, text):

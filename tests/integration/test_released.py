@@ -1,4 +1,6 @@
-"""What earlier releases stored: every record opens, and every pin matches the files that it was made from."""
+"""What earlier releases stored: every record opens, and every pin matches the files that it was
+made from.
+"""
 
 import json
 from pathlib import Path
@@ -27,20 +29,28 @@ def name_of(path):
 
 @pytest.mark.parametrize("path", RECORDS, ids=name_of)
 def test_a_record_verifies_unless_a_fix_changed_it(run, path):
-    jsonschema.validate(json.loads(path.read_text()), json.loads((ROOT / "docs/record.schema.json").read_text()))
+    jsonschema.validate(
+        json.loads(path.read_text()), json.loads((ROOT / "docs/record.schema.json").read_text())
+    )
     done = run("verify", path)
     assert "The bytes of the inputs are the same." in done.out
     assert done.code == (name_of(path) in CHANGED), done.out + done.err
     assert CHANGED.get(name_of(path), "REPRODUCED") in done.out
 
 
-@pytest.mark.parametrize("path", [path for path in RECORDS if path.stem.startswith("pin-")], ids=name_of)
+@pytest.mark.parametrize(
+    "path", [path for path in RECORDS if path.stem.startswith("pin-")], ids=name_of
+)
 def test_a_pin_with_an_id_matches_its_files(run, tmp_path, monkeypatch, path):
     record = json.loads(path.read_text())
     policy = tmp_path / "policy.yaml"
     policy.write_text(record["policy"]["files"][0]["text"], encoding="utf-8")
     monkeypatch.chdir(path.parent.parent)
-    arguments = [policy, *record["options"]["data"], *(f"--labels={name}" for name in record["options"]["labels"])]
+    arguments = [
+        policy,
+        *record["options"]["data"],
+        *(f"--labels={name}" for name in record["options"]["labels"]),
+    ]
     done = run("check", *arguments)
     if path.stem == "pin-with-no-id":
         assert (done.code, "needs columns.id" in done.err) == (2, True)
@@ -62,12 +72,24 @@ def verify_edited(run, tmp_path, monkeypatch):
 
 def test_a_searched_threshold_that_makes_the_same_decisions_is_the_same_result(verify_edited):
     done = verify_edited("32-bit-on-a-score", lambda record: None)
-    assert (done.code, "is 0.7 in the record" in done.out, "the same decisions" in done.out) == (0, True, True)
-    assert verify_edited("32-bit-on-a-score", lambda record: record["threshold"].update(value=0.69)).code == 1
+    assert (done.code, "is 0.7 in the record" in done.out, "the same decisions" in done.out) == (
+        0,
+        True,
+        True,
+    )
+    assert (
+        verify_edited(
+            "32-bit-on-a-score", lambda record: record["threshold"].update(value=0.69)
+        ).code
+        == 1
+    )
 
 
 def test_a_fixed_threshold_is_compared_exactly(verify_edited):
-    assert verify_edited("groups", lambda record: record["threshold"].update(value=0.5000001)).code == 1
+    assert (
+        verify_edited("groups", lambda record: record["threshold"].update(value=0.5000001)).code
+        == 1
+    )
 
 
 def test_a_group_may_be_spelt_another_way_but_not_be_another(verify_edited):

@@ -108,7 +108,10 @@ def test_a_report_that_nothing_can_change_is_named(run, shared_folder):
 def test_a_full_disk_withdraws_the_output_of_an_earlier_pass(write):
     write("out", "mine=kept\n")
     variables = "export GITHUB_ACTIONS=true GITHUB_OUTPUT=out"
-    done = shell(f"{variables}; gate check p.yaml d.json && cat out && ulimit -f 0 && gate check p.yaml d.json")
+    done = shell(
+        f"{variables}; gate check p.yaml d.json && cat out && "
+        "ulimit -f 0 && gate check p.yaml d.json"
+    )
     assert (done.returncode, "verdict=pass" in done.stdout) == (2, True)
     assert Path("out").read_text() == "mine=kept\n"
 
@@ -117,12 +120,21 @@ def test_half_an_output_is_taken_back(write):
     # Under a limit of 1,024 bytes there is room for the verdict, and for a part of the threshold.
     earlier = "mine=".ljust(1024 - len("\nverdict=pass\nthreshold=0."), "x") + "\n"
     write("out", earlier)
-    assert shell("ulimit -f 1; GITHUB_ACTIONS=true GITHUB_OUTPUT=out gate check p.yaml d.json").returncode == 2
+    assert (
+        shell(
+            "ulimit -f 1; GITHUB_ACTIONS=true GITHUB_OUTPUT=out gate check p.yaml d.json"
+        ).returncode
+        == 2
+    )
     assert Path("out").read_text().startswith(earlier + "verdict=error\n")
 
 
 def test_a_pass_that_cannot_be_output_is_not_in_the_summary(run, monkeypatch):
-    for name, value in {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": "summary", "GITHUB_OUTPUT": "no/such"}.items():
+    for name, value in {
+        "GITHUB_ACTIONS": "true",
+        "GITHUB_STEP_SUMMARY": "summary",
+        "GITHUB_OUTPUT": "no/such",
+    }.items():
         monkeypatch.setenv(name, value)
     assert run(*CHECK).code == 2
     assert "### ERROR" in Path("summary").read_text()
@@ -155,7 +167,9 @@ def test_a_report_never_replaces_the_file_behind_a_stream(line):
     assert Path("d.json").read_text() == ROWS
 
 
-@pytest.mark.parametrize("line", ["gate check p.yaml - {} < v.json", "cat v.json | gate check p.yaml - {} --nope"])
+@pytest.mark.parametrize(
+    "line", ["gate check p.yaml - {} < v.json", "cat v.json | gate check p.yaml - {} --nope"]
+)
 def test_rows_that_start_like_a_record_are_kept(write, line):
     rows = '{"verdict": "pass", "label": 1, "score": 0.9}\n{"verdict": "fail", "label": 0, "score": 0.1}\n'
     write("v.json", rows)
@@ -200,7 +214,9 @@ def test_a_slip_adds_no_report_to_a_data_folder(run, write):
 # Paths that are not files
 
 
-@pytest.mark.parametrize("url", ["s3://b/r.json", "s3:/b/r.json", "dbfs:/r.md", "file:///r.xml", "zip::gs://b/r.json"])
+@pytest.mark.parametrize(
+    "url", ["s3://b/r.json", "s3:/b/r.json", "dbfs:/r.md", "file:///r.xml", "zip::gs://b/r.json"]
+)
 def test_a_url_is_refused(run, url):
     done = run(*CHECK, "--report", url)
     assert (done.code, "cannot be written to a URL" in done.err) == (2, True)
@@ -268,10 +284,16 @@ def test_a_link_to_a_report_stays_a_link(run, write):
     os.chmod(write("kept/r.json", ""), 0o600)
     os.symlink("kept/r.json", "r.json")
     assert run(*CHECK, "--report", "r.json").code == 0
-    assert (os.path.islink("r.json"), verdict("kept/r.json"), mode("kept/r.json")) == (True, "pass", 0o600)
+    assert (os.path.islink("r.json"), verdict("kept/r.json"), mode("kept/r.json")) == (
+        True,
+        "pass",
+        0o600,
+    )
 
 
-as_root = pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root can give a file away")
+as_root = pytest.mark.skipif(
+    os.name != "posix" or os.geteuid() != 0, reason="only root can give a file away"
+)
 
 
 @as_root

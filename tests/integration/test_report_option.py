@@ -22,7 +22,13 @@ def files(write):
 
 
 def test_a_failure_is_reported_in_every_file(run, write, old_passes):
-    done = run("check", write("p.yaml", policy("recall >= 0.7")), write("d.csv", DATA), "--format=json", *REPORTING)
+    done = run(
+        "check",
+        write("p.yaml", policy("recall >= 0.7")),
+        write("d.csv", DATA),
+        "--format=json",
+        *REPORTING,
+    )
     assert done.code == 1
     assert Path("r.json").read_text() == done.out
     assert "FAIL" in Path("r.md").read_text(encoding="utf-8")

@@ -1,4 +1,6 @@
-"""One answer in memory, streamed, spilled to disk and on a real Dask cluster; and never one from part of the rows."""
+"""One answer in memory, streamed, spilled to disk and on a real Dask cluster; and never one from
+part of the rows.
+"""
 
 import os
 import signal
@@ -34,9 +36,16 @@ POLICIES = {
     "bounds": {
         "columns": {"baseline_score": "old"},
         "threshold": 0.5,
-        "rules": [{"require": r} | SURE for r in ("auc >= baseline", "recall >= baseline", "average_precision > 0.99")],
+        "rules": [
+            {"require": r} | SURE
+            for r in ("auc >= baseline", "recall >= baseline", "average_precision > 0.99")
+        ],
     },
-    "clusters": {"columns": {"cluster": "c"}, "threshold": 0.5, "rules": [{"require": "recall >= 0.5"} | SURE]},
+    "clusters": {
+        "columns": {"cluster": "c"},
+        "threshold": 0.5,
+        "rules": [{"require": "recall >= 0.5"} | SURE],
+    },
 }
 
 
@@ -49,8 +58,17 @@ def frame():
     rng = np.random.default_rng(0)
     label = rng.random(ROWS) < 0.2
     score = 1 / (1 + np.exp(1 - rng.normal(size=ROWS) - 2 * label))
-    columns = {"id": np.arange(ROWS), "label": label, "score": score, "old": (score + rng.random(ROWS)) / 2}
-    columns |= {"w": rng.random(ROWS), "amount": rng.integers(1, 99, ROWS), "c": rng.integers(0, 900, ROWS)}
+    columns = {
+        "id": np.arange(ROWS),
+        "label": label,
+        "score": score,
+        "old": (score + rng.random(ROWS)) / 2,
+    }
+    columns |= {
+        "w": rng.random(ROWS),
+        "amount": rng.integers(1, 99, ROWS),
+        "c": rng.integers(0, 900, ROWS),
+    }
     return pl.DataFrame(columns | {"g": rng.choice(["DE", "FR", "IT"], ROWS)})
 
 
@@ -59,20 +77,30 @@ def parts(frame, tmp_path):
     folder = tmp_path / "parts"
     folder.mkdir()
     for number, part in enumerate(frame.iter_slices(ROWS // 5)):
-        (part.write_csv if number == 0 else part.write_parquet)(folder / f"{number}.{'parquet' if number else 'csv'}")
+        (part.write_csv if number == 0 else part.write_parquet)(
+            folder / f"{number}.{'parquet' if number else 'csv'}"
+        )
     return folder
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}, "silence_logs": 50}
+    options = {
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+        "silence_logs": 50,
+    }
     with LocalCluster(host="127.0.0.1", n_workers=2, threads_per_worker=1, **options) as running:
         yield running
 
 
 def figures(result):
     rules = [(r.value, r.limit, r.bound, *(g.value for g in r.groups)) for r in result.rules]
-    numbers = [result.threshold.value, *result.metrics.values(), *(x for rule in rules for x in rule)]
+    numbers = [
+        result.threshold.value,
+        *result.metrics.values(),
+        *(x for rule in rules for x in rule),
+    ]
     return result.verdict, result.counts, [r.status for r in result.rules], np.array(numbers, float)
 
 
@@ -93,7 +121,8 @@ def test_streamed_equals_in_memory(name, frame, parts):
 @pytest.mark.parametrize("name", POLICIES)
 def test_dask_equals_in_memory(name, frame, parts, cluster):
     assert_same(
-        evalpolicy.check(policy(name), parts, dask=cluster.scheduler_address), evalpolicy.check(policy(name), frame)
+        evalpolicy.check(policy(name), parts, dask=cluster.scheduler_address),
+        evalpolicy.check(policy(name), frame),
     )
 
 
@@ -116,14 +145,27 @@ def test_killing_a_worker_in_mid_run_changes_nothing(frame, parts, cluster):
         while victims:
             os.kill(victims.pop(), signal.SIGKILL)
 
-    result = evalpolicy.check(policy("search"), parts, dask=cluster.scheduler_address, progress=kill_one)
+    result = evalpolicy.check(
+        policy("search"), parts, dask=cluster.scheduler_address, progress=kill_one
+    )
     assert not victims
     assert_same(result, evalpolicy.check(policy("search"), frame))
 
 
 def test_dask_local_from_the_command(frame, parts, run, write):
-    done = run("check", write("p.yaml", yaml.dump(policy("clusters"))), parts, "--dask", "local", "--format", "json")
-    assert (done.code, done.json["counts"]) == (0, vars(evalpolicy.check(policy("clusters"), frame).counts))
+    done = run(
+        "check",
+        write("p.yaml", yaml.dump(policy("clusters"))),
+        parts,
+        "--dask",
+        "local",
+        "--format",
+        "json",
+    )
+    assert (done.code, done.json["counts"]) == (
+        0,
+        vars(evalpolicy.check(policy("clusters"), frame).counts),
+    )
 
 
 def test_an_unreachable_scheduler_is_named(parts):
@@ -131,7 +173,9 @@ def test_an_unreachable_scheduler_is_named(parts):
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(evalpolicy.DataError, match=address):
-            evalpolicy.check(policy("clusters"), parts, dask=address, limits=Limits(connect_seconds=0.5))
+            evalpolicy.check(
+                policy("clusters"), parts, dask=address, limits=Limits(connect_seconds=0.5)
+            )
 
 
 def test_data_in_memory_is_refused_on_dask(frame, cluster):

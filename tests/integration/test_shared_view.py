@@ -38,7 +38,9 @@ def reports(run, write, monkeypatch):
         monkeypatch.delenv("GITHUB_OUTPUT", raising=False)
         monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
         options = [f"--report={path}" for path in FILES.values()]
-        done = run("check", write("p.yaml", policy), write("d.csv", data), "--as-of=2029-01-01", *options)
+        done = run(
+            "check", write("p.yaml", policy), write("d.csv", data), "--as-of=2029-01-01", *options
+        )
         assert done.code != 2, done.err
         written = {name: Path(path).read_text(encoding="utf-8") for name, path in FILES.items()}
         return {"text": done.out, "github": done.err, **written}
@@ -59,11 +61,22 @@ def test_every_format_marks_the_same_rules_as_blocking(reports):
     result = evalpolicy.check("p.yaml", "d.csv", as_of="2029-01-01")
     assert [rule.id for rule in result.rules if rule.blocks_release] == ["unsure", "failed"]
 
-    assert re.findall(r"^  (?:fail|inconclusive) +([\w-]+):", shown["text"], re.MULTILINE) == ["unsure", "failed"]
-    assert re.findall(r"^\| \*\*\w+\*\* \| ([\w-]+):", shown["markdown"], re.MULTILINE) == ["failed", "unsure"]
-    assert re.findall(r"^::error .*?%3A ([\w-]+)::", shown["github"], re.MULTILINE) == ["failed", "unsure"]
+    assert re.findall(r"^  (?:fail|inconclusive) +([\w-]+):", shown["text"], re.MULTILINE) == [
+        "unsure",
+        "failed",
+    ]
+    assert re.findall(r"^\| \*\*\w+\*\* \| ([\w-]+):", shown["markdown"], re.MULTILINE) == [
+        "failed",
+        "unsure",
+    ]
+    assert re.findall(r"^::error .*?%3A ([\w-]+)::", shown["github"], re.MULTILINE) == [
+        "failed",
+        "unsure",
+    ]
     (suite,) = JUnitXml.fromstring(shown["junit"].encode())
-    failures = [case.name for case in suite if any(isinstance(part, Failure) for part in case.result)]
+    failures = [
+        case.name for case in suite if any(isinstance(part, Failure) for part in case.result)
+    ]
     assert failures == ["unsure", "failed"]
 
 
@@ -80,7 +93,10 @@ def test_a_waiver_a_rationale_and_the_costs_have_one_wording(reports):
     shown["html"] = page_prose(shown["html"])
     subject = "excused for site = Lyon with limit 0.4"
     for name in ("text", "markdown"):
-        assert f"Waiver: {subject}, until 2030-01-01, is used (platform: A scanner is due.)" in prose(shown[name])
+        assert (
+            f"Waiver: {subject}, until 2030-01-01, is used (platform: A scanner is due.)"
+            in prose(shown[name])
+        )
     assert subject in shown["html"]
     for name in ("text", "markdown", "html"):
         assert "flagging all costs 2, flagging none 30" in shown[name]
@@ -90,7 +106,9 @@ def test_a_waiver_a_rationale_and_the_costs_have_one_wording(reports):
 
 def test_a_cost_just_over_its_limit_never_reads_as_the_limit(reports):
     costs = "{false_negative: 10.0001, false_positive: 1}"
-    shown = reports(f"{{positive_class: 1, threshold: 0.5, costs: {costs}, rules: [cost <= 11]}}", DATA)
+    shown = reports(
+        f"{{positive_class: 1, threshold: 0.5, costs: {costs}, rules: [cost <= 11]}}", DATA
+    )
     assert "Cost: 11.0001;" in shown["text"]
     assert "Cost: 11.0001;" in shown["markdown"]
     assert "Cost11.0001" in page_prose(shown["html"])
@@ -105,17 +123,32 @@ def test_github_annotates_a_failure_before_inconclusive_rules_use_up_the_room(re
 def test_the_terminal_leaves_out_skip_options_but_not_a_value_that_reads_like_one(run, write):
     rule = "{id: r, require: tp > 0, per: g, where: {n: a skipping missing}, skip_missing: true}"
     policy = write("p.yaml", f"{{positive_class: 1, threshold: 0.5, rules: [{rule}]}}")
-    data = write("d.csv", "label,score,g,n\n1,0.9,x,a skipping missing\n0,0.1,x,a skipping missing\n")
-    assert "r: tp > 0 per g where n = a skipping missing 1 " in prose(run("check", policy, data).out)
+    data = write(
+        "d.csv", "label,score,g,n\n1,0.9,x,a skipping missing\n0,0.1,x,a skipping missing\n"
+    )
+    assert "r: tp > 0 per g where n = a skipping missing 1 " in prose(
+        run("check", policy, data).out
+    )
 
 
 def test_groups_run_by_status_then_undefined_then_value_then_bound(reports):
-    caught_of = {"g1": (9, 9), "g2": (4, 4), "g3": (2, 2), "g4": (0, 0), "g5": (1, 2), "g6": (0, 1), "g7": (60, 60)}
+    caught_of = {
+        "g1": (9, 9),
+        "g2": (4, 4),
+        "g3": (2, 2),
+        "g4": (0, 0),
+        "g5": (1, 2),
+        "g6": (0, 1),
+        "g7": (60, 60),
+    }
     lines = ["label,score,g"]
     for name, (caught, positives) in caught_of.items():
         lines += [f"1,{int(row < caught)},{name}" for row in range(positives)]
         lines.append(f"0,0,{name}")
-    policy = "{positive_class: 1, threshold: 0.5, rules: [{require: recall >= 0.9, per: g, confidence: 95%}]}"
+    policy = (
+        "{positive_class: 1, threshold: 0.5, rules: [{require: recall >= 0.9, per: g, "
+        "confidence: 95%}]}"
+    )
     shown = reports(policy, "\n".join(lines))
 
     unmet = ["g6", "g5", "g4", "g3", "g2", "g1"]
@@ -151,7 +184,11 @@ def test_the_first_group_listed_is_the_one_that_the_reason_names(seed):
         "rules": [rule | {"per": "g"} for rule in rules],
     }
     result = evalpolicy.check(policy, rows)
-    named = [re.search(r"(?:worst|lowest|highest) is (g\d)", rule.reason)[1] for rule in result.rules if rule.groups]
+    named = [
+        re.search(r"(?:worst|lowest|highest) is (g\d)", rule.reason)[1]
+        for rule in result.rules
+        if rule.groups
+    ]
     listed_first = re.findall(r"^ +g  .*\n +(g\d)", str(result), re.MULTILINE)
     assert len(named) == len(rules)
     assert listed_first == named

@@ -40,7 +40,10 @@ def with_cells(cells, sheet="data", merged=()):
 
 def edited(book, edit, member=SHEET):
     buffer = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(book)) as old, zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as new:
+    with (
+        zipfile.ZipFile(io.BytesIO(book)) as old,
+        zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as new,
+    ):
         for name in old.namelist():
             new.writestr(name, edit(old.read(name)) if name == member else old.read(name))
     return buffer.getvalue()
@@ -72,7 +75,9 @@ def test_peak_memory(write, name):
 SPELLINGS = {
     "as Excel does": lambda xml: xml,
     "with other quotes": lambda xml: re.sub(rb'<c r="(\w+)"([^>/]*)>', rb"<c\2 r='\1'>", xml),
-    "with a prefix": lambda xml: re.sub(rb"<(/?)(?=\w)", rb"<\1x:", xml).replace(b"xmlns=", b"xmlns:x="),
+    "with a prefix": lambda xml: re.sub(rb"<(/?)(?=\w)", rb"<\1x:", xml).replace(
+        b"xmlns=", b"xmlns:x="
+    ),
     "with few references": lambda xml: re.sub(rb' r="[AB]?[23]"| r="[AB]\d+"', b"", xml),
 }
 
@@ -104,7 +109,11 @@ def test_scattered_cells_are_refused_unless_their_sheet_is_hidden(write):
     book = with_cells({(n, n): 1 for n in range(4000)}, sheet="notes")
     with pytest.raises(DataError, match="sheet 'notes' scatters 4,000 cells"):
         counts(write("t.xlsx", book))
-    hidden = edited(book, lambda xml: xml.replace(b'name="notes"', b'name="notes" state="hidden"'), "xl/workbook.xml")
+    hidden = edited(
+        book,
+        lambda xml: xml.replace(b'name="notes"', b'name="notes" state="hidden"'),
+        "xl/workbook.xml",
+    )
     assert counts(write("t.xlsx", hidden)) == (1, 0, 0, 1)
 
 
@@ -142,7 +151,11 @@ def test_halved_chunks_keep_records_and_line_numbers(write, most):
 @pytest.mark.parametrize("blank", [b"\n", b",\n", b'"",""\n'])
 def test_a_totals_row_is_seen_however_many_blank_rows_follow(write, blank):
     with pytest.raises(DataError, match=r"line 4 .* totals row"):
-        counts(write("t.csv", CSV + b"Total,1\n" + blank * 200), other_labels="negative", limits=Limits(chunk_bytes=64))
+        counts(
+            write("t.csv", CSV + b"Total,1\n" + blank * 200),
+            other_labels="negative",
+            limits=Limits(chunk_bytes=64),
+        )
 
 
 @pytest.mark.parametrize("start", [CSV + b'""', b""])

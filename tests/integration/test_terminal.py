@@ -27,7 +27,9 @@ def files(write):
 
 
 @posix
-@pytest.mark.parametrize(("variables", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False), ({"TERM": "dumb"}, False)])
+@pytest.mark.parametrize(
+    ("variables", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False), ({"TERM": "dumb"}, False)]
+)
 def test_colour_on_a_terminal(variables, coloured):
     screen, terminal = os.openpty()
     environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""} | variables
@@ -50,15 +52,24 @@ def test_no_colour_in_a_pipe(run, monkeypatch):
 def test_an_ascii_locale(write):
     write("p.yaml", policy({"require": "recall ≥ 0.5", "per": "site"}))
     write("d.csv", counted_rows(("Zürich", "yes", 0.9, 1), ("Zürich", "no", 0.1, 1)))
-    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0", "PYTHONIOENCODING": ""}
-    done = subprocess.run([*COMMAND, "check", "p.yaml", "d.csv", "--report=r.md"], capture_output=True, env=ascii_only)
+    ascii_only = os.environ | {
+        "LC_ALL": "C",
+        "PYTHONCOERCECLOCALE": "0",
+        "PYTHONUTF8": "0",
+        "PYTHONIOENCODING": "",
+    }
+    done = subprocess.run(
+        [*COMMAND, "check", "p.yaml", "d.csv", "--report=r.md"], capture_output=True, env=ascii_only
+    )
     assert (done.returncode, done.stderr) == (0, b"")
     assert "recall >= 0.5 per site" in done.stdout.decode("ascii")
     assert "Z\\xfcrich" in done.stdout.decode("ascii")
     assert "Zürich" in Path("r.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "policies").glob("*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "policies").glob("*.yaml")), ids=lambda path: path.stem
+)
 def test_the_examples_fit_80_columns(run, path):
     data = CANCER[1] if path == CANCER[0] else ROOT / "fixtures" / f"{path.stem}.csv"
     lines = run("check", path, data).out.splitlines()
@@ -66,19 +77,37 @@ def test_the_examples_fit_80_columns(run, path):
     assert [line for line in lines if line != line.rstrip()] == []
 
 
-@pytest.mark.parametrize("name", ["a long name " * 20, "x" * 300, "東京都" * 40], ids=["words", "one word", "wide"])
+@pytest.mark.parametrize(
+    "name", ["a long name " * 20, "x" * 300, "東京都" * 40], ids=["words", "one word", "wide"]
+)
 def test_long_names_fit_80_columns(run, write, name):
-    rule = {"id": name, "require": "recall >= 0.99", "per": "site", "confidence": "95% two-sided", "rationale": name}
-    document = {"name": name, "description": name, "positive_class": name, "threshold": 0.5, "rules": [rule]}
+    rule = {
+        "id": name,
+        "require": "recall >= 0.99",
+        "per": "site",
+        "confidence": "95% two-sided",
+        "rationale": name,
+    }
+    document = {
+        "name": name,
+        "description": name,
+        "positive_class": name,
+        "threshold": 0.5,
+        "rules": [rule],
+    }
     data = counted_rows((name, name, 0.9, 20), (name, name, 0.1, 3), ("b", "no", 0.1, 1))
-    done = run("check", write("p.yaml", json.dumps(document, ensure_ascii=False)), write("d.csv", data))
+    done = run(
+        "check", write("p.yaml", json.dumps(document, ensure_ascii=False)), write("d.csv", data)
+    )
     assert done.code == 1
     assert max(map(cells_in, done.out.splitlines())) <= 80
 
 
 def test_options_are_printed_beside_the_verdict(run):
     done = run("check", *CANCER, "--threshold", "0.5", "--as-of", "2030-01-02")
-    assert done.out.startswith("FAIL  cancer-screening 1.0.0 (--threshold 0.5 --as-of 2030-01-02)\n")
+    assert done.out.startswith(
+        "FAIL  cancer-screening 1.0.0 (--threshold 0.5 --as-of 2030-01-02)\n"
+    )
 
 
 def test_a_long_report_ends_with_its_verdict(run):
@@ -113,24 +142,36 @@ def test_a_printed_ratio_agrees_with_its_status(run, write):
     assert re.search(r"^ +b .* 0\.79999$", done.out, re.MULTILINE)
 
 
-@pytest.mark.parametrize("rule", [{"require": "recall >= 0.9"}, {"require": "gap(recall) <= 0.1"}, {"show": "recall"}])
+@pytest.mark.parametrize(
+    "rule", [{"require": "recall >= 0.9"}, {"require": "gap(recall) <= 0.1"}, {"show": "recall"}]
+)
 def test_text_stays_short_with_thousands_of_groups(run, write, rule):
-    rows = [(f"s{n}", "yes", 0.9, 1) for n in range(3000)] + [(f"s{n}", "yes", 0.1, 1) for n in range(0, 3000, 2)]
+    rows = [(f"s{n}", "yes", 0.9, 1) for n in range(3000)] + [
+        (f"s{n}", "yes", 0.1, 1) for n in range(0, 3000, 2)
+    ]
     write("d.csv", counted_rows(*rows, ("s1500", "yes", 0.1, 8), ("s1", "no", 0.1, 1)))
     write("p.yaml", policy("tp >= 1", rule | {"per": "site"}))
     text = run("check", "p.yaml", "d.csv").out
     assert len(text.splitlines()) < 40
     assert "s1500" in text
     assert "... and 2,990 more groups" in text
-    assert len(run("check", "p.yaml", "d.csv", "--format", "json").json["rules"][1]["groups"]) == 3000
+    assert (
+        len(run("check", "p.yaml", "d.csv", "--format", "json").json["rules"][1]["groups"]) == 3000
+    )
 
 
 def test_sweep_gives_the_same_counts_in_every_format(run, files):
     def sweep(format):
         return run("sweep", *files, "--at", "0.85,0.3", "--format", format)
 
-    assert [(point["counts"]["tp"], point["passed"]) for point in sweep("json").json] == [(1, False), (3, True)]
-    assert [line.split()[:3] for line in sweep("text").out.splitlines()[1:]] == [["0.85", "1", "0"], ["0.3", "3", "1"]]
+    assert [(point["counts"]["tp"], point["passed"]) for point in sweep("json").json] == [
+        (1, False),
+        (3, True),
+    ]
+    assert [line.split()[:3] for line in sweep("text").out.splitlines()[1:]] == [
+        ["0.85", "1", "0"],
+        ["0.3", "3", "1"],
+    ]
     header, *rows = (line.split(",") for line in sweep("csv").out.splitlines())
     assert [(row[header.index("tp")], row[-1]) for row in rows] == [("1", "false"), ("3", "true")]
 

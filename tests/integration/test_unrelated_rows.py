@@ -1,4 +1,6 @@
-"""Rows that should not be judged together: two models' exports, tuning rows that recur, shuffled indexes."""
+"""Rows that should not be judged together: two models' exports, tuning rows that recur, shuffled
+indexes.
+"""
 
 import random
 
@@ -14,7 +16,9 @@ from evalpolicy import DataError
 
 def export(seed, labels):
     rng = random.Random(seed)
-    return "label,score,id\n" + "".join(f"{label},{rng.random()},{seed}-{n}\n" for n, label in enumerate(labels))
+    return "label,score,id\n" + "".join(
+        f"{label},{rng.random()},{seed}-{n}\n" for n, label in enumerate(labels)
+    )
 
 
 SHUFFLED = [int(random.Random(n).random() < 0.4) for n in range(200)]
@@ -22,12 +26,19 @@ SHUFFLED = [int(random.Random(n).random() < 0.4) for n in range(200)]
 
 def test_two_models_exports_are_not_one_test_set(write):
     pl.read_csv(write("a.csv", export(1, SHUFFLED))).write_parquet("a.parquet")
-    files = ["a.parquet", write("other.csv", export(2, SHUFFLED[::-1])), write("b.csv", export(3, SHUFFLED))]
+    files = [
+        "a.parquet",
+        write("other.csv", export(2, SHUFFLED[::-1])),
+        write("b.csv", export(3, SHUFFLED)),
+    ]
     with pytest.raises(DataError, match=r"a\.parquet and b\.csv have the same 200 labels"):
         check_in_small_batches(RECALL, files)
     with pytest.raises(DataError, match="two models' exports"):
         check_in_small_batches(RECALL, files, baseline=files)
-    assert check_in_small_batches(RECALL | {"columns": {"id": "id"}}, files).notes[0] == "Read 3 files as one table."
+    assert (
+        check_in_small_batches(RECALL | {"columns": {"id": "id"}}, files).notes[0]
+        == "Read 3 files as one table."
+    )
 
 
 @pytest.mark.parametrize("labels", [sorted(SHUFFLED), SHUFFLED[:20] * 10, SHUFFLED[:25]])
@@ -42,20 +53,31 @@ def test_tuning_rows_that_recur_are_refused_where_scores_tell_rows_apart():
     for tuning in (rows.head(199), rows.head(20), rows.with_columns(pl.col("score").round(6))):
         with pytest.raises(DataError, match=f"share {tuning.height} rows"):
             evalpolicy.check(policy, rows, tune_on=tuning)
-    for tuning in (rows.tail(150).cast({"score": pl.Float32}), rows.tail(150).with_columns(pl.col("score").round(10))):
+    for tuning in (
+        rows.tail(150).cast({"score": pl.Float32}),
+        rows.tail(150).with_columns(pl.col("score").round(10)),
+    ):
         with pytest.raises(DataError, match=r"share 1\d\d rows"):
             evalpolicy.check(policy, rows, tune_on=tuning)
     rounded = rows.with_columns(pl.col("score").round(1))
     unchecked = evalpolicy.check(policy, rounded.head(100), tune_on=rounded.tail(100))
     assert any("overlap was not checked" in note for note in unchecked.notes)
-    checked = evalpolicy.check(policy | {"columns": {"id": "id"}}, rounded.head(100), tune_on=rounded.tail(100))
+    checked = evalpolicy.check(
+        policy | {"columns": {"id": "id"}}, rounded.head(100), tune_on=rounded.tail(100)
+    )
     assert not any("overlap" in note for note in checked.notes)
 
 
 def test_a_baseline_that_is_the_model_itself_is_noted():
-    policy = {"positive_class": 1, "columns": {"baseline_score": "old"}, "rules": ["auc >= baseline"]}
+    policy = {
+        "positive_class": 1,
+        "columns": {"baseline_score": "old"},
+        "rules": ["auc >= baseline"],
+    }
     data = {"label": [1, 0], "score": [0.9, 0.1]}
-    assert "on every row" in evalpolicy.check(policy, data | {"old": np.float32([0.9, 0.1])}).notes[0]
+    assert (
+        "on every row" in evalpolicy.check(policy, data | {"old": np.float32([0.9, 0.1])}).notes[0]
+    )
     assert evalpolicy.check(policy, data | {"old": [0.9, 0.2]}).notes == ()
 
 

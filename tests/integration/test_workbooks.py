@@ -31,7 +31,9 @@ def test_workbooks_that_are_refused(write, rows, words):
 
 
 def test_a_cell_merged_down_a_column_counts_in_each_row(write):
-    frame = pd.DataFrame({"label": [1, 1, 0], "id": [1, 2, 3], "score": [0.9, 0.1, 0.1]}).set_index(["label", "id"])
+    frame = pd.DataFrame({"label": [1, 1, 0], "id": [1, 2, 3], "score": [0.9, 0.1, 0.1]}).set_index(
+        ["label", "id"]
+    )
     assert counts(write("t.xlsx", saved(frame.to_excel, engine="xlsxwriter"))) == (1, 0, 1, 1)
 
 

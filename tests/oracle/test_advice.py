@@ -10,9 +10,15 @@ from support.random_cases import random_case
 
 import evalpolicy
 
-EDIT = re.compile(r"To use it, write (threshold: .+?)(?: and (baseline_threshold: \S+))?(?: in (.+))?")
-SKIP = re.compile(r"No threshold can help (\w+): .* give the rule (skip_groups_under: \{.*\})(?: in (.+))?")
-CONFLICT = re.compile(r"No threshold( that beats chance)? meets (.+?)(?:: (?:at .+ )?the best .+ is (\S+))?\.")
+EDIT = re.compile(
+    r"To use it, write (threshold: .+?)(?: and (baseline_threshold: \S+))?(?: in (.+))?"
+)
+SKIP = re.compile(
+    r"No threshold can help (\w+): .* give the rule (skip_groups_under: \{.*\})(?: in (.+))?"
+)
+CONFLICT = re.compile(
+    r"No threshold( that beats chance)? meets (.+?)(?:: (?:at .+ )?the best .+ is (\S+))?\."
+)
 
 
 class Case:
@@ -27,8 +33,14 @@ class Case:
             # Advice matters most where one rule stands alone and a threshold can meet it.
             del self.gate.rules[1:], policy["rules"][1:]
             policy["waivers"] = [waiver for waiver in policy["waivers"] if waiver["rule"] == "r0"]
-        searches = [] if only_label is not None else ["cheapest", None, "cheapest_passing", {"maximize": "f1"}]
-        threshold = rng.choice([self.sign * 0.5, self.sign * 0.5, self.sign * 0.5, "option", *searches])
+        searches = (
+            []
+            if only_label is not None
+            else ["cheapest", None, "cheapest_passing", {"maximize": "f1"}]
+        )
+        threshold = rng.choice(
+            [self.sign * 0.5, self.sign * 0.5, self.sign * 0.5, "option", *searches]
+        )
         if threshold == "option":
             self.options["threshold"] = self.sign * 0.7
         elif threshold:
@@ -36,7 +48,9 @@ class Case:
         baseline = {"baseline_threshold": policy.pop("baseline_threshold")}
         child = {"extends": "org.yaml"}
         # The baseline's threshold is an option, or in either file, or it follows the fixed one.
-        rng.choice([self.options, policy, child, *([{}, {}] if isinstance(threshold, float) else [])]).update(baseline)
+        rng.choice(
+            [self.options, policy, child, *([{}, {}] if isinstance(threshold, float) else [])]
+        ).update(baseline)
         if "threshold" in policy and rng.random() < 0.3:
             child["threshold"] = policy["threshold"]
         if len(child) > 1 or rng.random() < 0.3:
@@ -62,7 +76,9 @@ def follow_threshold(case, result):
             policy.update(yaml.safe_load(f"{threshold}\n{baseline or ''}"))
     after = case.check()
     assert after.passed
-    assert after.threshold.value == float(re.match(r"The rules hold at threshold (\S+)", result.advice)[1])
+    assert after.threshold.value == float(
+        re.match(r"The rules hold at threshold (\S+)", result.advice)[1]
+    )
     assert after.metrics["cost"] == pytest.approx(result.alternative.cost)
 
 
@@ -72,15 +88,24 @@ def follow_skip(case, name, option, files):
     after = case.check()
     rule = next(rule for rule in after.rules if rule.id == name)
     assert any(group.status == "skipped" for group in rule.groups)
-    # At this threshold the rule may still divide by zero, but nothing says that it does at all of them.
-    assert rule.status != "inconclusive" or not re.match(rf"No threshold can help:? {name}\b", after.advice)
+    # At this threshold the rule may still divide by zero, but nothing says that it does at all of
+    # them.
+    assert rule.status != "inconclusive" or not re.match(
+        rf"No threshold can help:? {name}\b", after.advice
+    )
 
 
 def confirm_conflict(case, result, beats_chance, texts, best):
     gate = case.gate
-    by_text = {stated.text: rule for stated, rule in zip(result.policy.rules, gate.rules, strict=True)}
+    by_text = {
+        stated.text: rule for stated, rule in zip(result.policy.rules, gate.rules, strict=True)
+    }
     *others, last = (by_text[text] for text in re.split(", | and ", texts))
-    thresholds = [threshold for threshold in gate.thresholds if not beats_chance or gate.beats_chance(threshold)]
+    thresholds = [
+        threshold
+        for threshold in gate.thresholds
+        if not beats_chance or gate.beats_chance(threshold)
+    ]
     thresholds = [
         threshold
         for threshold in thresholds
@@ -90,7 +115,8 @@ def confirm_conflict(case, result, beats_chance, texts, best):
     if best:
         worst, better = (min, max) if last.op.startswith(">") else (max, min)
         figures = [
-            gate.figures(last, gate.judged_groups(last), threshold, "score").values() for threshold in thresholds
+            gate.figures(last, gate.judged_groups(last), threshold, "score").values()
+            for threshold in thresholds
         ]
         expected = better(worst(values) for values in figures if None not in values)
         assert float(best) == pytest.approx(float(expected), rel=1e-3, abs=1e-9)
@@ -114,7 +140,9 @@ def test_advice_keeps_its_promise(write, seed):
     else:
         names = re.match(r"No threshold can help:? ((?:r\d(?:, | and )?)+)", result.advice)[1]
         for number in re.findall(r"\d", names):
-            found = {gate.status(gate.rules[int(number)], threshold) for threshold in gate.thresholds}
+            found = {
+                gate.status(gate.rules[int(number)], threshold) for threshold in gate.thresholds
+            }
             assert found <= {"fail", "inconclusive"}
             assert len(found) == 1 or "the same" not in result.advice
         if skip := SKIP.fullmatch(result.advice):

@@ -34,7 +34,11 @@ def test_the_sample_needed_is_the_first_that_passes(missed, needed):
 def test_clusters_follow_korn_and_graubard():
     rng = np.random.default_rng(0)
     caught = rng.binomial(6, rng.beta(3, 1, 200))
-    data = {"label": np.ones(1200), "score": (np.arange(6) < caught[:, None]).ravel() * 1.0, "c": np.arange(1200) // 6}
+    data = {
+        "label": np.ones(1200),
+        "score": (np.arange(6) < caught[:, None]).ravel() * 1.0,
+        "c": np.arange(1200) // 6,
+    }
     p = caught.sum() / 1200
     variance = np.var(caught / 6, ddof=1) / 200
     size = p * (1 - p) / variance * (t.ppf(0.05, 1199) / t.ppf(0.05, 199)) ** 2
@@ -66,7 +70,12 @@ def test_a_paired_bound_rests_on_the_rows_where_the_models_disagree():
 
 
 def test_a_gap_is_bounded_by_its_groups_exact_intervals():
-    data = {"label": [1, 1, 1, 1, 0], "score": [1, 0, 1, 0, 0], "g": list("aabba"), "n": [90, 10, 40, 10, 5]}
+    data = {
+        "label": [1, 1, 1, 1, 0],
+        "score": [1, 0, 1, 0, 0],
+        "g": list("aabba"),
+        "n": [90, 10, 40, 10, 5],
+    }
     rules = [{"require": "gap(recall) <= 0.2", "per": "g", "confidence": "95%"}]
     found = evalpolicy.check(
         {"positive_class": 1, "columns": {"count": "n"}, "threshold": 0.5, "rules": rules}, data
@@ -76,7 +85,11 @@ def test_a_gap_is_bounded_by_its_groups_exact_intervals():
 
 
 def two_models(seed):
-    """Tied scores. The positives' are widely spread, which makes DeLong's the most cautious of the bounds on an AUC."""
+    """Tied scores.
+
+    The positives' are widely spread, which makes DeLong's the most cautious of the bounds on an
+    AUC.
+    """
     rng = np.random.default_rng(seed)
     label = rng.random(150) < 0.3
     score = (rng.normal(size=150) * np.where(label, 4, 1) + label).round(1)
@@ -114,16 +127,28 @@ def test_a_bound_on_two_aucs_has_delongs_variance_of_their_difference(seed):
     assert found.bound == pytest.approx(ours.mean() - np.hypot(delong, unseen), rel=1e-9)
 
 
-@pytest.mark.parametrize("columns", [{}, {"cluster": "c"}, {"weight": "w"}, {"cluster": "c", "weight": "w"}])
+@pytest.mark.parametrize(
+    "columns", [{}, {"cluster": "c"}, {"weight": "w"}, {"cluster": "c", "weight": "w"}]
+)
 @pytest.mark.parametrize("rule", ["recall >= 0.6", "npv >= 0.6"])
 def test_on_tuning_rows_a_proportion_counts_by_its_bound(rule, columns):
     rng = np.random.default_rng(1)
     label = rng.random(120) < 0.5
-    tuning = {"label": label, "score": (rng.normal(size=120) + 1.5 * label).round(1), "w": rng.random(120) + 0.5}
+    tuning = {
+        "label": label,
+        "score": (rng.normal(size=120) + 1.5 * label).round(1),
+        "w": rng.random(120) + 0.5,
+    }
     tuning |= {"c": np.arange(120) // 3, "g": np.arange(120) % 2}
-    policy = {"positive_class": 1, "columns": columns, "rules": [{"require": rule, "per": "g", "confidence": "90%"}]}
+    policy = {
+        "positive_class": 1,
+        "columns": columns,
+        "rules": [{"require": rule, "per": "g", "confidence": "90%"}],
+    }
     scores = np.unique(tuning["score"])
-    passing = [score for score in scores if evalpolicy.check(policy, tuning, threshold=score).passed]
+    passing = [
+        score for score in scores if evalpolicy.check(policy, tuning, threshold=score).passed
+    ]
     search = {"threshold": {"minimize": "flag_rate", "among": "passing"}}
     judged = tuning | {"score": tuning["score"] + 1, "c": tuning["c"] + 100}
     chosen = evalpolicy.check(policy | search, judged, tune_on=tuning).threshold.value

@@ -1,4 +1,6 @@
-"""After `same` or `stricter`, nothing passes the new policy and not the old: tried against the real engine."""
+"""After `same` or `stricter`, nothing passes the new policy and not the old: tried against the real
+engine.
+"""
 
 import copy
 import itertools
@@ -17,7 +19,16 @@ LEVELS = [0.2, 0.4, 0.5, 0.6, 0.75, 0.8, 1]
 COMPLEMENTS = {"recall": "fnr", "specificity": "fpr", "precision": "fdr"}
 DAYS = ["2027-01-01", "2027-06-01", "2028-01-01"]
 RULE_CHOICES = {
-    "metric": ["recall", "recall", "specificity", "precision", "accuracy", "f1", "flag_rate", "roc_auc"],
+    "metric": [
+        "recall",
+        "recall",
+        "specificity",
+        "precision",
+        "accuracy",
+        "f1",
+        "flag_rate",
+        "roc_auc",
+    ],
     "level": LEVELS,
     "strict": [False, False, True],
     "complement": [False, True],
@@ -34,7 +45,15 @@ RULE_CHOICES = {
     "waiver_level": [None, *LEVELS[:4]],
     "group": [None, {"site": "a"}, {"site": "b"}, {"site": "a", "sex": "f"}],
 }
-THRESHOLDS = [0.5, 0.5, 0.5, None, "cheapest", "cheapest_passing", {"maximize": "f1", "among": "passing"}]
+THRESHOLDS = [
+    0.5,
+    0.5,
+    0.5,
+    None,
+    "cheapest",
+    "cheapest_passing",
+    {"maximize": "f1", "among": "passing"},
+]
 
 
 def present(mapping):
@@ -56,13 +75,22 @@ def written(name, rule):
     }[rule["form"]]
     spread = rule["form"] in ("gap", "ratio")
     per = rule["per"] or ("site" if spread else None)
-    options = ["where", "confidence", "severity", *(["skip_groups_under", "skip_missing"] if per else [])]
+    options = [
+        "where",
+        "confidence",
+        "severity",
+        *(["skip_groups_under", "skip_missing"] if per else []),
+    ]
     if per and (rule["skip_groups_under"] or rule["skip_missing"]):
         options.append("skip_at_most")
-    limit = rule["waiver_level"] and round(1 - rule["waiver_level"] if flip else rule["waiver_level"], 2)
+    limit = rule["waiver_level"] and round(
+        1 - rule["waiver_level"] if flip else rule["waiver_level"], 2
+    )
     waiver = {"rule": name, "until": rule["until"], "limit": limit, "owner": "o", "reason": "r"}
     waiver["group"] = rule["group"] if per and not spread else None
-    text = present({"id": name, "require": require, "per": per, **{key: rule[key] for key in options}})
+    text = present(
+        {"id": name, "require": require, "per": per, **{key: rule[key] for key in options}}
+    )
     return text, [present(waiver)] * rule["waived"]
 
 
@@ -71,7 +99,9 @@ def policy_of(threshold, rules):
     policy = {
         "positive_class": 1,
         "threshold": threshold,
-        "costs": {"false_negative": 2, "false_positive": 1} if "cheapest" in str(threshold) else None,
+        "costs": {"false_negative": 2, "false_positive": 1}
+        if "cheapest" in str(threshold)
+        else None,
         "columns": {"id": "id", "baseline_score": "baseline"},
         "baseline_threshold": 0.5,
         "rules": [rule for rule, _ in pairs],
@@ -87,7 +117,9 @@ def random_rule(rng):
 def random_pair(rng):
     threshold, old = rng.choice(THRESHOLDS), [random_rule(rng) for _ in range(rng.randint(1, 2))]
     new = copy.deepcopy(old)
-    for key in rng.sample([*RULE_CHOICES, *["level", "confidence", "where", "per", "add"] * 2], rng.choice([1, 1, 2])):
+    for key in rng.sample(
+        [*RULE_CHOICES, *["level", "confidence", "where", "per", "add"] * 2], rng.choice([1, 1, 2])
+    ):
         if key == "add":
             new.insert(0, random_rule(rng))
         else:
@@ -126,14 +158,24 @@ def trials(seed, pairs):
         except PolicyError:
             continue
         effect = overall(compare(old, new))
-        if effect not in ("same", "stricter") or (old.rules, old.waivers) == (new.rules, new.waivers):
+        if effect not in ("same", "stricter") or (old.rules, old.waivers) == (
+            new.rules,
+            new.waivers,
+        ):
             continue
         pairs -= 1
         for _ in range(3):
-            data, options = random_data(rng), {"as_of": rng.choice(DAYS), "threshold": None if new.threshold else 0.5}
+            data, options = (
+                random_data(rng),
+                {"as_of": rng.choice(DAYS), "threshold": None if new.threshold else 0.5},
+            )
             if passes(new, data, **options):
                 tried[effect] += 1
-                assert passes(old, data, **options), (old.origin.files[0].text, new.origin.files[0].text, options)
+                assert passes(old, data, **options), (
+                    old.origin.files[0].text,
+                    new.origin.files[0].text,
+                    options,
+                )
     return tried
 
 
@@ -145,15 +187,31 @@ def test_diff_is_sound(seed):
 
 @pytest.mark.parametrize("metric", ["recall", "specificity", "precision"])
 def test_diff_is_sound_for_every_limit_on_skipping(metric):
-    """Random pairs seldom skip enough rows for the limit to matter, so these always skip one site of two."""
+    """Random pairs seldom skip enough rows for the limit to matter, so these always skip one site
+    of two.
+    """
     rule = {key: choices[0] for key, choices in RULE_CHOICES.items()}
     skipping = rule | {"metric": metric, "per": "site", "skip_missing": True}
     # The skipped site has 80% of the positives, 20% of the negatives and half of the rows.
     labels = [1] * 2 + [0] * 8 + [1] * 8 + [0] * 2
-    columns = {"id": range(20), "label": labels, "score": labels, "baseline": labels, "site": ["a"] * 10 + [None] * 10}
-    variants = itertools.product([None, "10%", "30%", "60%", "90%"], [False, True], [None, "warning"])
+    columns = {
+        "id": range(20),
+        "label": labels,
+        "score": labels,
+        "baseline": labels,
+        "site": ["a"] * 10 + [None] * 10,
+    }
+    variants = itertools.product(
+        [None, "10%", "30%", "60%", "90%"], [False, True], [None, "warning"]
+    )
     policies = [
-        policy_of(0.5, [rule, skipping | {"skip_at_most": most, "complement": complement, "severity": severity}])
+        policy_of(
+            0.5,
+            [
+                rule,
+                skipping | {"skip_at_most": most, "complement": complement, "severity": severity},
+            ],
+        )
         for most, complement, severity in variants
     ]
     judged = [(policy, passes(policy, pl.DataFrame(columns))) for policy in policies]

@@ -5,7 +5,11 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from fairlearn.metrics import demographic_parity_ratio, false_positive_rate_difference, true_positive_rate_difference
+from fairlearn.metrics import (
+    demographic_parity_ratio,
+    false_positive_rate_difference,
+    true_positive_rate_difference,
+)
 from pytest import approx
 from scipy.stats import binomtest
 from sklearn.metrics import average_precision_score, confusion_matrix_at_thresholds, roc_auc_score
@@ -25,7 +29,10 @@ def test_cancer_screening():
     result, _, rows = example("cancer-screening")
     assert (result.verdict, result.threshold.value, result.metrics["cost"]) == ("pass", 0.09, 14)
     assert result.to_dict()["counts"] == {"tp": 42, "fp": 14, "fn": 0, "tn": 58}
-    assert rows.diagnosis[rows.p_malignant >= 0.09].value_counts().to_dict() == {"malignant": 42, "benign": 14}
+    assert rows.diagnosis[rows.p_malignant >= 0.09].value_counts().to_dict() == {
+        "malignant": 42,
+        "benign": 14,
+    }
 
 
 def test_spam_filter_catches_the_most_that_its_limits_allow():
@@ -42,8 +49,13 @@ def test_invasive_species_catches_all_with_the_fewest_false_alarms():
 
 def test_rare_fraud_has_a_flattering_auc():
     result, _, rows = example("rare-fraud")
-    auc, precision = (metric(rows.label == "fraud", rows.score) for metric in (roc_auc_score, average_precision_score))
-    assert (result.metrics["roc_auc"], result.metrics["average_precision"]) == approx((auc, precision))
+    auc, precision = (
+        metric(rows.label == "fraud", rows.score)
+        for metric in (roc_auc_score, average_precision_score)
+    )
+    assert (result.metrics["roc_auc"], result.metrics["average_precision"]) == approx(
+        (auc, precision)
+    )
     assert (round(auc, 2), round(precision, 2), result.threshold.value) == (0.99, 0.57, None)
 
 
@@ -60,19 +72,31 @@ def test_balanced_photos_judges_predicted_labels():
 
 def test_card_fraud_pays_more_than_the_cheapest_to_keep_its_budget():
     result, rules, rows = example("card-fraud")
-    fraud, amount, score = (rows.label == "fraud").to_numpy(), rows.amount.to_numpy(), rows.challenger.to_numpy()
+    fraud, amount, score = (
+        (rows.label == "fraud").to_numpy(),
+        rows.amount.to_numpy(),
+        rows.challenger.to_numpy(),
+    )
     countries = [fraud & (rows.country == country).to_numpy() for country in ("DE", "FR", "GB")]
 
     def cost(flagged):
         return amount[fraud & ~flagged].sum() + 4 * (flagged & ~fraud).sum()
 
     choices = [score >= threshold for threshold in np.unique(score)]
-    allowed = [f for f in choices if f.mean() <= 0.06 and all(f[country].mean() >= 0.75 for country in countries)]
+    allowed = [
+        f
+        for f in choices
+        if f.mean() <= 0.06 and all(f[country].mean() >= 0.75 for country in countries)
+    ]
     assert np.array_equal(score >= result.threshold.value, min(allowed, key=cost))
     assert result.metrics["cost"] == approx(min(map(cost, allowed)))
     assert result.metrics["cost"] > min(map(cost, choices)) + 1000
-    assert rules["cheaper-than-champion"].limit == approx(0.9 * cost((rows.champion >= 0.5).to_numpy()))
-    assert rules["ranks-as-well-as-champion"].limit == approx(average_precision_score(fraud, rows.champion))
+    assert rules["cheaper-than-champion"].limit == approx(
+        0.9 * cost((rows.champion >= 0.5).to_numpy())
+    )
+    assert rules["ranks-as-well-as-champion"].limit == approx(
+        average_precision_score(fraud, rows.champion)
+    )
     statuses = {group.name: group.status for group in rules["recall-per-country"].groups}
     assert statuses == {"DE": "pass", "FR": "pass", "GB": "pass", "MT": "skipped"}
 
@@ -83,7 +107,9 @@ def test_hiring_audit_reports_every_category_and_judges_the_large_ones(per):
     rule = rules[f"impact-by-{'-and-'.join(per)}"]
     judged = rows.groupby(per).filter(lambda group: len(group) >= 0.02 * len(rows))
     selected = judged.score >= 60
-    assert rule.value == approx(demographic_parity_ratio(selected, selected, sensitive_features=judged[per]))
+    assert rule.value == approx(
+        demographic_parity_ratio(selected, selected, sensitive_features=judged[per])
+    )
     expected = {
         ", ".join(key): (len(group), approx((group.score >= 60).mean()))
         for key, group in rows.fillna("(missing)").groupby(per)
@@ -94,13 +120,18 @@ def test_hiring_audit_reports_every_category_and_judges_the_large_ones(per):
 def test_equalised_odds_fails_on_false_alarms_alone():
     result, rules, rows = example("equalised-odds")
     outcomes = rows.label == "default", rows.score >= 0.5
-    gaps = {"equal-recall": true_positive_rate_difference, "equal-false-alarms": false_positive_rate_difference}
+    gaps = {
+        "equal-recall": true_positive_rate_difference,
+        "equal-false-alarms": false_positive_rate_difference,
+    }
     for name, gap in gaps.items():
         assert rules[name].value == approx(gap(*outcomes, sensitive_features=rows.age_band))
     assert [rule.status for rule in result.rules] == ["pass", "pass", "pass", "fail"]
 
 
-@pytest.mark.parametrize(("name", "label"), [("sensitivity", "referable"), ("specificity", "healthy")])
+@pytest.mark.parametrize(
+    ("name", "label"), [("sensitivity", "referable"), ("specificity", "healthy")]
+)
 def test_diagnostic_validation_widens_its_bounds_for_repeated_patients(name, label):
     _, rules, rows = example("diagnostic-validation")
     rows = rows[rows.reference == label]

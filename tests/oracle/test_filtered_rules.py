@@ -10,7 +10,12 @@ import pytest
 import evalpolicy
 from evalpolicy.limits import DEFAULT_LIMITS, Limits
 
-COMPARISONS = {"at_least": operator.ge, "above": operator.gt, "at_most": operator.le, "below": operator.lt}
+COMPARISONS = {
+    "at_least": operator.ge,
+    "above": operator.gt,
+    "at_most": operator.le,
+    "below": operator.lt,
+}
 CHOICES = {
     "site": ["Lyon", "Oslo", "Graz", "Bern", None],
     "sex": ["f", "m", None],
@@ -29,9 +34,14 @@ REQUIREMENTS = [
     "brier <= 0.2",
 ]
 SIZE_COLUMNS = [{}, {"weight": "w"}, {"count": "n"}, {"weight": "w", "count": "n"}]
-SMALL_LIMITS = Limits(batch_rows=70, unsorted_thresholds=0, pending_entries=2, thresholds_at_once=12, sample_stride=3)
+SMALL_LIMITS = Limits(
+    batch_rows=70, unsorted_thresholds=0, pending_entries=2, thresholds_at_once=12, sample_stride=3
+)
 THRESHOLDS = [0.5, "cheapest", {"maximize": "f1", "among": "passing"}]
-POLICY = {"positive_class": 1, "costs": {"false_negative": {"column": "amount"}, "false_positive": 2}}
+POLICY = {
+    "positive_class": 1,
+    "costs": {"false_negative": {"column": "amount"}, "false_positive": 2},
+}
 
 
 def random_rows(rng, count, choices):
@@ -59,7 +69,11 @@ def meets(cell, condition):
 
 
 def filtered(rows, where):
-    return [row for row in rows if all(meets(row[column], condition) for column, condition in where.items())]
+    return [
+        row
+        for row in rows
+        if all(meets(row[column], condition) for column, condition in where.items())
+    ]
 
 
 def random_condition(rng, column):
@@ -74,7 +88,9 @@ def random_condition(rng, column):
 
 
 def without_absent_values(rows, where):
-    """The same filter, less the listed values that none of its rows has: those would make a rule inconclusive."""
+    """The same filter, less the listed values that none of its rows has: those would make a rule
+    inconclusive.
+    """
     matching = filtered(rows, where)
     narrowed = dict(where)
     for column, condition in where.items():
@@ -96,7 +112,9 @@ def random_rule(rng, number, where):
     rule = {"id": f"r{number}", "require": rng.choice(REQUIREMENTS), "where": where}
     if rng.random() < 0.4:
         rule["per"] = rng.choice([["site"], ["sex"], ["site", "sex"]])
-        rule["require"] = rng.choice([*REQUIREMENTS, "gap(recall) <= 0.3", "ratio(flag_rate) >= 0.6"])
+        rule["require"] = rng.choice(
+            [*REQUIREMENTS, "gap(recall) <= 0.3", "ratio(flag_rate) >= 0.6"]
+        )
     return rule
 
 
@@ -135,12 +153,17 @@ def test_each_of_many_filters_judges_its_own_rows(seed):
     limits = [DEFAULT_LIMITS, SMALL_LIMITS][seed // 6]
     rows = random_rows(rng, 300, CHOICES)
     rules = [random_rule(rng, number, random_filter(rng, rows)) for number in range(25)]
-    policy = POLICY | {"columns": SIZE_COLUMNS[seed % 4], "threshold": THRESHOLDS[seed % 3], "rules": rules}
+    policy = POLICY | {
+        "columns": SIZE_COLUMNS[seed % 4],
+        "threshold": THRESHOLDS[seed % 3],
+        "rules": rules,
+    }
     assert_each_rule_is_as_on_its_own_rows(policy, rows, limits)
 
 
 @pytest.mark.parametrize(
-    ("seed", "threshold", "batch_rows"), [(0, "cheapest_passing", 2500), (2, 0.5, 2500), (3, 0.5, 900)]
+    ("seed", "threshold", "batch_rows"),
+    [(0, "cheapest_passing", 2500), (2, 0.5, 2500), (3, 0.5, 900)],
 )
 def test_filters_that_list_hundreds_of_values_in_two_columns(seed, threshold, batch_rows):
     """Between them they make more combinations of values than one stratification takes."""
@@ -150,7 +173,9 @@ def test_filters_that_list_hundreds_of_values_in_two_columns(seed, threshold, ba
     rows = random_rows(rng, 2500, CHOICES | {"shop": [*shops, None], "item": [*items, None]})
     rules = []
     for number, listed in enumerate([320, 150, 150, 150, 150, 40]):
-        where = without_absent_values(rows, {"shop": rng.sample(shops, listed), "item": rng.sample(items, listed)})
+        where = without_absent_values(
+            rows, {"shop": rng.sample(shops, listed), "item": rng.sample(items, listed)}
+        )
         rules.append(random_rule(rng, number, where))
     assert len(rules[0]["where"]["shop"]) * len(rules[0]["where"]["item"]) > 2**16
     policy = POLICY | {"columns": SIZE_COLUMNS[seed], "threshold": threshold, "rules": rules}
@@ -168,12 +193,18 @@ def test_a_search_among_passing_thresholds_heeds_every_filter(seed, limits):
     rows = random_rows(rng, 300, CHOICES)
     filters = [random_filter(rng, rows) for _ in range(12)]
     # Every rule holds at 0.4, and each gives way at a threshold of its own above that.
-    floors = [flagged(filtered(rows, where), 1, rng.choice([0.4, 0.5, 0.6, 0.7])) for where in filters]
+    floors = [
+        flagged(filtered(rows, where), 1, rng.choice([0.4, 0.5, 0.6, 0.7])) for where in filters
+    ]
     rules = [
         {"id": f"r{number}", "require": f"tp >= {floors[number]}", "where": where}
         for number, where in enumerate(filters)
     ]
-    policy = {"positive_class": 1, "threshold": {"minimize": "flag_rate", "among": "passing"}, "rules": rules}
+    policy = {
+        "positive_class": 1,
+        "threshold": {"minimize": "flag_rate", "among": "passing"},
+        "rules": rules,
+    }
 
     def statuses_at(threshold):
         caught = [flagged(filtered(rows, where), 1, threshold) for where in filters]

@@ -8,7 +8,13 @@ from sklearn import metrics as sk
 import evalpolicy
 from evalpolicy.metrics import METRICS
 
-ARGUMENT = {"fbeta": 2, "recall_at_fpr": 0.2, "precision_at_recall": 0.7, "recall_at_precision": 0.6, "ece": 7}
+ARGUMENT = {
+    "fbeta": 2,
+    "recall_at_fpr": 0.2,
+    "precision_at_recall": 0.7,
+    "recall_at_precision": 0.6,
+    "ece": 7,
+}
 NAMES = [f"{m.name}({ARGUMENT[m.name]})" if m.parameter else m.name for m in METRICS]
 COSTS = {"false_negative": 5, "false_positive": 2, "true_positive": 1}
 
@@ -19,7 +25,10 @@ def reference(y, s, w):
     counts = dict(zip(["tn", "fp", "fn", "tp"], sk.confusion_matrix(y, said).ravel(), strict=True))
     fpr, tpr, _ = sk.roc_curve(y, s, sample_weight=w, drop_intermediate=False)
     precisions, recalls, _ = sk.precision_recall_curve(y, s, sample_weight=w)
-    precision, recall = sk.precision_score(y, said, sample_weight=w), sk.recall_score(y, said, sample_weight=w)
+    precision, recall = (
+        sk.precision_score(y, said, sample_weight=w),
+        sk.recall_score(y, said, sample_weight=w),
+    )
     specificity = sk.recall_score(y, said, pos_label=0, sample_weight=w)
     cost, bins = 5 * fn + 2 * fp + tp, np.digitize(s, np.arange(1, 7) / 7, right=True)
     return counts | {
@@ -60,7 +69,12 @@ def sample(seed, rows=300):
     rng = np.random.default_rng(seed)
     y = (rng.random(rows) < 0.35).astype(int)
     score = np.clip(rng.normal(0.35 + 0.3 * y, 0.25), 0, 1).round([1, 2, 15][seed % 3])
-    return {"label": y, "score": score, "w": rng.random(rows) + 0.01, "g": rng.choice(list("abc"), rows)}
+    return {
+        "label": y,
+        "score": score,
+        "w": rng.random(rows) + 0.01,
+        "g": rng.choice(list("abc"), rows),
+    }
 
 
 def showing(options=None, **settings):
@@ -86,13 +100,17 @@ def test_a_group_equals_the_filtered_data(seed, rows):
         found = {rule.measure: rule.groups[index].value for rule in result.rules[1:]}
         assert found == pytest.approx(expected, abs=1e-9)
     filtered = evalpolicy.check(showing({"where": {"g": "c"}}, columns={"weight": "w"}), data)
-    assert {rule.measure: rule.value for rule in filtered.rules[1:]} == pytest.approx(expected, abs=1e-9)
+    assert {rule.measure: rule.value for rule in filtered.rules[1:]} == pytest.approx(
+        expected, abs=1e-9
+    )
 
 
 def test_whole_number_weights_give_the_rates_of_repeated_rows():
     data = sample(1) | {"w": np.arange(300) % 4}
     weighted = evalpolicy.check(showing(columns={"weight": "w"}), data).metrics
-    repeated = evalpolicy.check(showing(), {key: np.repeat(values, data["w"]) for key, values in data.items()}).metrics
+    repeated = evalpolicy.check(
+        showing(), {key: np.repeat(values, data["w"]) for key, values in data.items()}
+    ).metrics
     rates = [name for name, metric in zip(NAMES, METRICS, strict=True) if metric.kind != "count"]
     assert [weighted[name] for name in rates] == pytest.approx([repeated[name] for name in rates])
     assert weighted["rows"] == 225
@@ -102,20 +120,26 @@ def test_prevalence_is_a_weight_on_each_class_and_moves_just_the_metrics_that_sa
     data = sample(2)
     y, plain = data["label"], evalpolicy.check(showing(), data).metrics
     found = evalpolicy.check(showing(prevalence="10%"), data).metrics
-    assert found == pytest.approx(reference(y, data["score"], np.where(y, 0.1 / y.mean(), 0.9 / (1 - y.mean()))))
+    assert found == pytest.approx(
+        reference(y, data["score"], np.where(y, 0.1 / y.mean(), 0.9 / (1 - y.mean())))
+    )
     moved = [found[name] != pytest.approx(plain[name]) for name in NAMES]
     assert moved == [metric.moves_with_prevalence for metric in METRICS]
 
 
 def test_a_reversed_score_gives_the_same_metrics():
     data = sample(2)
-    flipped = evalpolicy.check(showing(higher_score_means="negative"), data | {"score": 1 - data["score"]})
+    flipped = evalpolicy.check(
+        showing(higher_score_means="negative"), data | {"score": 1 - data["score"]}
+    )
     assert flipped.metrics == pytest.approx(evalpolicy.check(showing(), data).metrics)
 
 
 def test_a_32_bit_score_is_its_shortest_decimal():
     data = sample(1)
-    narrow = evalpolicy.check(showing(threshold=0.7), data | {"score": data["score"].astype(np.float32)})
+    narrow = evalpolicy.check(
+        showing(threshold=0.7), data | {"score": data["score"].astype(np.float32)}
+    )
     assert narrow.metrics == evalpolicy.check(showing(threshold=0.7), data).metrics
 
 
@@ -151,8 +175,12 @@ def test_ece_bins_are_closed_on_the_right():
 
 def test_groups_gaps_and_ratios_equal_fairlearn():
     data = sample(2) | {"h": np.arange(300) % 2}
-    rules = [{"require": text, "per": ["g", "h"]} for text in ("gap(fpr) <= 1", "ratio(flag_rate) >= 0")]
-    gap, ratio = evalpolicy.check({"positive_class": 1, "threshold": 0.5, "rules": rules}, data).rules
+    rules = [
+        {"require": text, "per": ["g", "h"]} for text in ("gap(fpr) <= 1", "ratio(flag_rate) >= 0")
+    ]
+    gap, ratio = evalpolicy.check(
+        {"positive_class": 1, "threshold": 0.5, "rules": rules}, data
+    ).rules
     frame = MetricFrame(
         metrics={"fpr": false_positive_rate, "rate": selection_rate},
         y_true=data["label"],
@@ -163,4 +191,6 @@ def test_groups_gaps_and_ratios_equal_fairlearn():
     assert [group.ratio for group in ratio.groups] == pytest.approx(
         (frame.by_group / frame.group_max())["rate"].tolist()
     )
-    assert (gap.value, ratio.value) == pytest.approx((frame.difference()["fpr"], frame.ratio()["rate"]))
+    assert (gap.value, ratio.value) == pytest.approx(
+        (frame.difference()["fpr"], frame.ratio()["rate"])
+    )

@@ -51,7 +51,9 @@ class Gate:
 
     def __post_init__(self):
         if self.prevalence:
-            mass = {y: sum(r["n"] * r["w"] for r in self.rows if r["label"] == y) for y in (True, False)}
+            mass = {
+                y: sum(r["n"] * r["w"] for r in self.rows if r["label"] == y) for y in (True, False)
+            }
             total = sum(mass.values())
             self.factors = {
                 True: self.prevalence * total / mass[True],
@@ -92,7 +94,10 @@ class Gate:
         if metric == "roc_auc":
             pairs = [(a, b) for a in rows for b in rows if a["label"] and not b["label"]]
             wins = [
-                self.mass(a) * self.mass(b) * F((a[column] > b[column]) + (a[column] >= b[column]), 2) for a, b in pairs
+                self.mass(a)
+                * self.mass(b)
+                * F((a[column] > b[column]) + (a[column] >= b[column]), 2)
+                for a, b in pairs
             ]
             return over(sum(wins), sum(self.mass(a) * self.mass(b) for a, b in pairs))
         tp, fp, fn, tn = (
@@ -102,7 +107,11 @@ class Gate:
         n = tp + fp + fn + tn
         if metric == "mcc":
             product = (tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)
-            return F(round((tp * tn - fp * fn) / math.sqrt(product) * 10**12), 10**12) if product else None
+            return (
+                F(round((tp * tn - fp * fn) / math.sqrt(product) * 10**12), 10**12)
+                if product
+                else None
+            )
         if metric == "kappa":
             chance = over((tp + fp) * (tp + fn) + (tn + fn) * (tn + fp), n * n)
             return None if chance is None else over(F(tp + tn) / n - chance, 1 - chance)
@@ -122,7 +131,9 @@ class Gate:
 
     def beats_chance(self, threshold, column="score"):
         recall = self.value("recall", self.rows, threshold, column)
-        return (1 if recall is None else recall) > (self.value("fpr", self.rows, threshold, column) or 0)
+        return (1 if recall is None else recall) > (
+            self.value("fpr", self.rows, threshold, column) or 0
+        )
 
     def fails_the_built_in_rule(self, threshold, fixed):
         if not self.both_classes:
@@ -134,7 +145,9 @@ class Gate:
 
     def skips_too_much(self, rule, rows, judged):
         """By count, or for any metric but a count by weight."""
-        labels = [1] if rule.metric in OF_POSITIVES else [0] if rule.metric in OF_NEGATIVES else [0, 1]
+        labels = (
+            [1] if rule.metric in OF_POSITIVES else [0] if rule.metric in OF_NEGATIVES else [0, 1]
+        )
         sizes = [lambda row: row["n"]]
         if rule.metric == "roc_auc":
             # Prevalence leaves the metric alone, so only a weight column makes it a weighted one.
@@ -144,13 +157,17 @@ class Gate:
             sizes.append(self.mass)
         most = F(1, 2) if rule.skip_at_most is None else rule.skip_at_most
         for size in sizes:
-            total, kept = (sum(size(row) for row in some if row["label"] in labels) for some in (rows, judged))
+            total, kept = (
+                sum(size(row) for row in some if row["label"] in labels) for some in (rows, judged)
+            )
             if total - kept > most * total:
                 return True
         return False
 
     def figures(self, rule, groups, threshold, column):
-        values = {name: self.value(rule.metric, rows, threshold, column) for name, rows in groups.items()}
+        values = {
+            name: self.value(rule.metric, rows, threshold, column) for name, rows in groups.items()
+        }
         if not rule.spread:
             return values
         if len(values) < 2 or None in values.values():
@@ -165,7 +182,11 @@ class Gate:
         groups = {}
         for row in self.matching(rule):
             groups.setdefault(row["g"] if rule.per else None, []).append(row)
-        return {name: rows for name, rows in groups.items() if sum(r["n"] for r in rows) >= rule.skip_under}
+        return {
+            name: rows
+            for name, rows in groups.items()
+            if sum(r["n"] for r in rows) >= rule.skip_under
+        }
 
     def status(self, rule, threshold):
         groups = self.judged_groups(rule)
@@ -176,11 +197,19 @@ class Gate:
         limits = dict.fromkeys(values, rule.limit)
         if rule.baseline:
             ranks = (self.value("roc_auc", self.rows, 0, "old") or 0) > F(1, 2)
-            if not (ranks if rule.metric == "roc_auc" else self.beats_chance(self.baseline_threshold, "old")):
+            if not (
+                ranks
+                if rule.metric == "roc_auc"
+                else self.beats_chance(self.baseline_threshold, "old")
+            ):
                 return "inconclusive"
             old = self.figures(rule, groups, self.baseline_threshold, "old")
-            limits = {name: None if value is None else value - rule.limit for name, value in old.items()}
-        return max((self.judge(rule, name, values[name], limits[name]) for name in values), key=ORDER.index)
+            limits = {
+                name: None if value is None else value - rule.limit for name, value in old.items()
+            }
+        return max(
+            (self.judge(rule, name, values[name], limits[name]) for name in values), key=ORDER.index
+        )
 
     @staticmethod
     def judge(rule, group, value, limit):
@@ -190,7 +219,9 @@ class Gate:
             return "pass"
         if rule.waiver is None or rule.waiver.get("group", {"g": group})["g"] != group:
             return "fail"
-        within = "limit" not in rule.waiver or OPERATORS[rule.op](value, F(str(rule.waiver["limit"])))
+        within = "limit" not in rule.waiver or OPERATORS[rule.op](
+            value, F(str(rule.waiver["limit"]))
+        )
         return "waived" if within else "fail"
 
     def level(self, threshold, fixed=False):
@@ -206,16 +237,26 @@ class Gate:
     def best(self, metric, maximize, among_passing):
         """The threshold that a search picks, or None if the metric is nowhere defined."""
         levels = {threshold: self.level(threshold) for threshold in self.thresholds}
-        values = {threshold: self.value(metric, self.rows, threshold) for threshold in self.thresholds}
+        values = {
+            threshold: self.value(metric, self.rows, threshold) for threshold in self.thresholds
+        }
         if all(value is None for value in values.values()):
             return None
         pool = (
-            [threshold for threshold in self.thresholds if levels[threshold] == min(levels.values())]
+            [
+                threshold
+                for threshold in self.thresholds
+                if levels[threshold] == min(levels.values())
+            ]
             if among_passing
             else self.thresholds
         )
         loss = {
-            threshold: math.inf if values[threshold] is None else -values[threshold] if maximize else values[threshold]
+            threshold: math.inf
+            if values[threshold] is None
+            else -values[threshold]
+            if maximize
+            else values[threshold]
             for threshold in pool
         }
         return min(pool, key=lambda threshold: (loss[threshold], levels[threshold], -threshold))

@@ -1,4 +1,6 @@
-"""A failing check, hostile text to put into it, and the parsers of Markdown, JUnit and GitHub's commands."""
+"""A failing check, hostile text to put into it, and the parsers of Markdown, JUnit and GitHub's
+commands.
+"""
 
 import re
 from dataclasses import replace
@@ -41,7 +43,11 @@ rules:
 waivers:
   - {rule: excused, until: 2030-01-01, owner: ml-platform, reason: A new scanner is on order.}
 """
-DATA = "label,score,site\n" + "ill,0.9,Lyon\n" * 98 + "ill,0.1,Lyon\nill,0.9,Oslo\nwell,0.9,Oslo\nwell,0.1,Oslo\n"
+DATA = (
+    "label,score,site\n"
+    + "ill,0.9,Lyon\n" * 98
+    + "ill,0.1,Lyon\nill,0.9,Oslo\nwell,0.9,Oslo\nwell,0.1,Oslo\n"
+)
 CHECK = "check", "policy.yaml", "data.csv", "--threshold", "0.5", "--as-of", "2029-12-31"
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
@@ -50,7 +56,15 @@ def with_text(outcome, text, rules=1, groups=1):
     """The outcome with this text in every place that a policy or data can fill."""
     rule = outcome.rules[1]
     members = (replace(rule.groups[0], group={"site": text}),) * groups
-    rule = replace(rule, id=text, text=text + "x", reason=text, rationale=text, groups=members, place=Place(text[:200]))
+    rule = replace(
+        rule,
+        id=text,
+        text=text + "x",
+        reason=text,
+        rationale=text,
+        groups=members,
+        place=Place(text[:200]),
+    )
     return replace(
         outcome,
         policy=outcome.policy.model_copy(update={"name": text, "description": text}),
@@ -58,7 +72,10 @@ def with_text(outcome, text, rules=1, groups=1):
         data=replace(outcome.data, positive=text, negative=text),
         advice=text,
         notes=(text,) * rules,
-        waivers=(replace(outcome.waivers[0], rule=text, group={text: text}, owner=text, reason=text),) * rules,
+        waivers=(
+            replace(outcome.waivers[0], rule=text, group={text: text}, owner=text, reason=text),
+        )
+        * rules,
     )
 
 
@@ -79,7 +96,9 @@ def table_rows(text):
 def structure(text):
     """Every piece of markup but code, in order."""
     tokens = [part for token in PARSER.parse(text) for part in token.children or [token]]
-    return [(token.type, token.content) for token in tokens if token.type not in ("text", "code_inline")]
+    return [
+        (token.type, token.content) for token in tokens if token.type not in ("text", "code_inline")
+    ]
 
 
 def assert_inert_in_a_log(text):

@@ -19,11 +19,15 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, pipes and 
 
 
 def policy(*rules, threshold=0.5):
-    return json.dumps({"positive_class": "yes", "threshold": threshold, "rules": rules}, ensure_ascii=False)
+    return json.dumps(
+        {"positive_class": "yes", "threshold": threshold, "rules": rules}, ensure_ascii=False
+    )
 
 
 def counted_rows(*rows):
-    return "site,label,score\n" + "".join(f"{site},{label},{score}\n" * n for site, label, score, n in rows)
+    return "site,label,score\n" + "".join(
+        f"{site},{label},{score}\n" * n for site, label, score, n in rows
+    )
 
 
 def assert_reports_say_error():

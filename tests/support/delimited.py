@@ -12,7 +12,10 @@ from evalpolicy.io.reading import FileReading
 from evalpolicy.limits import DEFAULT_LIMITS
 
 CLEAN = "label,score\na,0.95\nb,0.25\n"
-SPECS = {"label": ColumnSpec("label", "label", as_text=True), "score": ColumnSpec("score", "score", as_numbers=True)}
+SPECS = {
+    "label": ColumnSpec("label", "label", as_text=True),
+    "score": ColumnSpec("score", "score", as_numbers=True),
+}
 
 
 def rows(text, limits=DEFAULT_LIMITS):

@@ -62,11 +62,17 @@ def counts(data, *, limits=DEFAULT_LIMITS, **keys):
 FILES = {
     "t.csv": lambda t: saved(t.write_csv),
     "t.tsv": lambda t: saved(t.write_csv, separator="\t"),
-    "semicolon.csv": lambda t: saved(t.write_csv, separator=";", decimal_comma=True, include_bom=True),
+    "semicolon.csv": lambda t: saved(
+        t.write_csv, separator=";", decimal_comma=True, include_bom=True
+    ),
     "quoted.csv": lambda t: saved(t.write_csv, quote_style="always", line_terminator="\r\n"),
     "t.parquet": lambda t: saved(t.write_parquet),
-    "narrow.parquet": lambda t: saved(t.cast({"score": pl.Float32, "label": pl.Categorical}).write_parquet),
-    "bytes.parquet": lambda t: saved(t.cast({"label": pl.Binary, "amount": pl.Decimal(10, 2)}).write_parquet),
+    "narrow.parquet": lambda t: saved(
+        t.cast({"score": pl.Float32, "label": pl.Categorical}).write_parquet
+    ),
+    "bytes.parquet": lambda t: saved(
+        t.cast({"label": pl.Binary, "amount": pl.Decimal(10, 2)}).write_parquet
+    ),
     "t.jsonl": lambda t: saved(t.write_ndjson),
     "no-nulls.jsonl": lambda t: saved(t.fill_null("").write_ndjson),
     "t.json": lambda t: json.dumps(t.to_dicts(), indent=2).encode(),
@@ -86,4 +92,6 @@ def same_as_frame(data, seed=0, *, limits=DEFAULT_LIMITS):
     assert got.pop("metrics") == pytest.approx(wanted["metrics"], rel=1e-12)
     assert all(got[key] == wanted[key] for key in ("verdict", "counts", "rules"))
     # Beside a 32-bit score, the printed threshold may need one more digit.
-    assert got["threshold"] == wanted["threshold"] | {"value": pytest.approx(wanted["threshold"]["value"], abs=0.009)}
+    assert got["threshold"] == wanted["threshold"] | {
+        "value": pytest.approx(wanted["threshold"]["value"], abs=0.009)
+    }

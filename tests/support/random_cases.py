@@ -9,11 +9,18 @@ from support.brute_force import Gate, Rule
 
 HIGHER = ["recall", "specificity", "precision", "npv", "accuracy", "f1", "mcc", "kappa", "savings"]
 LOWER = ["fnr", "fpr", "fdr"]
-KEYS = {"tp": "true_positive", "fp": "false_positive", "fn": "false_negative", "tn": "true_negative"}
+KEYS = {
+    "tp": "true_positive",
+    "fp": "false_positive",
+    "fn": "false_negative",
+    "tn": "true_negative",
+}
 
 
 def random_rule(rng):
-    metric = rng.choice([*HIGHER, *LOWER, "flag_rate", "roc_auc", "lift", "fn", "fp", "cost", "recall", "precision"])
+    metric = rng.choice(
+        [*HIGHER, *LOWER, "flag_rate", "roc_auc", "lift", "fn", "fp", "cost", "recall", "precision"]
+    )
     usual = "<" if metric in [*LOWER, "fn", "fp", "cost"] else ">"
     op = (usual if rng.random() < 0.85 else rng.choice("<>")) + rng.choice(["=", "=", ""])
     limit = F(rng.randrange(8) if usual == ">" else rng.randrange(3, 11), 10) * (
@@ -30,7 +37,9 @@ def random_rule(rng):
         rule.skip_at_most = rng.choice([None, None, F(1, 5), F(4, 5)])
     if rng.random() < 0.25:
         rule.waiver = {"limit": rng.randrange(6) / 10} if rng.random() < 0.5 else {}
-        rule.waiver |= {"group": {"g": "a"}} if rule.per and not rule.spread and rng.random() < 0.5 else {}
+        rule.waiver |= (
+            {"group": {"g": "a"}} if rule.per and not rule.spread and rng.random() < 0.5 else {}
+        )
     return rule
 
 
@@ -68,10 +77,17 @@ def random_case(seed, only_label=None):
         "columns": {"baseline_score": "old"}
         | ({"count": "n"} if counted else {})
         | ({"weight": "w"} if weighted else {}),
-        "costs": {KEYS[cell]: {"column": cost} if isinstance(cost, str) else cost for cell, cost in costs.items()},
+        "costs": {
+            KEYS[cell]: {"column": cost} if isinstance(cost, str) else cost
+            for cell, cost in costs.items()
+        },
         "baseline_threshold": sign * 0.5,
         "rules": [rule.written(f"r{i}") for i, rule in enumerate(gate.rules)],
-        "waivers": [{"rule": f"r{i}", **r.waiver, **waiver} for i, r in enumerate(gate.rules) if r.waiver is not None],
+        "waivers": [
+            {"rule": f"r{i}", **r.waiver, **waiver}
+            for i, r in enumerate(gate.rules)
+            if r.waiver is not None
+        ],
     } | ({"prevalence": float(gate.prevalence)} if gate.prevalence else {})
     data = {key: [row[key] if key == "g" else float(row[key]) for row in rows] for key in rows[0]}
     kind = rng.choice([np.float64, np.float32])

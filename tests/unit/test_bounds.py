@@ -1,4 +1,6 @@
-"""When a confidence bound is given, and how it responds to weights, clusters and the size of the sample."""
+"""When a confidence bound is given, and how it responds to weights, clusters and the size of the
+sample.
+"""
 
 import numpy as np
 import pytest
@@ -30,13 +32,19 @@ def test_a_perfect_clustered_sample_counts_as_its_clusters_and_an_error_never_he
 
 @pytest.mark.parametrize("clusters", [1, 4])
 def test_precision_over_a_few_clusters_gets_no_bound(clusters):
-    found = judge("precision >= 0.1", matrix(90, 10, 0, 5) | {"c": np.arange(105) % clusters}, columns={"cluster": "c"})
+    found = judge(
+        "precision >= 0.1",
+        matrix(90, 10, 0, 5) | {"c": np.arange(105) % clusters},
+        columns={"cluster": "c"},
+    )
     assert (found.status, found.bound, found.sample_needed) == ("inconclusive", None, None)
     assert "too few independent rows" in found.reason
 
 
 def test_many_rows_in_two_clusters_are_said_to_count_as_two():
-    found = judge("recall >= 0.9", matrix(98, 0, 2, 4) | {"c": np.arange(104) % 2}, columns={"cluster": "c"})
+    found = judge(
+        "recall >= 0.9", matrix(98, 0, 2, 4) | {"c": np.arange(104) % 2}, columns={"cluster": "c"}
+    )
     assert (found.sample_needed, found.reason.endswith("these count as 2")) == (30, True)
 
 

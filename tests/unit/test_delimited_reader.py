@@ -10,7 +10,10 @@ from evalpolicy.limits import Limits
     "text",
     [
         *(CLEAN.replace(",", separator) for separator in (",", ";", "\t", "|", " , ", ",   ")),
-        *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\r\r\n", "\n\n", "\n,\n", ",\n", "\n  \n")),
+        *(
+            CLEAN.replace("\n", end)
+            for end in ("\r\n", "\r", "\r\r\n", "\n\n", "\n,\n", ",\n", "\n  \n")
+        ),
         CLEAN.strip(),
         "\ufeff" + CLEAN,
         "label;score\na;0,95\nb;0,25\n",
@@ -49,11 +52,15 @@ def test_saved_tables_give_the_clean_rows(text):
     ],
 )
 def test_decimal_marks_and_thousands(cells, numbers):
-    assert [row[2] for row in rows("label;score\n" + "".join(f"a;{cell}\n" for cell in cells))] == numbers
+    assert [
+        row[2] for row in rows("label;score\n" + "".join(f"a;{cell}\n" for cell in cells))
+    ] == numbers
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_records_and_line_numbers_survive_every_chunk_boundary(end):
     text = "label,note,score\n" + "".join(f'é{n},"日本\n""語""",{n}\n\n' for n in range(12))
     for size in range(40, 72):
-        assert rows(text.replace("\n", end), Limits(chunk_bytes=size)) == [(2 + 3 * n, f"é{n}", n) for n in range(12)]
+        assert rows(text.replace("\n", end), Limits(chunk_bytes=size)) == [
+            (2 + 3 * n, f"é{n}", n) for n in range(12)
+        ]

@@ -26,7 +26,10 @@ FRAMES = {
 def test_the_frame_that_formats_are_compared_with_gets_the_cheapest_cost():
     rows = table().to_dicts()
     costs = [
-        sum(r["amount"] * (r["score"] < at) if r["label"] == "fraud" else 300 * (r["score"] >= at) for r in rows)
+        sum(
+            r["amount"] * (r["score"] < at) if r["label"] == "fraud" else 300 * (r["score"] >= at)
+            for r in rows
+        )
         for at in table()["score"]
     ]
     assert evalpolicy.check(POLICY, table()).metrics["cost"] == min(costs)
@@ -72,9 +75,15 @@ def test_lists_keep_their_fractions_and_a_single_column_is_a_column():
     assert counts({"label": np.array([1, 0]), "score": PROBA[:, 1:]}) == (1, 0, 0, 1)
 
 
-@pytest.mark.parametrize("table", [dict, pl.DataFrame, lambda arrays: pd.DataFrame(arrays, copy=False)])
+@pytest.mark.parametrize(
+    "table", [dict, pl.DataFrame, lambda arrays: pd.DataFrame(arrays, copy=False)]
+)
 def test_charts_show_the_rows_that_were_judged(table):
-    arrays = {"label": np.array([1, 1, 0, 0]), "score": np.array([0.9, 0.8, 0.2, 0.1]), "w": np.ones(4)}
+    arrays = {
+        "label": np.array([1, 1, 0, 0]),
+        "score": np.array([0.9, 0.8, 0.2, 0.1]),
+        "w": np.ones(4),
+    }
     policy = RECALL | {"columns": {"weight": "w"}}
     expected = evalpolicy.check(policy, table(arrays), charts=True).curves()
     result = evalpolicy.check(policy, table(arrays))

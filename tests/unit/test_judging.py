@@ -1,4 +1,6 @@
-"""Rules that could be met by accident: by one answer for every row, by one class, or by skipping most rows."""
+"""Rules that could be met by accident: by one answer for every row, by one class, or by skipping
+most rows.
+"""
 
 import pytest
 
@@ -17,7 +19,9 @@ def statuses(result):
     return {rule.id: rule.status for rule in result.rules}
 
 
-@pytest.mark.parametrize(("score", "rule", "which"), [(0.9, "recall >= 0.9", "every"), (0.1, "fpr <= 0.1", "no")])
+@pytest.mark.parametrize(
+    ("score", "rule", "which"), [(0.9, "recall >= 0.9", "every"), (0.1, "fpr <= 0.1", "no")]
+)
 def test_one_answer_fails_at_a_fixed_threshold_and_as_predicted_labels(score, rule, which):
     predicted = {"positive_class": 1, "columns": {"prediction": "said"}, "rules": [rule]}
     for result in (
@@ -57,7 +61,18 @@ def test_the_metrics_that_one_class_defines(label, instead):
     names = [f"{metric.name}(1)" if metric.parameter else metric.name for metric in METRICS]
     policy = FIXED | {"costs": COSTS, "rules": ["rows >= 1", *({"show": name} for name in names)]}
     data = {"label": [label, label, label], "score": [0.9, 0.8, 0.1]}
-    defined = {"tp", "fp", "fn", "tn", "rows", "positives", "negatives", "flag_rate", "cost", "cost_per_row"}
+    defined = {
+        "tp",
+        "fp",
+        "fn",
+        "tn",
+        "rows",
+        "positives",
+        "negatives",
+        "flag_rate",
+        "cost",
+        "cost_per_row",
+    }
     defined |= {"recall", "fnr"} if label else {"fpr", "specificity"}
     for point in evalpolicy.sweep(policy, data):
         assert {name for name, value in point.metrics.items() if value is not None} == defined
@@ -65,7 +80,9 @@ def test_the_metrics_that_one_class_defines(label, instead):
     result = evalpolicy.check(policy, data)
     assert {name for name, value in result.metrics.items() if value is not None} == defined
     assert {rule.measure for rule in result.rules if rule.value is not None} == defined
-    assert next(rule.reason for rule in result.rules if rule.measure == "accuracy").endswith(f"judge {instead}")
+    assert next(rule.reason for rule in result.rules if rule.measure == "accuracy").endswith(
+        f"judge {instead}"
+    )
 
 
 @pytest.mark.parametrize(
@@ -91,12 +108,22 @@ def test_no_option_or_waiver_lets_one_class_pass(rule):
 
 def test_a_group_or_a_filter_with_one_class_is_judged():
     data = {"label": [1, 0, 1], "score": [0.9, 0.1, 0.9], "g": ["a", "a", "b"]}
-    assert check([{"require": "precision >= 1", "per": "g"}, {"require": "f1 >= 1", "where": {"g": "b"}}], data).passed
+    assert check(
+        [{"require": "precision >= 1", "per": "g"}, {"require": "f1 >= 1", "where": {"g": "b"}}],
+        data,
+    ).passed
 
 
 def test_listing_every_class_as_positive_does_not_make_a_model_accurate():
-    policy = {"positive_class": ["a", "b"], "columns": {"prediction": "said"}, "rules": ["accuracy >= 0.95"]}
-    assert evalpolicy.check(policy, {"label": ["a", "b"], "said": ["b", "a"]}).verdict == "inconclusive"
+    policy = {
+        "positive_class": ["a", "b"],
+        "columns": {"prediction": "said"},
+        "rules": ["accuracy >= 0.95"],
+    }
+    assert (
+        evalpolicy.check(policy, {"label": ["a", "b"], "said": ["b", "a"]}).verdict
+        == "inconclusive"
+    )
 
 
 def with_missing_group(positives, negatives, weight=1):
@@ -133,18 +160,29 @@ def test_a_rule_may_skip_half_of_what_it_measures(require, positives, negatives,
     found = check([skipping(require)], data, columns={"count": "n"}).rules[0]
     assert found.status == ("inconclusive" if held else "pass")
     if held:
-        assert found.reason == f"the skipped groups hold {held}, more than the 50% that skip_at_most allows"
+        assert (
+            found.reason
+            == f"the skipped groups hold {held}, more than the 50% that skip_at_most allows"
+        )
 
 
-@pytest.mark.parametrize(("most", "status"), [("80%", "pass"), ("79%", "inconclusive"), ("0%", "inconclusive")])
+@pytest.mark.parametrize(
+    ("most", "status"), [("80%", "pass"), ("79%", "inconclusive"), ("0%", "inconclusive")]
+)
 def test_skip_at_most_moves_the_limit(most, status):
-    found = check([skipping("recall >= 1", skip_at_most=most)], with_missing_group(40, 0), columns={"count": "n"})
+    found = check(
+        [skipping("recall >= 1", skip_at_most=most)],
+        with_missing_group(40, 0),
+        columns={"count": "n"},
+    )
     assert statuses(found)[f"recall >= 1 per g skipping missing skipping at most {most}"] == status
 
 
 def test_skipping_a_few_heavy_rows_is_skipping_most():
     rules = [skipping("recall >= 1"), skipping("fn <= 0")]
-    weighted, count = check(rules, with_missing_group(1, 1, weight=90), columns={"count": "n", "weight": "w"}).rules
+    weighted, count = check(
+        rules, with_missing_group(1, 1, weight=90), columns={"count": "n", "weight": "w"}
+    ).rules
     assert (weighted.status, count.status) == ("inconclusive", "pass")
     assert "1 of 11 positives but 90% of their weight" in weighted.reason
 
@@ -153,6 +191,8 @@ def test_no_waiver_or_search_gets_round_the_limit_on_skipping():
     waiver = {"rule": "r", "until": "2999-01-01", "owner": "team", "reason": "test"}
     search = {"maximize": "f1", "among": "passing"}
     rules = [skipping("recall >= 1", id="r")]
-    result = check(rules, with_missing_group(11, 0), columns={"count": "n"}, waivers=[waiver], threshold=search)
+    result = check(
+        rules, with_missing_group(11, 0), columns={"count": "n"}, waivers=[waiver], threshold=search
+    )
     assert (result.rules[0].status, result.alternative) == ("inconclusive", None)
     assert "the rules hold nowhere" in result.threshold.how

@@ -10,7 +10,9 @@ from evalpolicy.labels import label_key
 
 def check(labels, more=None, **keys):
     data = {"label": labels, "score": [0.9] * len(labels)} | (more or {})
-    policy = {"positive_class": "a", "rules": ["rows >= 1"]} | ({} if "guess" in data else {"threshold": 0.5})
+    policy = {"positive_class": "a", "rules": ["rows >= 1"]} | (
+        {} if "guess" in data else {"threshold": 0.5}
+    )
     return evalpolicy.check(policy | keys, data)
 
 
@@ -33,17 +35,25 @@ def test_spellings_of_one_label(spellings):
     assert sides([*spellings, "other"], positive_class=spellings[0]) == (len(spellings), 1)
 
 
-@pytest.mark.parametrize(("a", "b"), [("10", "1"), ("007", "7"), ("1,000", "1"), ("v1.0", "v1"), ("é", "e")])
+@pytest.mark.parametrize(
+    ("a", "b"), [("10", "1"), ("007", "7"), ("1,000", "1"), ("v1.0", "v1"), ("é", "e")]
+)
 def test_labels_that_differ(a, b):
     assert label_key(a) != label_key(b)
 
 
 def test_a_third_class_is_listed_with_all_the_others():
-    with pytest.raises(DataError, match=r"'b' \(3, first at row 2\), 'a' \(1\) and 'c' \(1, first at row 5\)"):
+    with pytest.raises(
+        DataError, match=r"'b' \(3, first at row 2\), 'a' \(1\) and 'c' \(1, first at row 5\)"
+    ):
         check([*"abbbc"])
     with pytest.raises(DataError, match="does not place"):
         check([*"abc"], negative_class="b")
-    assert sides([*"abbc"], negative_class=["b", "c"]) == sides([*"abbc"], other_labels="negative") == (1, 3)
+    assert (
+        sides([*"abbc"], negative_class=["b", "c"])
+        == sides([*"abbc"], other_labels="negative")
+        == (1, 3)
+    )
     assert sides([*"abbc"], positive_class=["a", "c"]) == (2, 2)
 
 
@@ -78,7 +88,11 @@ def test_unlabelled_rows():
 
 def test_na_is_a_class_where_the_policy_names_it_and_always_a_group():
     assert sides(["a", "NA"], negative_class="NA") == (1, 1)
-    result = check([*"abab"], {"site": ["NA", None, "na ", ""]}, rules=[{"require": "rows >= 1", "per": "site"}])
+    result = check(
+        [*"abab"],
+        {"site": ["NA", None, "na ", ""]},
+        rules=[{"require": "rows >= 1", "per": "site"}],
+    )
     groups = result.to_dict()["rules"][0]["groups"]
     assert [(group["group"]["site"], group["rows"]) for group in groups] == [("NA", 2), (None, 2)]
 
@@ -109,4 +123,6 @@ def test_under_other_labels_none_is_missing_unless_it_is_named():
     with pytest.raises(DataError, match=r"missing label: row 2 \('None'\)"):
         evalpolicy.check(policy, data)
     assert evalpolicy.check(policy | {"negative_class": "None"}, data).metrics["negatives"] == 2
-    assert evalpolicy.check(RECALL, data | {"label": ["1", "None", "None"]}).metrics["negatives"] == 2
+    assert (
+        evalpolicy.check(RECALL, data | {"label": ["1", "None", "None"]}).metrics["negatives"] == 2
+    )

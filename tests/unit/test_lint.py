@@ -14,7 +14,11 @@ COSTS = "costs: {false_negative: 9, false_positive: 1}\n"
 
 def found(text, level):
     policy = read_policy("p.yaml", lambda _: text.encode(), may_be_incomplete=True)
-    return [finding.problem.message for finding in findings(policy, date(2027, 1, 1)) if finding.level == level]
+    return [
+        finding.problem.message
+        for finding in findings(policy, date(2027, 1, 1))
+        if finding.level == level
+    ]
 
 
 @pytest.mark.parametrize(
@@ -47,23 +51,43 @@ def test_contradictions(rules, contradict):
     ("settings", "rules", "model"),
     [
         (FIXED, "recall >= 0.99", "flags every row meets the stated rules" + STOPPED),
-        (FIXED, "accuracy >= 0.99", "flags nothing meets the stated rules when 1% of rows are positive" + STOPPED),
-        (FIXED, "f1 >= 0.5", "flags every row meets the stated rules when 40% of rows are positive" + STOPPED),
+        (
+            FIXED,
+            "accuracy >= 0.99",
+            "flags nothing meets the stated rules when 1% of rows are positive" + STOPPED,
+        ),
+        (
+            FIXED,
+            "f1 >= 0.5",
+            "flags every row meets the stated rules when 40% of rows are positive" + STOPPED,
+        ),
         (FIXED, "recall >= baseline", "flags every row meets the stated rules" + STOPPED),
-        (FIXED, "{require: ratio(flag_rate) >= 0.8, per: sex}", "flags every row passes on data without labels"),
+        (
+            FIXED,
+            "{require: ratio(flag_rate) >= 0.8, per: sex}",
+            "flags every row passes on data without labels",
+        ),
         (
             FIXED + COSTS,
             "cost_per_row <= 0.1",
             "flags nothing meets the stated rules when 1% of rows are positive" + STOPPED,
         ),
-        (FIXED + "prevalence: 0.1%\n", "accuracy >= 0.99", "flags nothing meets the stated rules" + STOPPED),
+        (
+            FIXED + "prevalence: 0.1%\n",
+            "accuracy >= 0.99",
+            "flags nothing meets the stated rules" + STOPPED,
+        ),
         (
             "positive_class: 1\ncolumns: {prediction: p}\n",
             "recall >= 0.9",
             "flags every row meets the stated rules" + STOPPED,
         ),
         ("positive_class: 1\n", "ece <= 0.05", "gives every row the same score passes"),
-        ("positive_class: 1\n", "brier <= 0.05", "gives every row the same score passes when 5% of rows are positive"),
+        (
+            "positive_class: 1\n",
+            "brier <= 0.05",
+            "gives every row the same score passes when 5% of rows are positive",
+        ),
         (FIXED, "rows >= 100, show: recall", "flags nothing passes"),
         (FIXED, "recall >= 0.9, specificity >= 0.1", None),
         (FIXED, "recall >= 0.99, precision >= 0.7", None),
@@ -78,9 +102,16 @@ def test_contradictions(rules, contradict):
     ],
 )
 def test_constant_models(settings, rules, model):
-    assert found(f"{settings}rules: [{rules}]", "warning") == ([f"a model that {model}"] if model else [])
+    assert found(f"{settings}rules: [{rules}]", "warning") == (
+        [f"a model that {model}"] if model else []
+    )
 
 
 def test_a_fingerprint_that_leaves_out_a_column_is_an_error():
-    text = f"{FIXED}rules: [{{require: f1 > 0.9, per: site}}]\ndataset: {{columns: [label], sha256: {'a' * 64}}}"
-    assert found(text, "error") == ["the dataset's fingerprint leaves out 'site', which the policy reads"]
+    text = (
+        f"{FIXED}rules: [{{require: f1 > 0.9, per: site}}]\ndataset: "
+        f"{{columns: [label], sha256: {'a' * 64}}}"
+    )
+    assert found(text, "error") == [
+        "the dataset's fingerprint leaves out 'site', which the policy reads"
+    ]

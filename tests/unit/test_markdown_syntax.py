@@ -10,7 +10,13 @@ from evalpolicy.words import printable
 
 
 def test_ordinary_text_stays_readable_as_markdown_source():
-    for text in ("roc_auc >= baseline - 0.005", "fpr <= 0.5%", "caught 41 of 42: 0.99 needs 42.", "-0.5", "0.5"):
+    for text in (
+        "roc_auc >= baseline - 0.005",
+        "fpr <= 0.5%",
+        "caught 41 of 42: 0.99 needs 42.",
+        "-0.5",
+        "0.5",
+    ):
         assert escape(text) == text
 
 

@@ -17,8 +17,12 @@ def test_a_16_bit_score_is_its_shortest_decimal():
 
 
 def test_so_is_a_32_bit_score_in_a_pandas_category():
-    frame = pd.DataFrame({"label": [1, 0], "score": np.float32([0.7, 0.1])}).astype({"score": "category"})
-    assert evalpolicy.check({"positive_class": 1, "threshold": 0.7, "rules": ["recall >= 1"]}, frame).passed
+    frame = pd.DataFrame({"label": [1, 0], "score": np.float32([0.7, 0.1])}).astype(
+        {"score": "category"}
+    )
+    assert evalpolicy.check(
+        {"positive_class": 1, "threshold": 0.7, "rules": ["recall >= 1"]}, frame
+    ).passed
 
 
 def ways_to_compare(scores, threshold, sign):
@@ -34,12 +38,18 @@ def test_a_searched_threshold_flags_the_same_rows_however_they_are_compared(kind
 
     def forest(trees):
         label = rng.random(300) < 0.4
-        return {"label": label, "score": (sign * rng.binomial(trees, 0.4 + 0.1 * label) / trees).astype(kind)}
+        return {
+            "label": label,
+            "score": (sign * rng.binomial(trees, 0.4 + 0.1 * label) / trees).astype(kind),
+        }
 
     policy = {"positive_class": 1, "threshold": {"maximize": "f1"}, "rules": ["recall > 0"]}
     policy["higher_score_means"] = "positive" if sign > 0 else "negative"
     data = forest([100, 5000][seed % 4 // 2])
-    for result in (evalpolicy.check(policy, data), evalpolicy.check(policy, data, tune_on=forest(20))):
+    for result in (
+        evalpolicy.check(policy, data),
+        evalpolicy.check(policy, data, tune_on=forest(20)),
+    ):
         (flagged,) = ways_to_compare(data["score"], result.threshold.value, sign)
         assert sum(flagged) == result.counts.tp + result.counts.fp
 

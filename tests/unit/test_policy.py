@@ -38,17 +38,23 @@ def test_defaults():
     assert policy.costs.true_positive.plus == 0
 
 
-@pytest.mark.parametrize("label", ["yes", "NO", "010", "1.10", "1e-3", "0x1F", "2027-01-01", "1:30"])
+@pytest.mark.parametrize(
+    "label", ["yes", "NO", "010", "1.10", "1e-3", "0x1F", "2027-01-01", "1:30"]
+)
 def test_scalars_stay_text(label):
     assert read(f"positive_class: {label}\n{RULES}").positive_class == (label,)
 
 
-@pytest.mark.parametrize(("written", "meant"), [("2", "2.0.0"), ("2.1", "2.1.0"), ("1.10", "1.10.0")])
+@pytest.mark.parametrize(
+    ("written", "meant"), [("2", "2.0.0"), ("2.1", "2.1.0"), ("1.10", "1.10.0")]
+)
 def test_versions_are_padded(written, meant):
     assert read(f"{HEAD}{RULES}version: {written}").version == meant
 
 
-@pytest.mark.parametrize(("written", "meant"), [("1e-3", 0.001), ("010", 10), ("7%", 0.07), ("-.5", -0.5)])
+@pytest.mark.parametrize(
+    ("written", "meant"), [("1e-3", 0.001), ("010", 10), ("7%", 0.07), ("-.5", -0.5)]
+)
 def test_numbers_mean_what_they_say(written, meant):
     assert read(f"positive_class: 1\n{RULES}threshold: {written}").threshold == meant
 
@@ -136,8 +142,14 @@ def test_a_newcomers_guess_gets_the_line_to_write(guess, line):
         ("rules: [recall >= baseline - 5]", "write 5%"),
         ("rules: [gap(fpr) <= 0.1]", "compares groups"),
         ("rules: []", "no rule of severity error"),
-        ("rules: [{require: recall >= 0.9, severity: warning}, {show: f1}]", "no rule of severity error"),
-        ("rules: [{id: a, require: recall >= 0.9}, {id: a, require: f1 >= 0.9}]", "two rules have the id 'a'"),
+        (
+            "rules: [{require: recall >= 0.9, severity: warning}, {show: f1}]",
+            "no rule of severity error",
+        ),
+        (
+            "rules: [{id: a, require: recall >= 0.9}, {id: a, require: f1 >= 0.9}]",
+            "two rules have the id 'a'",
+        ),
         ("rules: [{id: beats-chance, require: recall >= 0.9}]", "built-in"),
         (RULES + "negative_class: true", "in both classes"),
         (RULES + "columns: {label: y, score: Y}", "both the label and the score"),
@@ -171,7 +183,10 @@ def test_refusals(text, says):
 )
 def test_waiver_refusals(waiver, says):
     assert says in str(
-        refusal(f"{HEAD}rules: [{{id: catch, require: recall >= 0.9, per: site}}]\nwaivers: [{{{waiver}}}]")
+        refusal(
+            f"{HEAD}rules: [{{id: catch, require: recall >= 0.9, per: site}}]\nwaivers: "
+            f"[{{{waiver}}}]"
+        )
     )
 
 
@@ -180,7 +195,11 @@ def test_waiver_refusals(waiver, says):
     [
         ("recall_at_fpr(0.01) >= 0.5", "", "the best of many thresholds"),
         ("brier <= 0.1", "", "no method keeps the promise"),
-        ("cost <= 9", "costs: {false_negative: {column: amount}, false_positive: 1}", "vary by row"),
+        (
+            "cost <= 9",
+            "costs: {false_negative: {column: amount}, false_positive: 1}",
+            "vary by row",
+        ),
         ("f1 >= 0.5", "columns: {weight: w}", "only plain proportions"),
         ("roc_auc >= 0.5", "columns: {cluster: patient}", "only plain proportions"),
         ("precision >= 0.5", "prevalence: 1%", "prevalence reweights it"),
@@ -194,8 +213,14 @@ def test_confidence_without_a_bound_is_refused(rule, settings, says):
 
 
 def test_two_sided_confidence_halves_alpha():
-    rules = "rules: [{require: recall >= 0.9, confidence: 95% two-sided}, {require: fpr <= 0.1, confidence: 97.5%}]"
-    assert [rule.confidence.alpha for rule in read(f"{HEAD}prevalence: 1%\n{rules}").rules] == [0.025, 0.025]
+    rules = (
+        "rules: [{require: recall >= 0.9, confidence: 95% two-sided}, {require: fpr <= 0.1, "
+        "confidence: 97.5%}]"
+    )
+    assert [rule.confidence.alpha for rule in read(f"{HEAD}prevalence: 1%\n{rules}").rules] == [
+        0.025,
+        0.025,
+    ]
 
 
 def test_anchors_and_merges():
@@ -225,7 +250,11 @@ ALIAS_TOWER = "a0: &a0 x\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in rang
         pytest.param("a: " + "[" * 31 + "]" * 31, "nested more than 30 deep", id="nesting"),
         pytest.param(ALIAS_TOWER, "nested more than 30 deep", id="nesting through aliases"),
         pytest.param(BOMB, "more than 100,000 nodes", id="aliases"),
-        pytest.param(f"a: &a {'é' * 200_000}\nb: [{'*a,' * 90_000}]", "more than 100,000 nodes", id="repeated text"),
+        pytest.param(
+            f"a: &a {'é' * 200_000}\nb: [{'*a,' * 90_000}]",
+            "more than 100,000 nodes",
+            id="repeated text",
+        ),
         pytest.param(b"name: caf\xe9", "not UTF-8", id="encoding"),
         pytest.param("", "holds no policy", id="empty"),
         pytest.param("- recall >= 0.9", "holds no policy", id="a list"),
@@ -243,8 +272,14 @@ def test_a_flood_of_one_fault_is_cut_short():
 def test_a_dict_is_read_like_a_file():
     waiver = {"rule": "a", "until": date(2027, 3, 31), "owner": "o", "reason": "r"}
     rules = [{"id": "a", "require": "recall >= 0.9"}]
-    policy = load_policy({"positive_class": 1, "threshold": 1e-7, "rules": rules, "waivers": [waiver]})
-    assert (policy.positive_class, policy.threshold, policy.waivers[0].until) == (("1",), 1e-7, date(2027, 3, 31))
+    policy = load_policy(
+        {"positive_class": 1, "threshold": 1e-7, "rules": rules, "waivers": [waiver]}
+    )
+    assert (policy.positive_class, policy.threshold, policy.waivers[0].until) == (
+        ("1",),
+        1e-7,
+        date(2027, 3, 31),
+    )
     with pytest.raises(PolicyError, match="not a finite number"):
         load_policy({"positive_class": 1, "threshold": float("nan"), "rules": rules})
 
@@ -253,16 +288,28 @@ ORG = HEAD + "name: org\nversion: 3\nrules: [{id: floor, require: recall >= 0.9}
 
 
 def test_a_child_adds_to_its_parent_and_keeps_its_own_name():
-    child = read("extends: org.yaml\ncolumns: {score: p}\nunlabelled: negative\nrules: [fpr <= 0.1]", org=ORG)
+    child = read(
+        "extends: org.yaml\ncolumns: {score: p}\nunlabelled: negative\nrules: [fpr <= 0.1]", org=ORG
+    )
     assert [rule.name for rule in child.rules] == ["floor", "fpr <= 0.1"]
-    assert (child.name, child.version, child.threshold, child.columns.score) == ("p", None, 0.5, "p")
+    assert (child.name, child.version, child.threshold, child.columns.score) == (
+        "p",
+        None,
+        0.5,
+        "p",
+    )
     assert [str(child.origin.place(("rules", n))) for n in (0, 1)] == ["org.yaml:5:9", "p.yaml:4:9"]
 
 
 def test_a_parent_may_be_incomplete_and_may_allow_waivers():
     parent = "rules: [{id: floor, require: recall >= 0.9, waivable: true}]"
-    child = read(f"extends: org.yaml\n{HEAD}columns: {{weight: w}}\nwaivers: [{{rule: floor, {WAIVER}}}]", org=parent)
-    assert [str(waiver) for waiver in child.waivers_of(child.rules[0])] == ["floor until 2027-03-31"]
+    child = read(
+        f"extends: org.yaml\n{HEAD}columns: {{weight: w}}\nwaivers: [{{rule: floor, {WAIVER}}}]",
+        org=parent,
+    )
+    assert [str(waiver) for waiver in child.waivers_of(child.rules[0])] == [
+        "floor until 2027-03-31"
+    ]
     assert "positive_class is missing" in str(refusal(parent))
 
 
@@ -284,7 +331,11 @@ COSTED = "positive_class: 1\ncosts: {false_negative: 9, false_positive: 1}\n" + 
         (ORG + "columns: {cluster: patient}", "columns: {cluster: null}", "not add or drop"),
         (COSTED, "columns: {prediction: y}", "cannot swap a score for a prediction"),
         (ORG, f"waivers: [{{rule: floor, {WAIVER}}}]", "is not waivable"),
-        (ORG, "rules: [{id: floor, require: recall >= 0.1, waivable: true}]", "two rules have the id"),
+        (
+            ORG,
+            "rules: [{id: floor, require: recall >= 0.1, waivable: true}]",
+            "two rules have the id",
+        ),
         (ORG + "extends: p.yaml", "", "cycle"),
         (ORG + "oops: 1", "", "org.yaml:6:1: unknown key 'oops'"),
     ],
@@ -294,7 +345,11 @@ def test_inheritance_refusals(parent, child, says):
 
 
 @pytest.mark.parametrize(
-    ("parent", "says"), [("gone.yaml", "p.yaml:1:10: gone.yaml: cannot read"), ("https://a.test/b.yaml", "not a local")]
+    ("parent", "says"),
+    [
+        ("gone.yaml", "p.yaml:1:10: gone.yaml: cannot read"),
+        ("https://a.test/b.yaml", "not a local"),
+    ],
 )
 def test_a_parent_is_a_local_file(parent, says):
     assert says in str(refusal(f"extends: {parent}"))
@@ -311,7 +366,25 @@ rules:
 waivers: [{{rule: a, group: {{g: x}}, limit: 0.5, {WAIVER}}}]
 tests: [{{name: t, given: {{tp: 1, fp: 1, fn: 1, tn: 1}}, expect: pass}}]
 """
-YAML_PIECES = ["", "~", "[]", "{}", "[[]]", "*r", "&r ", "!x ", "<<: ", "? ", "- ", ": ", "\n", '"', ">", ",", "\u2028"]
+YAML_PIECES = [
+    "",
+    "~",
+    "[]",
+    "{}",
+    "[[]]",
+    "*r",
+    "&r ",
+    "!x ",
+    "<<: ",
+    "? ",
+    "- ",
+    ": ",
+    "\n",
+    '"',
+    ">",
+    ",",
+    "\u2028",
+]
 RULE_PIECES = [
     "recall",
     "fbeta",
@@ -337,7 +410,10 @@ def test_damaged_policies_raise_only_policy_errors_with_a_place_and_a_remedy(see
     rng = random.Random(seed)
     refused = 0
     for _ in range(100):
-        at, rule = rng.randrange(len(EVERY_KEY)), "".join(rng.choices(RULE_PIECES, k=rng.randint(1, 6)))
+        at, rule = (
+            rng.randrange(len(EVERY_KEY)),
+            "".join(rng.choices(RULE_PIECES, k=rng.randint(1, 6))),
+        )
         damaged = EVERY_KEY[:at] + rng.choice(YAML_PIECES) + EVERY_KEY[at + rng.choice([0, 1, 9]) :]
         for text in (damaged, f"{HEAD}rules: [{json.dumps(rule)}]"):
             try:

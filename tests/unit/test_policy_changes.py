@@ -13,7 +13,12 @@ SKIPS = f"{SITE}, skip_missing: true"
 
 
 def changes(old, new):
-    return compare(*(read_policy("p.yaml", lambda _, t=t: t.encode(), may_be_incomplete=True) for t in (old, new)))
+    return compare(
+        *(
+            read_policy("p.yaml", lambda _, t=t: t.encode(), may_be_incomplete=True)
+            for t in (old, new)
+        )
+    )
 
 
 def effects(old, new):
@@ -33,7 +38,11 @@ def effects(old, new):
         ("recall > 0.9", "fnr <= 0.09", "stricter looser"),
         ("recall > 0.9", "recall >= 0.9000000000001", "looser looser"),
         ("recall >= 0.9", "recall <= 0.9", "looser looser"),
-        ("{require: f1 > 0, where: {v: '4.1'}}", "{require: f1 > 0, where: {v: '4.10'}}", "looser looser"),
+        (
+            "{require: f1 > 0, where: {v: '4.1'}}",
+            "{require: f1 > 0, where: {v: '4.10'}}",
+            "looser looser",
+        ),
         ("recall >= 0.9", "recall >= 0.9, f1 >= 0.5", "stricter looser"),
         ("fbeta(2) >= 0.9", "fbeta(3) >= 0.9", "looser looser"),
         ("recall >= baseline - 0.01", "fnr <= baseline + 0.01", "same same"),
@@ -44,27 +53,45 @@ def effects(old, new):
         ("recall > baseline * 0.9", "recall >= baseline * 0.95", "looser looser"),
         ("mcc >= baseline", "mcc >= baseline * 1", "stricter looser"),
         ("recall >= baseline", "recall >= 1", "looser looser"),
-        ("{require: gap(recall) <= 0.1, per: g}", "{require: gap(fnr) <= 0.1, per: G}", "same same"),
-        ("{require: ratio(recall) >= 0.8, per: g}", "{require: ratio(fnr) >= 0.8, per: g}", "looser looser"),
+        (
+            "{require: gap(recall) <= 0.1, per: g}",
+            "{require: gap(fnr) <= 0.1, per: G}",
+            "same same",
+        ),
+        (
+            "{require: ratio(recall) >= 0.8, per: g}",
+            "{require: ratio(fnr) >= 0.8, per: g}",
+            "looser looser",
+        ),
         ("{require: f1 > 0.5, per: [a, b]}", "{require: f1 > 0.5, per: [b, a]}", "same same"),
         ("recall >= 0.9", f"{{{SITE}}}", "looser looser"),
         (f"{{{SITE}, where: {{c: [DE, FR]}}}}", f"{{{SITE}, where: {{C: [fr, de]}}}}", "same same"),
         (f"{{{SITE}, where: {{c: [DE, FR]}}}}", f"{{{SITE}, where: {{c: DE}}}}", "looser looser"),
         (f"{{{SITE}}}", f"{{{SITE}, confidence: 90%}}", "stricter looser"),
-        (f"{{{SITE}, confidence: 95%}}", f"{{{SITE}, confidence: 95% two-sided}}", "stricter looser"),
+        (
+            f"{{{SITE}, confidence: 95%}}",
+            f"{{{SITE}, confidence: 95% two-sided}}",
+            "stricter looser",
+        ),
         (f"{{{SITE}, confidence: 97.5%}}", f"{{{SITE}, confidence: 95% two-sided}}", "same same"),
         (f"{{{SITE}}}", f"{{{SITE}, skip_groups_under: 30}}", "looser changed"),
         (f"{{{SITE}}}", f"{{{SITE}, skip_groups_under: 1}}", "same same"),
         (f"{{{SITE}}}", f"{{{SITE}, skip_missing: true}}", "looser changed"),
-        (f"{{{SITE}, skip_groups_under: 30}}", f"{{{SITE}, skip_groups_under: 2%}}", "looser looser"),
+        (
+            f"{{{SITE}, skip_groups_under: 30}}",
+            f"{{{SITE}, skip_groups_under: 2%}}",
+            "looser looser",
+        ),
         (f"{{{SKIPS}}}", f"{{{SKIPS}, skip_at_most: 80%}}", "looser stricter"),
         (f"{{{SKIPS}}}", f"{{{SKIPS}, skip_at_most: 0.5}}", "same same"),
         (f"{{{SKIPS}, skip_at_most: 0%}}", f"{{{SKIPS}}}", "looser stricter"),
         (f"{{{SKIPS}, skip_at_most: 10%}}", f"{{{SITE}}}", "changed looser"),
         # The added error has an easier limit than the first, but is inconclusive sooner.
         (
-            f"{{{SKIPS}}}, {{require: recall > 0, per: site, skip_missing: true, skip_at_most: 9%, severity: warning}}",
-            f"{{{SKIPS}}}, {{require: recall > 0, per: site, skip_missing: true, skip_at_most: 9%}}",
+            f"{{{SKIPS}}}, "
+            f"{{require: recall > 0, per: site, skip_missing: true, skip_at_most: 9%, severity: warning}}",
+            f"{{{SKIPS}}}, "
+            f"{{require: recall > 0, per: site, skip_missing: true, skip_at_most: 9%}}",
             "stricter looser",
         ),
         (f"{{{SITE}}}", f"{{{SITE}, waivable: true}}", "looser stricter"),
@@ -129,8 +156,12 @@ def summaries(old, new):
         ("id: a", "id: a, rationale: Why.", "same: a: its rationale none became 'Why.'"),
     ],
 )
-def test_an_edited_owner_reason_or_rationale_is_printed_with_both_values(severity, old, new, expected):
-    policy = waived(PAST, f"recall >= 0.9, severity: {severity}").replace("rules: [", "rules: [auc > 0.5, ")
+def test_an_edited_owner_reason_or_rationale_is_printed_with_both_values(
+    severity, old, new, expected
+):
+    policy = waived(PAST, f"recall >= 0.9, severity: {severity}").replace(
+        "rules: [", "rules: [auc > 0.5, "
+    )
     assert summaries(policy, policy.replace(old, new)) == [expected]
 
 
@@ -142,7 +173,10 @@ def test_a_waivers_owner_and_reason_are_not_hidden_by_another_change():
 
 def test_waivers_may_be_reordered_but_not_swap_owners():
     def policy(*waivers):
-        listed = [f"{{rule: a, group: {{site: {site}}}, owner: {who}, reason: r, {PAST}}}" for site, who in waivers]
+        listed = [
+            f"{{rule: a, group: {{site: {site}}}, owner: {who}, reason: r, {PAST}}}"
+            for site, who in waivers
+        ]
         return f"{waived('')}waivers: [{', '.join(listed)}]"
 
     old = policy(("Lyon", "ann"), ("Oslo", "bob"))
@@ -154,7 +188,11 @@ def test_waivers_may_be_reordered_but_not_swap_owners():
     ("old", "new", "expected"),
     [
         ("require: f1 > 0.9", "require: f1 > 0.1", "f1 > 0.9 became f1 > 0.1"),
-        ("id: w, require: f1 > 0.9", "id: w, require: mcc > 0.1", "w (f1 > 0.9) became w (mcc > 0.1)"),
+        (
+            "id: w, require: f1 > 0.9",
+            "id: w, require: mcc > 0.1",
+            "w (f1 > 0.9) became w (mcc > 0.1)",
+        ),
         (f"id: w, {SITE}", f"id: w, {SITE}, waivable: true", "w: waivable false became true"),
     ],
 )
@@ -164,7 +202,9 @@ def test_an_edited_warning_is_printed_with_both_values(old, new, expected):
 
 
 def test_a_warnings_waiver_is_printed_with_both_values():
-    old = waived(PAST, "recall >= 0.9, severity: warning").replace("rules: [", "rules: [auc > 0.5, ")
+    old = waived(PAST, "recall >= 0.9, severity: warning").replace(
+        "rules: [", "rules: [auc > 0.5, "
+    )
     expected = "same: a: its waivers 'a until 2001-01-01' became 'a until 2002-01-01'"
     assert summaries(old, old.replace("2001", "2002")) == [expected]
 
@@ -173,8 +213,16 @@ def test_a_warnings_waiver_is_printed_with_both_values():
     ("old", "new", "expected"),
     [
         (COSTS, COSTS + "threshold: cheapest", "same same"),
-        ("threshold: 0.5", "threshold: 50%\nbaseline_threshold: 0.5\nother_labels: error", "same same"),
-        ("columns: {score: P}", "columns: {score: p}\nname: other\ndescription: Words.", "same same"),
+        (
+            "threshold: 0.5",
+            "threshold: 50%\nbaseline_threshold: 0.5\nother_labels: error",
+            "same same",
+        ),
+        (
+            "columns: {score: P}",
+            "columns: {score: p}\nname: other\ndescription: Words.",
+            "same same",
+        ),
         (COSTS, COSTS + "threshold: cheapest_passing", "changed changed"),
         (COSTS, COSTS.replace("9", "90"), "changed changed"),
         (COSTS, "threshold: 0.5", "changed changed"),
@@ -192,7 +240,10 @@ def test_settings(old, new, expected):
 
 
 def test_dropping_the_only_use_of_a_threshold_drops_beats_chance():
-    old, new = "positive_class: 1\nrules: [auc > 0.6, {show: f1}]", "positive_class: 1\nrules: [auc > 0.6]"
+    old, new = (
+        "positive_class: 1\nrules: [auc > 0.6, {show: f1}]",
+        "positive_class: 1\nrules: [auc > 0.6]",
+    )
     assert [(change.effect, change.summary) for change in changes(old, new)] == [
         ("looser", "the policy no longer requires a threshold"),
         ("same", "shown metric removed: show f1"),

@@ -21,7 +21,10 @@ def faults(text):
 
 
 def test_every_key_has_a_description():
-    objects = [SCHEMA, *(model.get("anyOf", [model])[-1] for model in SCHEMA["definitions"].values())]
+    objects = [
+        SCHEMA,
+        *(model.get("anyOf", [model])[-1] for model in SCHEMA["definitions"].values()),
+    ]
     keys = [(name, key) for model in objects for name, key in model["properties"].items()]
     assert len(keys) > 50
     # A bare reference takes the description of what it refers to.
@@ -30,7 +33,9 @@ def test_every_key_has_a_description():
 
 def test_every_shipped_policy_is_accepted():
     assert POLICIES
-    assert {path.name: found for path in POLICIES if (found := faults(path.read_text(encoding="utf-8")))} == {}
+    assert {
+        path.name: found for path in POLICIES if (found := faults(path.read_text(encoding="utf-8")))
+    } == {}
 
 
 def test_every_form_that_the_loader_takes_is_accepted():

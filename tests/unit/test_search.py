@@ -28,7 +28,12 @@ def test_printed_threshold(low, high, printed):
 
 
 def test_searches_that_are_refused():
-    policy = {"positive_class": 1, "negative_class": 0, "threshold": {"maximize": "f1"}, "rules": ["recall > 0"]}
+    policy = {
+        "positive_class": 1,
+        "negative_class": 0,
+        "threshold": {"maximize": "f1"},
+        "rules": ["recall > 0"],
+    }
     with pytest.raises(evalpolicy.DataError, match="one class"):
         evalpolicy.check(policy, {"label": [1, 1], "score": [0.1, 0.2]})
     many = {"label": np.arange(2002) % 2, "score": np.arange(2002), "g": np.arange(2002) // 2}

@@ -1,1 +1,4 @@
-"""A raw batch to a `Batch`, with its profile and every fault in it. `validate.py` gives the order of the steps."""
+"""A raw batch to a `Batch`, with its profile and every fault in it.
+
+`validate.py` gives the order of the steps.
+"""

@@ -10,7 +10,10 @@ from evalpolicy.policy.settings import COST_KEYS
 from evalpolicy.policy.task import CELL_OF, RIGHT_ACTION, Action, Class, Task
 
 RowCosts = dict[tuple[Class, Action], pl.Series]
-_GAINS_REMEDY = "If losses are written as negative amounts, add times: -1 to the cost. Otherwise mend these rows."
+_GAINS_REMEDY = (
+    "If losses are written as negative amounts, add times: -1 to the cost. "
+    "Otherwise mend these rows."
+)
 
 
 def read_costs(cells: Cells, task: Task, is_positive: pl.Series) -> RowCosts:
@@ -23,7 +26,9 @@ def read_costs(cells: Cells, task: Task, is_positive: pl.Series) -> RowCosts:
         if key not in amounts:
             amounts[key] = widen(column.finite_numbers("cost"))
         row_costs = amounts[key] * cost.times + cost.plus
-        column.refuse(row_costs.abs() > LARGEST_AMOUNT, f"a cost above {LARGEST_AMOUNT:g}", "Scale it down.")
+        column.refuse(
+            row_costs.abs() > LARGEST_AMOUNT, f"a cost above {LARGEST_AMOUNT:g}", "Scale it down."
+        )
         if action != RIGHT_ACTION[truth]:
             # Debits are often exported as negative amounts, which would make every error a gain.
             error = COST_KEYS[CELL_OF[truth, action]].replace("_", " ")
@@ -34,9 +39,16 @@ def read_costs(cells: Cells, task: Task, is_positive: pl.Series) -> RowCosts:
 
 
 def count_false_alarms_that_pay(costs: RowCosts, task: Task, is_positive: pl.Series) -> int:
-    """How many negatives cost less when they are flagged. With constant costs, the policy itself rules that out."""
+    """How many negatives cost less when they are flagged.
+
+    With constant costs, the policy itself rules that out.
+    """
     if not any(truth is Class.NEGATIVE for truth, _ in costs):
         return 0
-    if_flagged = costs.get((Class.NEGATIVE, Action.FLAG), task.cost(Class.NEGATIVE, Action.FLAG).plus)
-    if_cleared = costs.get((Class.NEGATIVE, Action.CLEAR), task.cost(Class.NEGATIVE, Action.CLEAR).plus)
+    if_flagged = costs.get(
+        (Class.NEGATIVE, Action.FLAG), task.cost(Class.NEGATIVE, Action.FLAG).plus
+    )
+    if_cleared = costs.get(
+        (Class.NEGATIVE, Action.CLEAR), task.cost(Class.NEGATIVE, Action.CLEAR).plus
+    )
     return int((~is_positive & (if_flagged < if_cleared)).sum())

@@ -12,13 +12,18 @@ from evalpolicy.data.schema import Schema
 from evalpolicy.io.faults import LINE_BITS
 
 _FEW_LABELS = 20
-_MISSING_REMEDY = "Fill them in, or leave them out with where. If a word such as NA is a class, name it in the policy."
+_MISSING_REMEDY = (
+    "Fill them in, or leave them out with where. If a word such as NA is a class, "
+    "name it in the policy."
+)
 
 
 class LabelReader:
     """Reads one batch's columns of labels, and notes in its profile which labels they hold."""
 
-    def __init__(self, cells: Cells, schema: Schema, profile: DataProfile, row_counts: pl.Series | None) -> None:
+    def __init__(
+        self, cells: Cells, schema: Schema, profile: DataProfile, row_counts: pl.Series | None
+    ) -> None:
         self._cells = cells
         self._schema = schema
         self._profile = profile
@@ -57,10 +62,13 @@ class LabelReader:
             outline = LabelOutline(len(is_positive), len(rows), int(rows.sum()))
             self._profile.label_outlines[places.item(0) >> LINE_BITS] = outline
             return
-        # A join's batch holds several files, and may hold only a share of each, so the order of rows is unknown.
+        # A join's batch holds several files, and may hold only a share of each, so the order of
+        # rows is unknown.
         files = places.to_numpy() >> LINE_BITS
         starts = run_starts(files)
-        for file, labels in zip(files[starts].tolist(), np.split(is_positive, starts[1:]), strict=True):
+        for file, labels in zip(
+            files[starts].tolist(), np.split(is_positive, starts[1:]), strict=True
+        ):
             self._profile.label_outlines[file] = LabelOutline(len(labels), int(labels.sum()), None)
 
     def true_labels(self) -> pl.Series:

@@ -15,7 +15,9 @@ _WHOSE = {Model.JUDGED: "", Model.BASELINE: "baseline "}
 
 
 def read_outputs(cells: Cells, schema: Schema, labels: LabelReader) -> dict[Model, pl.Series]:
-    """Scores in 32 or 64 bits, negated if a low one means positive, or else whether the model predicted positive."""
+    """Scores in 32 or 64 bits, negated if a low one means positive, or else whether the model
+    predicted positive.
+    """
     outputs = {}
     for model, output in schema.outputs.items():
         column = cells.column(output.key)
@@ -31,7 +33,9 @@ def read_outputs(cells: Cells, schema: Schema, labels: LabelReader) -> dict[Mode
     return outputs
 
 
-def profile_scores(scores: pl.Series, is_positive: pl.Series, *, sign: int, sample_stride: int) -> ScoreProfile:
+def profile_scores(
+    scores: pl.Series, is_positive: pl.Series, *, sign: int, sample_stride: int
+) -> ScoreProfile:
     """The profile of scores that were multiplied by `sign`."""
     values = scores.to_numpy()
     # Through text, a 32-bit score is the decimal that it stands for.

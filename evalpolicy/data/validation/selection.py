@@ -14,15 +14,22 @@ def note_all_rows(cells: Cells, schema: Schema, profile: DataProfile) -> None:
     """Note what all the rows show about their columns, before any is left out."""
     for key, spec in schema.columns.items():
         if spec.grouping:
-            profile.log.evidence.fractions |= {(key, spelling) for spelling in cells.column(key).categories.fractions}
+            profile.log.evidence.fractions |= {
+                (key, spelling) for spelling in cells.column(key).categories.fractions
+            }
     for key, listed in schema.listed_by_column.items():
-        profile.listed_values_read |= {(key, value) for value in listed.intersection(cells.column(key).value_keys)}
+        profile.listed_values_read |= {
+            (key, value) for value in listed.intersection(cells.column(key).value_keys)
+        }
     if "count" in schema.role_keys:
         profile.whole_counts = count_whole_counts(cells.column(schema.role_keys["count"]))
 
 
 def _count_rows(cells: Cells, schema: Schema, chosen: pl.Series) -> float:
-    """How many rows the chosen ones stand for. Their counts are not validated, so a bad one is taken for 1."""
+    """How many rows the chosen ones stand for.
+
+    Their counts are not validated, so a bad one is taken for 1.
+    """
     if "count" not in schema.role_keys:
         return float(chosen.sum())
     counts = cells.column(schema.role_keys["count"]).numbers.filter(chosen)

@@ -57,7 +57,9 @@ def _hash_identities(cells: Cells, schema: Schema) -> dict[str, pl.Series]:
     hashes = {}
     for role in schema.identifying_roles:
         text = identity_text(cells, schema, role)
-        cells.column(schema.role_keys[role]).refuse(text.is_null(), f"no {role}", f"Give every row its {role}.")
+        cells.column(schema.role_keys[role]).refuse(
+            text.is_null(), f"no {role}", f"Give every row its {role}."
+        )
         hashes[role] = text.hash()
     return hashes
 
@@ -69,7 +71,9 @@ def _divide_into_strata(batch: Batch, cells: Cells, schema: Schema) -> LocalBatc
     strata = {}
     for number, stratification in enumerate(schema.stratifications):
         row_codes, strata[number] = stratification.divide(cells)
-        codes[number] = pl.Series(row_codes.astype(smallest_int_type(strata[number].code_count), copy=False))
+        codes[number] = pl.Series(
+            row_codes.astype(smallest_int_type(strata[number].code_count), copy=False)
+        )
     return LocalBatch(replace(batch, strata=codes), strata)
 
 
@@ -92,11 +96,15 @@ def _sum_by_class(batch: Batch, values: pl.Series | None) -> Counter[Class]:
     sums: dict[Class, float] = {}
     for truth in Class:
         is_of_class = batch.is_of_class(truth)
-        sums[truth] = float(is_of_class.sum() if values is None else values.filter(is_of_class).sum())
+        sums[truth] = float(
+            is_of_class.sum() if values is None else values.filter(is_of_class).sum()
+        )
     return Counter(sums)
 
 
-def _sum_by_stratum(keys: Ints, strata: BatchStrata, values: pl.Series | None) -> Counter[tuple[Stratum, Class]]:
+def _sum_by_stratum(
+    keys: Ints, strata: BatchStrata, values: pl.Series | None
+) -> Counter[tuple[Stratum, Class]]:
     """The same in each stratum. A row's key is twice its code, plus its class."""
     weights = None if values is None else values.to_numpy()
     sums = np.bincount(keys, weights, 2 * strata.code_count).reshape(-1, 2).tolist()
@@ -124,16 +132,26 @@ def _profile_rows(rows: LocalBatch, schema: Schema, profile: DataProfile, limits
     for model, output in schema.outputs.items():
         if output.is_score:
             profile.scores[model] = profile_scores(
-                batch.outputs[model], batch.is_positive, sign=sign_of(schema.policy), sample_stride=limits.sample_stride
+                batch.outputs[model],
+                batch.is_positive,
+                sign=sign_of(schema.policy),
+                sample_stride=limits.sample_stride,
             )
     if Model.BASELINE in batch.outputs:
-        profile.unlike_baseline = count_unlike(batch.outputs[Model.JUDGED], batch.outputs[Model.BASELINE])
+        profile.unlike_baseline = count_unlike(
+            batch.outputs[Model.JUDGED], batch.outputs[Model.BASELINE]
+        )
     task = Task(schema.policy.costs)
-    profile.false_alarms_that_pay = count_false_alarms_that_pay(batch.costs, task, batch.is_positive)
+    profile.false_alarms_that_pay = count_false_alarms_that_pay(
+        batch.costs, task, batch.is_positive
+    )
 
 
 def validate(raw: RawBatch, schema: Schema, *, profile_with: Limits | None = None) -> Validated:
-    """Select a batch's judged rows, and check and encode them. Only the first pass needs their whole profile."""
+    """Select a batch's judged rows, and check and encode them.
+
+    Only the first pass needs their whole profile.
+    """
     cells = Cells(raw, schema.columns)
     profile = DataProfile(raw.log)
     note_all_rows(cells, schema, profile)

@@ -1,4 +1,5 @@
 """Rows to confusion tables.
 
-Each batch becomes a histogram over strata and candidates, the histograms add up, and their running sums are the table.
+Each batch becomes a histogram over strata and candidates, the histograms add up, and their running
+sums are the table.
 """

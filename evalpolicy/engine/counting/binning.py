@@ -1,7 +1,8 @@
 """The rows of one class in one batch, summed by stratum and by the first candidate that flags them.
 
-A row's key is `stratum * bin_count + bin`. The same sums are reached in three ways, since the quickest depends on how
-many thresholds there are and on whether the rows carry anything beside their scores.
+A row's key is `stratum * bin_count + bin`. The same sums are reached in three ways, since the
+quickest depends on how many thresholds there are and on whether the rows carry anything beside
+their scores.
 """
 
 from dataclasses import dataclass
@@ -10,8 +11,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evalpolicy.arrays import Floats, Ints, Scores, count_up_to, nearly_sorting_order, smallest_int_type
-from evalpolicy.engine.counting.histogram import KeyedSums, SparseHistogram, sum_sorted, sum_unsorted
+from evalpolicy.arrays import (
+    Floats,
+    Ints,
+    Scores,
+    count_up_to,
+    nearly_sorting_order,
+    smallest_int_type,
+)
+from evalpolicy.engine.counting.histogram import (
+    KeyedSums,
+    SparseHistogram,
+    sum_sorted,
+    sum_unsorted,
+)
 from evalpolicy.engine.counting.sums import Sum
 from evalpolicy.engine.decisions import Candidates, SingleDecision, Thresholds
 from evalpolicy.limits import Limits
@@ -53,7 +66,9 @@ class ClassRows:
 
 
 def _sum_in_any_order(rows: ClassRows, candidates: Candidates) -> KeyedSums:
-    return sum_unsorted(rows.keys(candidates), rows.values, rows.stratum_count * bin_count(candidates))
+    return sum_unsorted(
+        rows.keys(candidates), rows.values, rows.stratum_count * bin_count(candidates)
+    )
 
 
 def _count_bare_scores(scores: Scores, thresholds: Thresholds) -> KeyedSums:
@@ -68,7 +83,8 @@ def _count_bare_scores(scores: Scores, thresholds: Thresholds) -> KeyedSums:
     has_ties = (ordered.take(at_or_below - 1) == ascending).nonzero()[0]
     below[has_ties] = ordered.searchsorted(ascending[has_ties])
 
-    # Bins run from the highest scores down. Candidate 0 flags no row, and the last has no threshold to tie with.
+    # Bins run from the highest scores down. Candidate 0 flags no row, and the last has no threshold
+    # to tie with.
     counts = np.zeros(bin_count(thresholds))
     below_the_one_above = np.concatenate([below, [len(ordered)]])
     at_or_below_each = np.concatenate([[0], at_or_below])

@@ -30,17 +30,23 @@ def _is_in(cells: tuple[str, ...], action: Action) -> pl.Expr:
 
 @dataclass(frozen=True)
 class ClusterSums:
-    """The `weight` and `rows` of a slice by `group`, `cluster`, `positive`, and the first `candidate` to flag them."""
+    """The `weight` and `rows` of a slice by `group`, `cluster`, `positive`, and the first
+    `candidate` to flag them.
+    """
 
     frame: pl.DataFrame
 
     def at(self, candidate: int) -> "ClusterSums":
-        """The sums for a table of that one candidate: its flagged rows come first, and no candidate flags the rest."""
+        """The sums for a table of that one candidate: its flagged rows come first, and no candidate
+        flags the rest.
+        """
         is_cleared = pl.col("candidate") > candidate
         return ClusterSums(self.frame.with_columns(candidate=is_cleared.cast(pl.Int64)))
 
     def _changes(self, proportion: Proportion, candidate_count: int) -> pl.DataFrame:
-        """Each cluster's `k`, `n` and `rows` when nothing is flagged, and how each candidate changes them."""
+        """Each cluster's `k`, `n` and `rows` when nothing is flagged, and how each candidate
+        changes them.
+        """
         sums = {
             "k": (proportion.numerator, pl.col("weight")),
             "n": (proportion.denominator, pl.col("weight")),
@@ -63,15 +69,24 @@ class ClusterSums:
         k, n, rows = (changes[name].to_numpy() for name in ("k", "n", "rows"))
         if index.candidate_count > 1 and len(cluster):
             by_cluster = TableIndex(cluster, candidate, int(cluster[-1]) + 1, index.candidate_count)
-            k, n, rows = (by_cluster.running_sums(column, whole_numbers=True)[0] for column in (k, n, rows))
+            k, n, rows = (
+                by_cluster.running_sums(column, whole_numbers=True)[0] for column in (k, n, rows)
+            )
         entries = index.entries(changes["group"].to_numpy(), candidate)
 
         def over_clusters(term: Floats) -> Floats:
             change = np.where(candidate == 0, term, np.diff(term, prepend=0))
-            return index.running_sums(np.bincount(entries, change, len(index)).astype(np.float64))[0]
+            return index.running_sums(np.bincount(entries, change, len(index)).astype(np.float64))[
+                0
+            ]
 
         has_rows = (rows > 0.5).astype(np.float64)
-        return UnitMoments(over_clusters(k * k), over_clusters(k * n), over_clusters(n * n), over_clusters(has_rows))
+        return UnitMoments(
+            over_clusters(k * k),
+            over_clusters(k * n),
+            over_clusters(n * n),
+            over_clusters(has_rows),
+        )
 
 
 def _sum_batch(
@@ -88,13 +103,19 @@ def _sum_batch(
     )
     sums = {}
     for stratification in stratifications:
-        in_strata = rows.with_columns(stratum=batch.stratum_column(stratification)).filter(pl.col("stratum") >= 0)
+        in_strata = rows.with_columns(stratum=batch.stratum_column(stratification)).filter(
+            pl.col("stratum") >= 0
+        )
         by_cluster = in_strata.group_by("stratum", "cluster", "positive", "candidate")
-        sums[stratification] = by_cluster.agg(pl.col("weight").sum(), rows=pl.len().cast(pl.Float64))
+        sums[stratification] = by_cluster.agg(
+            pl.col("weight").sum(), rows=pl.len().cast(pl.Float64)
+        )
     return [sums]
 
 
-def count_clusters(dataset: Dataset, candidates: Candidates, slices: Collection[Slice]) -> dict[Slice, ClusterSums]:
+def count_clusters(
+    dataset: Dataset, candidates: Candidates, slices: Collection[Slice]
+) -> dict[Slice, ClusterSums]:
     """The sums of some slices, in one pass."""
     if not slices:
         return {}
@@ -103,5 +124,7 @@ def count_clusters(dataset: Dataset, candidates: Candidates, slices: Collection[
     sums = {}
     for row_slice in slices:
         groups = dataset.groups[row_slice]
-        sums[row_slice] = ClusterSums(groups.select(pl.concat([batch[groups.stratification] for batch in batches])))
+        sums[row_slice] = ClusterSums(
+            groups.select(pl.concat([batch[groups.stratification] for batch in batches]))
+        )
     return sums

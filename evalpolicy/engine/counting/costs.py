@@ -14,12 +14,21 @@ def _has_gains(task: Task) -> bool:
     """Whether some row can cost less than zero. An error never does."""
     varying = task.varying_costs()
     right_action_varies = any((truth, action) in varying for truth, action in RIGHT_ACTION.items())
-    return right_action_varies or any(task.cost(truth, action).plus < 0 for truth, action in CELL_OF)
+    return right_action_varies or any(
+        task.cost(truth, action).plus < 0 for truth, action in CELL_OF
+    )
 
 
 def _total_cost(task: Task, always: Action | None) -> pl.Expr:
-    """The cost of the actions taken, or of `always` taking one. Gains and losses that cancel leave exactly 0."""
-    outcomes = list(CELL_OF) if always is None else sorted(CELL_OF, key=lambda outcome: outcome[0] != Class.POSITIVE)
+    """The cost of the actions taken, or of `always` taking one.
+
+    Gains and losses that cancel leave exactly 0.
+    """
+    outcomes = (
+        list(CELL_OF)
+        if always is None
+        else sorted(CELL_OF, key=lambda outcome: outcome[0] != Class.POSITIVE)
+    )
     terms = []
     sizes = []
     for truth, taken in outcomes:

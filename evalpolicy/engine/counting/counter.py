@@ -44,7 +44,9 @@ class _BatchCounter:
             values[Sum.SQUARED_WEIGHT] = batch.weighted(batch.weight)
         if self.baseline is not None:
             actions = self.baseline.actions(batch.outputs[self.baseline.model].to_numpy())
-            values[Sum.FLAGGED_BY_BASELINE] = batch.weighted(pl.Series(actions == Action.FLAG.value).cast(pl.Float64))
+            values[Sum.FLAGGED_BY_BASELINE] = batch.weighted(
+                pl.Series(actions == Action.FLAG.value).cast(pl.Float64)
+            )
         for action, name in COST_OF.items():
             if name in self.sums[truth]:
                 values[name] = batch.weighted(batch.costs[truth, action])
@@ -63,16 +65,23 @@ class _BatchCounter:
                 chosen = chosen & (batch.strata[stratification] >= 0)
                 if stratum_count > 1:
                     strata = batch.strata[stratification].filter(chosen).to_numpy()
-            class_values = {name: column.filter(chosen).to_numpy() for name, column in values[truth].items()}
+            class_values = {
+                name: column.filter(chosen).to_numpy() for name, column in values[truth].items()
+            }
             rows = ClassRows(outputs.filter(chosen).to_numpy(), class_values, strata, stratum_count)
             histograms[stratification, truth] = histogram_of(rows, self.candidates, self.limits)
         return histograms
 
     def add(self, first: _Histograms, second: _Histograms) -> _Histograms:
-        return {key: histogram.plus(second[key], self.limits.pending_entries) for key, histogram in first.items()}
+        return {
+            key: histogram.plus(second[key], self.limits.pending_entries)
+            for key, histogram in first.items()
+        }
 
 
-def _classes_to_count(plan: Plan, row_slice: Slice, measures: Sequence[Measure]) -> tuple[Class, ...]:
+def _classes_to_count(
+    plan: Plan, row_slice: Slice, measures: Sequence[Measure]
+) -> tuple[Class, ...]:
     if row_slice != WHOLE and all(measure.rows_read == "positives" for measure in measures):
         return (Class.POSITIVE,)
     return plan.task.classes
@@ -86,7 +95,9 @@ def count_tables(
     *,
     baseline: Decision | None = None,
 ) -> Iterator[tuple[Slice, ConfusionTable]]:
-    """Each slice's table, with the cells that its measures read. They are built one at a time, as they can be large.
+    """Each slice's table, with the cells that its measures read.
+
+    They are built one at a time, as they can be large.
 
     With `baseline`, the tables also say how many rows of each cell that decision flags.
     """
@@ -95,7 +106,10 @@ def count_tables(
     sums = plan.sums
     if baseline is not None:
         sums = {truth: [*names, Sum.FLAGGED_BY_BASELINE] for truth, names in sums.items()}
-    classes = {row_slice: _classes_to_count(plan, row_slice, listed) for row_slice, listed in measures.items()}
+    classes = {
+        row_slice: _classes_to_count(plan, row_slice, listed)
+        for row_slice, listed in measures.items()
+    }
     stratum_counts = {}
     for row_slice in measures:
         groups = dataset.groups[row_slice]
@@ -109,7 +123,9 @@ def count_tables(
         groups = dataset.groups[row_slice]
         own = {}
         for truth in classes[row_slice]:
-            own[truth] = by_group(histograms[groups.stratification, truth], groups, bin_count(candidates))
+            own[truth] = by_group(
+                histograms[groups.stratification, truth], groups, bin_count(candidates)
+            )
         shape = (groups.count, candidates.size)
         index, cell_sums, tied = accumulate(own, sums, shape, dense=row_slice == WHOLE)
         yield row_slice, ConfusionTable(index, cell_sums, plan.task, dataset.class_weights, tied)

@@ -45,7 +45,9 @@ def _scores_in(model: Model, every_score: bool, within: ScoreRange, batch: Batch
 
 
 def _gather_scores(pending_entries: int, first: list[Scores], second: list[Scores]) -> list[Scores]:
-    """Repeats are dropped only once the later arrays outgrow the first, so that gathering stays linear."""
+    """Repeats are dropped only once the later arrays outgrow the first, so that gathering stays
+    linear.
+    """
     arrays = first + second
     if sum(map(len, arrays[1:])) > max(len(arrays[0]), 2 * pending_entries):
         return [distinct(arrays)]
@@ -55,11 +57,14 @@ def _gather_scores(pending_entries: int, first: list[Scores], second: list[Score
 class Curve:
     """A model's confusion matrix at every threshold that can matter.
 
-    Those are the positives' scores and the highest score, or with `every_score` all of them. A curve that fits in one
-    chunk is counted once and kept. A longer one is counted again each time that it is walked.
+    Those are the positives' scores and the highest score, or with `every_score` all of them. A
+    curve that fits in one chunk is counted once and kept. A longer one is counted again each time
+    that it is walked.
     """
 
-    def __init__(self, dataset: Dataset, plan: Plan, model: Model, *, every_score: bool = False) -> None:
+    def __init__(
+        self, dataset: Dataset, plan: Plan, model: Model, *, every_score: bool = False
+    ) -> None:
         self.dataset = dataset
         self.plan = plan
         self.model = model
@@ -92,7 +97,10 @@ class Curve:
         sample = self.dataset.profile.scores[self.model].sample(positives_only=not self.every_score)
         count = len(sample) * limits.sample_stride // limits.thresholds_at_once + 1
         edges = sorted({float(sample[len(sample) * number // count]) for number in range(1, count)})
-        ranges = [ScoreRange(low, high) for low, high in zip([-math.inf, *edges], [*edges, math.inf], strict=True)]
+        ranges = [
+            ScoreRange(low, high)
+            for low, high in zip([-math.inf, *edges], [*edges, math.inf], strict=True)
+        ]
         return ranges[::-1]
 
     def chunks(self) -> Iterator[ThresholdChunk]:

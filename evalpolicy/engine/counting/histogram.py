@@ -1,4 +1,7 @@
-"""Sums by integer key, kept only for the keys that occur. Those of batches add up to that of the data."""
+"""Sums by integer key, kept only for the keys that occur.
+
+Those of batches add up to that of the data.
+"""
 
 from dataclasses import dataclass
 
@@ -24,7 +27,10 @@ class KeyedSums:
 
 
 def sum_sorted(keys: Ints, values: dict[Sum, Floats]) -> KeyedSums:
-    """Sum the values of rows whose keys are in ascending order. Without `Sum.ROWS` among them, the rows are counted."""
+    """Sum the values of rows whose keys are in ascending order.
+
+    Without `Sum.ROWS` among them, the rows are counted.
+    """
     starts = run_starts(keys)
     sums = {name: np.add.reduceat(column, starts) for name, column in values.items()}
     if Sum.ROWS not in sums:
@@ -77,16 +83,26 @@ class SparseHistogram:
         return totals
 
     def plus(self, other: "SparseHistogram", pending_entries: int) -> "SparseHistogram":
-        """The sum of two. Parts wait until they outgrow the first and `pending_entries`, so adding stays linear."""
+        """The sum of two.
+
+        Parts wait until they outgrow the first and `pending_entries`, so adding stays linear.
+        """
         total = SparseHistogram(self.parts + other.parts)
         if len(total.parts) < 2:
             return total
         first, second, *others = total.parts
-        if not others and first.is_dense and second.is_dense and len(first.keys) == len(second.keys):
+        if (
+            not others
+            and first.is_dense
+            and second.is_dense
+            and len(first.keys) == len(second.keys)
+        ):
             sums = {name: column + second.sums[name] for name, column in first.sums.items()}
             return SparseHistogram((KeyedSums(first.keys, sums),))
         if total.entries - len(first.keys) < max(len(first.keys), pending_entries):
             return total
         keys = distinct([part.keys for part in total.parts])
-        positions = [count_up_to(keys, part.keys.astype(keys.dtype, copy=False)) - 1 for part in total.parts]
+        positions = [
+            count_up_to(keys, part.keys.astype(keys.dtype, copy=False)) - 1 for part in total.parts
+        ]
         return SparseHistogram((KeyedSums(keys, total.to_dense(positions, len(keys))),))

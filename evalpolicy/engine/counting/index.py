@@ -1,4 +1,6 @@
-"""The index of a confusion table, and sums and extremes across its groups that never lay out groups × candidates."""
+"""The index of a confusion table, and sums and extremes across its groups that never lay out groups
+× candidates.
+"""
 
 import math
 from dataclasses import dataclass
@@ -15,8 +17,8 @@ from evalpolicy.arrays import Bools, Floats, Ints, count_up_to
 class TableIndex:
     """The group and the candidate of each entry of a table, sorted by both.
 
-    A group has an entry for candidate 0, and after that needs one only where its counts change. An entry holds until
-    the group's next.
+    A group has an entry for candidate 0, and after that needs one only where its counts change. An
+    entry holds until the group's next.
     """
 
     group: Ints
@@ -67,7 +69,8 @@ class TableIndex:
         """Within each group: the sum up to and with each entry, and the sum after it."""
         if whole_numbers:
             return self._running_counts(values)
-        # Each is summed from its own end, since a total minus a running sum leaves 1e-10 where 0 is meant.
+        # Each is summed from its own end, since a total minus a running sum leaves 1e-10 where 0 is
+        # meant.
         up_to = np.empty(len(values))
         after = np.zeros(len(values))
         starts = self.starts.tolist()
@@ -99,10 +102,14 @@ class TableIndex:
         change = np.diff(flags.view(np.int8), prepend=np.int8(0))
         change[self.starts] = flags[self.starts]
         changed = change.nonzero()[0]
-        return np.bincount(self.candidate[changed], change[changed], self.candidate_count).cumsum() > 0
+        return (
+            np.bincount(self.candidate[changed], change[changed], self.candidate_count).cumsum() > 0
+        )
 
     def least_of_groups(self, values: Floats) -> Floats:
-        """The least value of any group at each candidate, passing over NaN. It is NaN where no group has one."""
+        """The least value of any group at each candidate, passing over NaN. It is NaN where no
+        group has one.
+        """
         if self.is_dense:
             return np.asarray(np.fmin.reduce(values.reshape(self.group_count, -1), axis=0))
         values = np.where(np.isnan(values), math.inf, values)
@@ -119,10 +126,12 @@ class TableIndex:
 
 
 def _least_over_ranges(starts: Ints, stops: Ints, values: Floats, size: int) -> Floats:
-    """At each position, the least value of the ranges that cover it. It is a sparse table, run backwards.
+    """At each position, the least value of the ranges that cover it.
 
-    Two blocks of one power-of-two length cover any range. From the longest down, each block passes its least value on
-    to its two halves.
+    It is a sparse table, run backwards.
+
+    Two blocks of one power-of-two length cover any range. From the longest down, each block passes
+    its least value on to its two halves.
     """
     powers = (np.frexp(stops - starts)[1] - 1).astype(np.uint8)
     order = np.argsort(powers, kind="stable")

@@ -17,7 +17,8 @@ class Sum(StrEnum):
     COST_IF_FLAGGED = "cost_if_flagged"
     COST_IF_CLEARED = "cost_if_cleared"
     COST_SIZE = "cost_size"
-    """The absolute cost of the right action, which may be a gain on some rows and a loss on others."""
+    """The absolute cost of the right action, which may be a gain on some rows and a loss on others.
+    """
 
 
 COST_OF = {Action.FLAG: Sum.COST_IF_FLAGGED, Action.CLEAR: Sum.COST_IF_CLEARED}

@@ -1,4 +1,6 @@
-"""The confusion matrix of every group at every candidate, which the metrics' Polars expressions read."""
+"""The confusion matrix of every group at every candidate, which the metrics' Polars expressions
+read.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,7 +19,9 @@ from evalpolicy.policy import Measure
 from evalpolicy.policy.task import CELL_OF, Class, Task
 
 LONG_TABLE = 50_000
-"""From this many entries on, streaming a query, or using threads, repays the time that it takes to start."""
+"""From this many entries on, streaming a query, or using threads, repays the time that it takes to
+start.
+"""
 _CLASS_OF_CELL = {cell: truth for (truth, _), cell in CELL_OF.items()}
 _TIED_COLUMNS = {"at_pos": Class.POSITIVE, "at_neg": Class.NEGATIVE}
 _SUMS_AND_MAXIMA = (pl.all().sum().name.prefix("sum_of_"), pl.all().max().name.prefix("max_of_"))
@@ -45,7 +49,9 @@ def _query_of(measures: tuple[Measure, ...]) -> Query:
 
 @lru_cache(maxsize=256)
 def _columns_for(query: Query, task: Task) -> tuple[list[str], list[pl.Expr]]:
-    """The stored columns that a query needs, and the expressions that work out its margins and costs from them."""
+    """The stored columns that a query needs, and the expressions that work out its margins and
+    costs from them.
+    """
     derived = {name: sum_of(cells).alias(name) for name, cells in MARGINS.items()}
     if task.costs is not None:
         derived |= cost_columns(task)
@@ -56,7 +62,9 @@ def _columns_for(query: Query, task: Task) -> tuple[list[str], list[pl.Expr]]:
 
 @dataclass(frozen=True)
 class ConfusionTable:
-    """Sums by group, candidate, class and action, of which each class and action make a cell such as `tp`."""
+    """Sums by group, candidate, class and action, of which each class and action make a cell such
+    as `tp`.
+    """
 
     index: TableIndex
     sums: Mapping[tuple[Sum, str], Floats]
@@ -89,15 +97,22 @@ class ConfusionTable:
 
     def at(self, candidate: int) -> "ConfusionTable":
         """The table of one candidate, with an entry for each group."""
-        return self._take(self.index.entries_at(candidate), TableIndex.dense(self.index.group_count))
+        return self._take(
+            self.index.entries_at(candidate), TableIndex.dense(self.index.group_count)
+        )
 
     def around(self, candidate: int) -> "ConfusionTable":
-        """The table that a candidate would give as a `SingleDecision`. This one must be dense, and of one group."""
+        """The table that a candidate would give as a `SingleDecision`.
+
+        This one must be dense, and of one group.
+        """
         return self._take(np.array([0, candidate, -1]), TableIndex.dense(1, 3))
 
     def halfway(self, other: "ConfusionTable") -> "ConfusionTable":
         """The mean of two tables that have the same index."""
-        return replace(self, sums={name: (column + other.sums[name]) / 2 for name, column in self.sums.items()})
+        return replace(
+            self, sums={name: (column + other.sums[name]) / 2 for name, column in self.sums.items()}
+        )
 
     def _reweighted(self, column: Floats, truth: Class) -> Floats:
         factor = self.class_weights.get(truth, 1)
@@ -140,12 +155,19 @@ class ConfusionTable:
         return self._collect(self._lazy(query))
 
     def sums_and_maxima(self, query: Query) -> tuple[list[Floats], list[Floats]]:
-        """Each expression's sum and its greatest value in each group. That is NaN where it is null throughout."""
+        """Each expression's sum and its greatest value in each group.
+
+        That is NaN where it is null throughout.
+        """
         terms = self._lazy(query)
         if self.index.group_count == 1:
             results = self._collect(terms.select_seq(_SUMS_AND_MAXIMA))
         else:
-            by_group = terms.with_columns(group=pl.Series(self.index.group)).group_by("group").agg(_SUMS_AND_MAXIMA)
+            by_group = (
+                terms.with_columns(group=pl.Series(self.index.group))
+                .group_by("group")
+                .agg(_SUMS_AND_MAXIMA)
+            )
             # Unlike the streaming engine, this one adds each group's entries in their order.
             frame = by_group.sort("group").drop("group").collect(engine="in-memory")
             results = [column.to_numpy() for column in frame.get_columns()]

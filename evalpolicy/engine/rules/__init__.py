@@ -1,1 +1,3 @@
-"""The evaluation of a rule: which groups it judges, its value against its limit, its bounds and its waivers."""
+"""The evaluation of a rule: which groups it judges, its value against its limit, its bounds and its
+waivers.
+"""

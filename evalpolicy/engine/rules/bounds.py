@@ -61,12 +61,15 @@ class _Bounder:
         require = self.rule.require
         if require is None or self.measurement.index.candidate_count == 1:
             return self.measurement.trials.bound(self.alpha, lower=lower)
-        # Across many thresholds only the status is read, and a value that misses the limit needs no bound for that.
+        # Across many thresholds only the status is read, and a value that misses the limit needs no
+        # bound for that.
         is_met = meets(self.measurement.values, require.operator, require.limit.number)
         return self.measurement.trials.bound(self.alpha, lower=lower, only=is_met)
 
     def _paired_proportion(self, lower: bool) -> Floats:
-        """The baseline plus the bound on the difference, so that it compares directly with the limit."""
+        """The baseline plus the bound on the difference, so that it compares directly with the
+        limit.
+        """
         proportion = self.rule.measure.metric.proportion
         assert proportion is not None and self.measurement.baseline is not None
         gained = np.zeros(len(self.measurement.values))
@@ -76,7 +79,9 @@ class _Bounder:
             cleared = [CELL_OF[truth, Action.CLEAR]]
             if flagged[0] not in proportion.denominator:
                 continue
-            only_ours = self.table.total(flagged) - self.table.total(flagged, Sum.FLAGGED_BY_BASELINE)
+            only_ours = self.table.total(flagged) - self.table.total(
+                flagged, Sum.FLAGGED_BY_BASELINE
+            )
             only_theirs = self.table.total(cleared, Sum.FLAGGED_BY_BASELINE)
             if flagged[0] in proportion.numerator:
                 gained += only_ours
@@ -85,7 +90,9 @@ class _Bounder:
                 gained += only_theirs
                 lost += only_ours
         trials = self.table.total(proportion.denominator)
-        difference = paired_difference_bound(gained, lost, trials=trials, alpha=self.alpha, lower=lower)
+        difference = paired_difference_bound(
+            gained, lost, trials=trials, alpha=self.alpha, lower=lower
+        )
         return self.measurement.baseline + difference
 
     def _spread(self, lower: bool) -> Floats:
@@ -96,15 +103,22 @@ class _Bounder:
         return self._narrowest_spread()
 
     def _widest_spread(self) -> Floats:
-        """Only the truly highest and lowest groups can make it wider than this, so two bounds could be wrong."""
+        """Only the truly highest and lowest groups can make it wider than this, so two bounds could
+        be wrong.
+        """
         trials = self.measurement.trials
         assert trials is not None
         lows = trials.bound(self.alpha / 2, lower=True)
         highs = trials.bound(self.alpha / 2, lower=False)
-        return spread_between(self.rule.measure, self.measurement.index, self.scope.skipped, lows=lows, highs=highs)
+        return spread_between(
+            self.rule.measure, self.measurement.index, self.scope.skipped, lows=lows, highs=highs
+        )
 
     def _narrowest_spread(self) -> Floats:
-        """From the least upper end to the greatest lower end. Any group's two bounds could make it narrower."""
+        """From the least upper end to the greatest lower end.
+
+        Any group's two bounds could make it narrower.
+        """
         trials = self.measurement.trials
         assert trials is not None
         measure = self.rule.measure
@@ -126,7 +140,9 @@ class _Bounder:
             return ConfusionTable.of_counts(draws, self.table.task).values([measure])[measure]
 
         adverse = lower == (measure.better == "higher")
-        bound = cache(partial(dirichlet_bound, metric=metric, alpha=self.alpha, lower=lower, adverse=adverse))
+        bound = cache(
+            partial(dirichlet_bound, metric=metric, alpha=self.alpha, lower=lower, adverse=adverse)
+        )
         matrices = zip(*(self.table.total([cell]).tolist() for cell in CELLS), strict=True)
         return np.array([bound(cells) for cells in matrices])
 
@@ -159,8 +175,12 @@ class _Bounder:
         blocks = self.fixed.ranking[Model.JUDGED].precision_blocks[self.rule.slice]
         for (group,), ends in blocks.partition_by("group", as_dict=True).items():
             positives = np.diff(ends["tp"], prepend=0, append=ends["tp"][-1])
-            negatives = np.diff(ends["fp"], prepend=0, append=self.groups.rows[Class.NEGATIVE, group])
-            bounds[group] = average_precision_bound(values[group], positives, negatives, alpha=self.alpha, lower=lower)
+            negatives = np.diff(
+                ends["fp"], prepend=0, append=self.groups.rows[Class.NEGATIVE, group]
+            )
+            bounds[group] = average_precision_bound(
+                values[group], positives, negatives, alpha=self.alpha, lower=lower
+            )
         return bounds
 
 
@@ -172,8 +192,12 @@ def with_bounds(
     assert confidence is not None
     proportion = rule.measure.metric.proportion
     if proportion is not None and measurement.measured is not None and not rule.uses_baseline:
-        measurement = replace(measurement, trials=effective_trials(proportion, measurement.measured, confidence.alpha))
-    bounder = _Bounder(rule, scope, measurement, dataset.groups[rule.slice], fixed, confidence.alpha)
+        measurement = replace(
+            measurement, trials=effective_trials(proportion, measurement.measured, confidence.alpha)
+        )
+    bounder = _Bounder(
+        rule, scope, measurement, dataset.groups[rule.slice], fixed, confidence.alpha
+    )
     # The far end never changes a status, so it is left out across many thresholds.
     both_ends = confidence.two_sided and measurement.index.candidate_count == 1
     if rule.wants_high or both_ends:

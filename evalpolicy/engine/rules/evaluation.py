@@ -1,4 +1,7 @@
-"""A rule's status at each candidate. It is arithmetic on arrays, so `lint` can use it on made-up counts too."""
+"""A rule's status at each candidate.
+
+It is arithmetic on arrays, so `lint` can use it on made-up counts too.
+"""
 
 import math
 from collections.abc import Sequence
@@ -41,8 +44,8 @@ class Scope:
 class Measurement:
     """The figures that a rule is evaluated on. NaN stands for undefined.
 
-    `values` has one for each entry of `index`. So have the others, except under a gap or a ratio, where they have one
-    for each candidate.
+    `values` has one for each entry of `index`. So have the others, except under a gap or a ratio,
+    where they have one for each candidate.
     """
 
     index: TableIndex
@@ -57,7 +60,9 @@ class Measurement:
 
 
 class RuleEvaluation:
-    """A rule's value, limit and status: for each entry of its table, or under a gap or a ratio for each candidate."""
+    """A rule's value, limit and status: for each entry of its table, or under a gap or a ratio for
+    each candidate.
+    """
 
     def __init__(self, rule: Rule, scope: Scope, measurement: Measurement) -> None:
         self.rule = rule
@@ -74,7 +79,8 @@ class RuleEvaluation:
         self.waived: list[tuple[Waiver, Bools]] = []
         """Each waiver in force, and where it is needed."""
         self.status_by_entry: Ints = np.full(len(self.value), PASS, np.int8)
-        """Like `value`, `limit` and `bound`, it has one for each candidate under a gap or a ratio."""
+        """Like `value`, `limit` and `bound`, it has one for each candidate under a gap or a ratio.
+        """
         if rule.require is not None:
             self._judge(rule.require)
         self.status_by_candidate = self._worst_status()
@@ -110,7 +116,9 @@ class RuleEvaluation:
         self.status_by_entry = np.where(is_met, np.int8(PASS), np.int8(FAIL))
         self.status_by_entry[is_undefined] = INCONCLUSIVE
         if self.bound is not None:
-            self.status_by_entry[is_met & ~meets(self.bound, requirement.operator, self.limit, unit)] = INCONCLUSIVE
+            self.status_by_entry[
+                is_met & ~meets(self.bound, requirement.operator, self.limit, unit)
+            ] = INCONCLUSIVE
         if self.scope.waivers:
             self._apply_waivers(requirement, (self.status_by_entry != PASS) & ~is_undefined)
 
@@ -120,7 +128,9 @@ class RuleEvaluation:
             if not self.rule.measure.spread:
                 covered = covered & (named_groups & ~self.scope.skipped)[self.index.group]
             if waiver.limit is not None:
-                covered = covered & meets(self.value, requirement.operator, waiver.limit, self.rule.measure.unit)
+                covered = covered & meets(
+                    self.value, requirement.operator, waiver.limit, self.rule.measure.unit
+                )
             self.waived.append((waiver, covered))
             self.status_by_entry[covered] = WAIVED
 
@@ -142,12 +152,19 @@ class RuleEvaluation:
         return worst
 
     def worst_value(self) -> Floats:
-        """At each candidate, the value of the group that comes least near the limit. It is undefined if any is."""
+        """At each candidate, the value of the group that comes least near the limit.
+
+        It is undefined if any is.
+        """
         if self.rule.measure.spread:
             return self.value
         if self.index.group_count == 1:
             return self.index.by_candidate(self.value)
         is_judged = ~self.scope.skipped[self.index.group]
         values = np.where(is_judged, self.value, math.nan)
-        worst = self.index.least_of_groups(values) if self.rule.wants_high else self.index.greatest_of_groups(values)
+        worst = (
+            self.index.least_of_groups(values)
+            if self.rule.wants_high
+            else self.index.greatest_of_groups(values)
+        )
         return np.where(self.index.any_group(is_judged & np.isnan(self.value)), math.nan, worst)

@@ -1,4 +1,6 @@
-"""What a dataset settles about a rule before any threshold: its skipped groups, its waivers, and any obstacle."""
+"""What a dataset settles about a rule before any threshold: its skipped groups, its waivers, and
+any obstacle.
+"""
 
 from datetime import date
 
@@ -65,11 +67,15 @@ def _named_groups(waiver: Waiver, rule: Rule, dataset: Dataset) -> Bools:
     return named
 
 
-def scope_of(rule: Rule, dataset: Dataset, plan: Plan, *, fixed: FixedMetrics, as_of: date) -> Scope:
+def scope_of(
+    rule: Rule, dataset: Dataset, plan: Plan, *, fixed: FixedMetrics, as_of: date
+) -> Scope:
     """A rule's scope on a day."""
     skipped = skipped_groups(rule, dataset.groups[rule.slice])
     obstacle = _obstacle_in_the_rows(rule, dataset, skipped)
     if obstacle is None and rule.uses_baseline:
         obstacle = _weak_baseline(rule, dataset, plan, fixed)
     in_force = [waiver for waiver in plan.policy.waivers_of(rule) if waiver.until >= as_of]
-    return Scope(skipped, obstacle, [(waiver, _named_groups(waiver, rule, dataset)) for waiver in in_force])
+    return Scope(
+        skipped, obstacle, [(waiver, _named_groups(waiver, rule, dataset)) for waiver in in_force]
+    )

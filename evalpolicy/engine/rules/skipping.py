@@ -41,13 +41,18 @@ def _is_too_much(rule: Rule, sizes: Floats, skipped: Bools) -> bool:
 
 
 def skipped_too_much(rule: Rule, dataset: Dataset, skipped: Bools) -> str | None:
-    """The reason, if the skipped groups hold more of what the rule measures than `skip_at_most` allows."""
+    """The reason, if the skipped groups hold more of what the rule measures than `skip_at_most`
+    allows.
+    """
     if rule.require is None or not skipped.any():
         return None
     groups = dataset.groups[rule.slice]
     which_rows = rule.measure.rows_read
     counts = _sizes(groups.rows, which_rows)
-    held = f"the skipped groups hold {figure(counts[skipped].sum())} of {figure(counts.sum())} {which_rows}"
+    held = (
+        f"the skipped groups hold {figure(counts[skipped].sum())} "
+        f"of {figure(counts.sum())} {which_rows}"
+    )
     allowed = f"more than the {percentage(rule.most_skipped)} that skip_at_most allows"
     if _is_too_much(rule, counts, skipped):
         return f"{held}, {allowed}"
@@ -57,6 +62,8 @@ def skipped_too_much(rule: Rule, dataset: Dataset, skipped: Bools) -> str | None
     class_weights = np.array([[dataset.class_weights.get(truth, 1.0)] for truth in Class])
     weights = _sizes(groups.weight * class_weights, which_rows)
     if _is_too_much(rule, weights, skipped):
-        percent = figure_beside(100 * weights[skipped].sum() / weights.sum(), 100 * rule.most_skipped)
+        percent = figure_beside(
+            100 * weights[skipped].sum() / weights.sum(), 100 * rule.most_skipped
+        )
         return f"{held} but {percent}% of their weight, {allowed}"
     return None

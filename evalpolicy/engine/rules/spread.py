@@ -10,7 +10,9 @@ from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.policy import Measure
 
 
-def spread_between(measure: Measure, index: TableIndex, skipped: Bools, *, lows: Floats, highs: Floats) -> Floats:
+def spread_between(
+    measure: Measure, index: TableIndex, skipped: Bools, *, lows: Floats, highs: Floats
+) -> Floats:
     """At each candidate, the gap or ratio between the least of `lows` and the greatest of `highs`.
 
     It is undefined if any group that is not skipped is, or if fewer than two are left.

@@ -1,4 +1,6 @@
-"""A rule's status as a small integer, so that arrays can hold it and the worst of several is their maximum."""
+"""A rule's status as a small integer, so that arrays can hold it and the worst of several is their
+maximum.
+"""
 
 from evalpolicy.result import Status
 
@@ -11,4 +13,6 @@ STATUS_NAMES: tuple[Status, ...] = ("pass", "waived", "inconclusive", "fail")
 """By that integer."""
 
 UNMET = INCONCLUSIVE
-"""In a search, it stands for FAIL too: a threshold at which the rules do not hold is no better for being in doubt."""
+"""In a search, it stands for FAIL too: a threshold at which the rules do not hold is no better for
+being in doubt.
+"""

@@ -26,9 +26,13 @@ class Choice:
     """What the search minimises. It is infinite where that is undefined."""
 
     @staticmethod
-    def of(chunk: ThresholdChunk, candidate: int, *, status: int = PASS, loss: float = 0.0) -> "Choice":
+    def of(
+        chunk: ThresholdChunk, candidate: int, *, status: int = PASS, loss: float = 0.0
+    ) -> "Choice":
         """One candidate of a chunk."""
-        return Choice(chunk.thresholds.threshold_of(candidate), chunk.table.around(candidate), status, loss)
+        return Choice(
+            chunk.thresholds.threshold_of(candidate), chunk.table.around(candidate), status, loss
+        )
 
     @property
     def rules_hold(self) -> bool:
@@ -37,7 +41,10 @@ class Choice:
 
 
 def _tied_for_least(losses: Floats, unit: Unit) -> list[int]:
-    """The positions of the least losses. Of those that are exactly equal, only the first, which flags fewest rows."""
+    """The positions of the least losses.
+
+    Of those that are exactly equal, only the first, which flags fewest rows.
+    """
     least = float(np.fmin.reduce(losses))
     if not math.isfinite(least):
         return [0]
@@ -48,9 +55,16 @@ def _tied_for_least(losses: Floats, unit: Unit) -> list[int]:
 
 
 def shortlist(
-    chunk: ThresholdChunk, losses: Floats, unit: Unit, *, among: Ints | None = None, status: int = PASS
+    chunk: ThresholdChunk,
+    losses: Floats,
+    unit: Unit,
+    *,
+    among: Ints | None = None,
+    status: int = PASS,
 ) -> list[Choice]:
-    """Those of a chunk's candidates, or of some `among` them, that could be the best of the whole curve."""
+    """Those of a chunk's candidates, or of some `among` them, that could be the best of the whole
+    curve.
+    """
     if among is not None:
         losses = losses[among]
     if not len(losses):
@@ -59,14 +73,20 @@ def shortlist(
     for position in _tied_for_least(losses, unit):
         candidate = position if among is None else int(among[position])
         loss = float(losses[position])
-        choices.append(Choice.of(chunk, candidate, status=status, loss=math.inf if math.isnan(loss) else loss))
+        choices.append(
+            Choice.of(chunk, candidate, status=status, loss=math.inf if math.isnan(loss) else loss)
+        )
     return choices
 
 
 def best_of(choices: Sequence[Choice], unit: Unit) -> Choice:
     """The least loss. A tie goes to where the rules hold best, and then to fewer flags."""
     least = min(choice.loss for choice in choices)
-    tied = [choice for choice in choices if choice.loss == least or choice.loss - least <= slack(least, unit)]
+    tied = [
+        choice
+        for choice in choices
+        if choice.loss == least or choice.loss - least <= slack(least, unit)
+    ]
     return min(tied, key=lambda choice: (choice.status, -choice.threshold))
 
 

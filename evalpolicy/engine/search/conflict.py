@@ -14,7 +14,9 @@ from evalpolicy.policy import BEATS_CHANCE, Rule
 
 @dataclass(frozen=True)
 class Conflict:
-    """Rules that never hold together at a threshold that beats chance, though they would without any one of them."""
+    """Rules that never hold together at a threshold that beats chance, though they would without
+    any one of them.
+    """
 
     rules: list[Rule]
     best_of_last: float | None
@@ -44,7 +46,9 @@ def _conflicting_rules(scan: ScanResult) -> list[Rule]:
     return needed
 
 
-def _best_value(evaluator: Evaluator, scan: ScanResult, rule: Rule, others: Sequence[Rule]) -> float | None:
+def _best_value(
+    evaluator: Evaluator, scan: ScanResult, rule: Rule, others: Sequence[Rule]
+) -> float | None:
     better = np.fmax if rule.wants_high else np.fmin
     best = math.nan
     for chunk, holds in zip(scan.curve.chunks(), scan.holds, strict=True):
@@ -58,7 +62,10 @@ def _best_value(evaluator: Evaluator, scan: ScanResult, rule: Rule, others: Sequ
 
 
 def find_conflict(evaluator: Evaluator, scan: ScanResult) -> Conflict | None:
-    """The conflict in a scan that found no passing threshold. None if no threshold even beats chance."""
+    """The conflict in a scan that found no passing threshold.
+
+    None if no threshold even beats chance.
+    """
     if not scan.rules:
         return None
     rules = _conflicting_rules(scan)

@@ -1,7 +1,9 @@
-"""Which curve a search must walk. Where a false alarm never helps, only the positives' scores can win.
+"""Which curve a search must walk.
 
-A threshold at a negative's score catches the same positives as the next positive's score above it, with more false
-alarms. So it costs no less, and has no better recall, precision or fpr.
+Where a false alarm never helps, only the positives' scores can win.
+
+A threshold at a negative's score catches the same positives as the next positive's score above it,
+with more false alarms. So it costs no less, and has no better recall, precision or fpr.
 """
 
 from collections.abc import Sequence
@@ -36,17 +38,23 @@ def _rule_needs_every_score(evaluator: Evaluator, rule: Rule) -> bool:
         return True
     if metric.without_catch is None or rule.slice == WHOLE:
         return False
-    # With no row of a group flagged, its precision is undefined, and one false alarm makes it 0. That is a gain where 0
-    # can pass: by the limit itself, by a baseline's limit, or by a waiver.
-    that_value_passes = meets(metric.without_catch, rule.require.operator, rule.require.limit.number)
+    # With no row of a group flagged, its precision is undefined, and one false alarm makes it 0.
+    # That is a gain where 0 can pass: by the limit itself, by a baseline's limit, or by a waiver.
+    that_value_passes = meets(
+        metric.without_catch, rule.require.operator, rule.require.limit.number
+    )
     return bool(that_value_passes or rule.uses_baseline or policy.waivers_of(rule))
 
 
-def curve_to_search(evaluator: Evaluator, search: Search | None, rules: Sequence[Rule] = ()) -> Curve:
+def curve_to_search(
+    evaluator: Evaluator, search: Search | None, rules: Sequence[Rule] = ()
+) -> Curve:
     """The shorter curve on which the best threshold for an objective and some rules is sure to lie."""
     if not evaluator.dataset.has_both_classes:
         return evaluator.full_curve
-    if search is not None and _false_alarms_help(evaluator, search.objective, wants_high=search.maximize):
+    if search is not None and _false_alarms_help(
+        evaluator, search.objective, wants_high=search.maximize
+    ):
         return evaluator.full_curve
     if any(_rule_needs_every_score(evaluator, rule) for rule in rules):
         return evaluator.full_curve

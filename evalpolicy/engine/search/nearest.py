@@ -1,4 +1,6 @@
-"""The search for the passing threshold nearest to a given one, for a policy that has nothing to optimise."""
+"""The search for the passing threshold nearest to a given one, for a policy that has nothing to
+optimise.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -25,7 +27,9 @@ class _Neighbour:
     """The next threshold down that was tried."""
 
 
-def _neighbours(chunk: ThresholdChunk, statuses: Ints, start: float, *, above: bool) -> list[_Neighbour]:
+def _neighbours(
+    chunk: ThresholdChunk, statuses: Ints, start: float, *, above: bool
+) -> list[_Neighbour]:
     """A chunk's nearest threshold on one side that passes, and its nearest that is waived."""
     thresholds = np.r_[math.inf, chunk.thresholds.ascending[::-1]]
     on_that_side = thresholds >= start if above else thresholds <= start
@@ -35,17 +39,24 @@ def _neighbours(chunk: ThresholdChunk, statuses: Ints, start: float, *, above: b
         if len(candidates):
             nearest = int(candidates[-1] if above else candidates[0])
             found.append(
-                _Neighbour(Choice.of(chunk, nearest, status=status), chunk.thresholds.threshold_of(nearest + 1))
+                _Neighbour(
+                    Choice.of(chunk, nearest, status=status),
+                    chunk.thresholds.threshold_of(nearest + 1),
+                )
             )
     return found
 
 
 def _lowest(neighbours: list[_Neighbour]) -> _Neighbour:
-    return min(neighbours, key=lambda neighbour: (neighbour.choice.status, neighbour.choice.threshold))
+    return min(
+        neighbours, key=lambda neighbour: (neighbour.choice.status, neighbour.choice.threshold)
+    )
 
 
 def _highest(neighbours: list[_Neighbour]) -> _Neighbour:
-    return min(neighbours, key=lambda neighbour: (neighbour.choice.status, -neighbour.choice.threshold))
+    return min(
+        neighbours, key=lambda neighbour: (neighbour.choice.status, -neighbour.choice.threshold)
+    )
 
 
 def search_nearest(evaluator: Evaluator, stated_threshold: float) -> ScanResult:
@@ -66,9 +77,14 @@ def search_nearest(evaluator: Evaluator, stated_threshold: float) -> ScanResult:
     if above:
         nearest = _lowest(above)
         if not curve.every_score:
-            # Negatives' scores between that threshold and the next one down may pass too, and lie nearer.
-            between = evaluator.full_curve.chunk(ScoreRange(max(nearest.next_lower, start), nearest.choice.threshold))
-            nearest = _lowest([nearest, *_neighbours(between, scanner.scan(between).status, start, above=True)])
+            # Negatives' scores between that threshold and the next one down may pass too, and lie
+            # nearer.
+            between = evaluator.full_curve.chunk(
+                ScoreRange(max(nearest.next_lower, start), nearest.choice.threshold)
+            )
+            nearest = _lowest(
+                [nearest, *_neighbours(between, scanner.scan(between).status, start, above=True)]
+            )
         choices.append(nearest.choice)
     if below:
         choices.append(_highest(below).choice)
@@ -76,5 +92,7 @@ def search_nearest(evaluator: Evaluator, stated_threshold: float) -> ScanResult:
     stated = stated_thresholds(evaluator.dataset, [choice.threshold for choice in choices])
     by_distance = []
     for choice, value in zip(choices, stated, strict=True):
-        by_distance.append(replace(choice, loss=math.inf if value is None else abs(value - stated_threshold)))
+        by_distance.append(
+            replace(choice, loss=math.inf if value is None else abs(value - stated_threshold))
+        )
     return ScanResult(best_where_rules_hold(by_distance, "rate"), curve, scanner.rules, holds)

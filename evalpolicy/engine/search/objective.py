@@ -22,7 +22,10 @@ class SearchResult:
     """The threshold that a search picks, and what it learnt about the rules on the way."""
 
     choice: Choice
-    """Under `among: passing` it is `scan.passing` if there is one. Otherwise the rules only break ties."""
+    """Under `among: passing` it is `scan.passing` if there is one.
+
+    Otherwise the rules only break ties.
+    """
     scan: ScanResult
 
 
@@ -42,12 +45,18 @@ def check_searchable(evaluator: Evaluator) -> None:
     for rule in evaluator.plan.rules:
         compares_groups = rule.gates and rule.needs_threshold and rule.measure.spread
         if compares_groups and dataset.groups[rule.slice].count > MOST_SPREAD_GROUPS:
-            message = f"{dataset.name}: {rule.name} compares more than {MOST_SPREAD_GROUPS:,} groups in a search"
+            message = (
+                f"{dataset.name}: "
+                f"{rule.name} compares more than {MOST_SPREAD_GROUPS:,} groups in a search"
+            )
             raise DataError(Problem(message, "Group by a coarser column, or fix the threshold."))
 
 
 def optimum(evaluator: Evaluator, search: Search) -> Choice:
-    """The best threshold with no regard to the rules. Where they pass there, nothing else need be tried."""
+    """The best threshold with no regard to the rules.
+
+    Where they pass there, nothing else need be tried.
+    """
     choices = []
     for chunk in curve_to_search(evaluator, search).chunks():
         choices += shortlist(chunk, _losses(chunk, search), search.objective.unit)
@@ -61,8 +70,13 @@ def check_objective_defined(evaluator: Evaluator, search: Search, best: Choice) 
         raise DataError(Problem(message, "Search on another metric."))
 
 
-def search_under_rules(evaluator: Evaluator, search: Search, *, tuning: bool = False) -> SearchResult:
-    """Search with the rules evaluated at every threshold. The scan also tells the advice where they hold."""
+def search_under_rules(
+    evaluator: Evaluator, search: Search, *, tuning: bool = False
+) -> SearchResult:
+    """Search with the rules evaluated at every threshold.
+
+    The scan also tells the advice where they hold.
+    """
     unit = search.objective.unit
     scanner = RuleScanner(evaluator, tuning=tuning)
     curve = curve_to_search(evaluator, search, scanner.rules)
@@ -73,7 +87,9 @@ def search_under_rules(evaluator: Evaluator, search: Search, *, tuning: bool = F
         holds.append(scanned.holds)
         losses = _losses(chunk, search)
         for status in (PASS, WAIVED, UNMET):
-            choices += shortlist(chunk, losses, unit, among=(scanned.status == status).nonzero()[0], status=status)
+            choices += shortlist(
+                chunk, losses, unit, among=(scanned.status == status).nonzero()[0], status=status
+            )
     scan = ScanResult(best_where_rules_hold(choices, unit), curve, scanner.rules, holds)
     if search.among_passing and scan.passing is not None:
         return SearchResult(scan.passing, scan)

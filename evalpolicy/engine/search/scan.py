@@ -42,7 +42,10 @@ class ScanResult:
 
 
 def _for_tuning(rule: Rule) -> Rule:
-    """On tuning rows a proportion must pass by its bound, which leaves headroom. Other rules count by their value."""
+    """On tuning rows a proportion must pass by its bound, which leaves headroom.
+
+    Other rules count by their value.
+    """
     if rule.bounds_a_proportion:
         return rule
     return rule.with_options(confidence=None, id=rule.name)
@@ -61,14 +64,23 @@ class RuleScanner:
         self._at_threshold = [rule for rule in gates if rule.needs_threshold]
         if chance := chance_rule_in_a_search(evaluator.dataset):
             self._at_threshold.append(chance)
-        fixed = [int(evaluator.evaluate(rule).status_by_candidate[0]) for rule in gates if not rule.needs_threshold]
+        fixed = [
+            int(evaluator.evaluate(rule).status_by_candidate[0])
+            for rule in gates
+            if not rule.needs_threshold
+        ]
         self._fixed_status = max(fixed, default=PASS)
 
     def scan(self, chunk: ThresholdChunk) -> ChunkScan:
-        """The rules at a chunk's thresholds. Those with a filter or groups share one pass; the others need none."""
+        """The rules at a chunk's thresholds.
+
+        Those with a filter or groups share one pass; the others need none.
+        """
         status = np.full(chunk.thresholds.size - 1, self._fixed_status, np.int8)
         holds = {}
-        for evaluation in self._evaluator.evaluate_at(chunk.thresholds, self._at_threshold, all_rows=chunk.table):
+        for evaluation in self._evaluator.evaluate_at(
+            chunk.thresholds, self._at_threshold, all_rows=chunk.table
+        ):
             np.maximum(status, evaluation.status_by_candidate[CHOOSABLE], out=status)
             holds[evaluation.rule.name] = np.packbits(evaluation.holds[CHOOSABLE])
         np.minimum(status, UNMET, out=status)

@@ -45,12 +45,18 @@ def shortest_between(low: float, high: float) -> float:
 
 
 def _short_decimals(low: float, high: float) -> Iterator[float]:
-    """Some decimals in (low, high]: those with fewest places first, and among them those nearest to the middle."""
+    """Some decimals in (low, high]: those with fewest places first, and among them those nearest to
+    the middle.
+    """
     for places in range(_MOST_PLACES):
         multiples = _multiples_between(Fraction(repr(low)), Fraction(repr(high)), places)
         twice_the_middle = multiples.start + multiples.stop - 1
         middle = twice_the_middle // 2
-        near = [each for each in range(middle - _TRIED_EACH_SIDE, middle + _TRIED_EACH_SIDE + 1) if each in multiples]
+        near = [
+            each
+            for each in range(middle - _TRIED_EACH_SIDE, middle + _TRIED_EACH_SIDE + 1)
+            if each in multiples
+        ]
         for multiple in sorted(near, key=lambda multiple: abs(2 * multiple - twice_the_middle)):
             yield multiple / 10**places
 
@@ -58,7 +64,8 @@ def _short_decimals(low: float, high: float) -> Iterator[float]:
 def _score_in_doubt(threshold: float, narrow: _FloatType) -> float | None:
     """The 16- or 32-bit score that a threshold flags or not, by how the two are compared.
 
-    A 32-bit 0.7 is at the threshold 0.7 in 32 bits and as text, but widened to 64 bits it is 0.699999988.
+    A 32-bit 0.7 is at the threshold 0.7 in 32 bits and as text, but widened to 64 bits it is
+    0.699999988.
     """
     with np.errstate(over="ignore"):
         score = narrow(threshold)
@@ -85,14 +92,21 @@ def _has_score(score: float, batch: Batch) -> bool:
 
 
 def _threshold_between(low: float, high: float, searched: Dataset, judged: Dataset) -> float:
-    """The shortest decimal between two scores, unless it would leave the score of some row in doubt."""
+    """The shortest decimal between two scores, unless it would leave the score of some row in
+    doubt.
+    """
     value = shortest_between(low, high)
-    narrow_types = [*searched.scales[Model.JUDGED].narrow_types, *judged.scales[Model.JUDGED].narrow_types]
+    narrow_types = [
+        *searched.scales[Model.JUDGED].narrow_types,
+        *judged.scales[Model.JUDGED].narrow_types,
+    ]
     for narrow in dict.fromkeys(narrow_types):
         score = _score_in_doubt(value, narrow)
         if score is None:
             continue
-        if score in (low, high) or (judged is not searched and judged.map_reduce(partial(_has_score, score), or_)):
+        if score in (low, high) or (
+            judged is not searched and judged.map_reduce(partial(_has_score, score), or_)
+        ):
             return _beyond_doubt(low, high, narrow_types)
     return value
 
@@ -114,16 +128,23 @@ def _highest(first: Scores, second: Scores) -> Scores:
 def stated_thresholds(
     dataset: Dataset, thresholds: Sequence[float], *, judged: Dataset | None = None
 ) -> list[float | None]:
-    """The number to print for each threshold, which must be a score. Infinity flags nothing, and has none.
+    """The number to print for each threshold, which must be a score.
 
-    `judged` holds the rows that the number will be used on, if they are not those that were searched.
+    Infinity flags nothing, and has none.
+
+    `judged` holds the rows that the number will be used on, if they are not those that were
+    searched.
     """
     scale = dataset.scales[Model.JUDGED]
     scores = scale.array([threshold for threshold in thresholds if threshold < math.inf])
     stated: dict[float, float] = {}
     if len(scores):
         below = dataset.map_reduce(partial(_highest_below, scores), _highest)
-        for score, low, high in zip(scores.tolist(), scale.decimals(below), scale.decimals(scores), strict=True):
+        for score, low, high in zip(
+            scores.tolist(), scale.decimals(below), scale.decimals(scores), strict=True
+        ):
             # Adding 0 turns -0 into 0.
-            stated[score] = scale.sign * _threshold_between(low, high, dataset, judged or dataset) + 0.0
+            stated[score] = (
+                scale.sign * _threshold_between(low, high, dataset, judged or dataset) + 0.0
+            )
     return [stated.get(threshold) for threshold in thresholds]

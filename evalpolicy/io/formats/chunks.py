@@ -1,7 +1,7 @@
 """A text file as chunks of whole lines, in UTF-8 with one kind of line end.
 
-A piece is what one read gives, cut anywhere. A chunk is cut between records, and is parsed into one batch.
-A record is a line, or in a table several lines, if a quoted field holds line ends.
+A piece is what one read gives, cut anywhere. A chunk is cut between records, and is parsed into one
+batch. A record is a line, or in a table several lines, if a quoted field holds line ends.
 """
 
 import codecs
@@ -18,11 +18,14 @@ from evalpolicy.io.reading import FileReading
 
 NEWLINE = ord("\n")
 QUOTE = ord('"')
-ENCODING_REMEDY = "Save the file as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+ENCODING_REMEDY = (
+    "Save the file as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+)
 
 _MARKS = b'\n",;|\t'
 _MOST_MARKS = 8 * 10**6
-"""In a table with quotes, reading takes memory for each mark: a quote, a separator or a line end."""
+"""In a table with quotes, reading takes memory for each mark: a quote, a separator or a line end.
+"""
 
 
 @dataclass(frozen=True)
@@ -103,12 +106,19 @@ def _halved(reading: FileReading, chunk: Chunk, quoted: bool) -> Generator[Chunk
     line_count = _count(data, NEWLINE)
     too_many_marks = quoted and _has_too_many_marks(chunk, line_count)
     if line_count > reading.limits.chunk_lines or too_many_marks:
-        middle = _end_of_last_record(data[: len(data) // 2], quoted) or _end_of_first_record(data, quoted)
+        middle = _end_of_last_record(data[: len(data) // 2], quoted) or _end_of_first_record(
+            data, quoted
+        )
         if 0 < middle < len(data):
-            middle_line = yield from _halved(reading, Chunk(data[:middle], chunk.first_line), quoted)
+            middle_line = yield from _halved(
+                reading, Chunk(data[:middle], chunk.first_line), quoted
+            )
             return (yield from _halved(reading, Chunk(data[middle:], middle_line), quoted))
         if too_many_marks:
-            message = f"the row on line {chunk.first_line} has over 8 million separators, quotes and line breaks"
+            message = (
+                f"the row on line {chunk.first_line} has over 8 million separators, "
+                "quotes and line breaks"
+            )
             raise reading.error(message, "Is a quote left open? Write one prediction a line.")
     yield chunk
     return chunk.first_line + line_count
@@ -133,8 +143,13 @@ def _refuse_other_encodings(reading: FileReading, data: bytes, first_line: int) 
         raise reading.error(f"line {line} is not UTF-8 text", ENCODING_REMEDY) from None
 
 
-def chunks(reading: FileReading, stream: IO[bytes], encoding: str, *, quoted: bool) -> Iterator[Chunk]:
-    """A file's chunks. With `quoted` it is a table, in which a line end inside quotes ends no record."""
+def chunks(
+    reading: FileReading, stream: IO[bytes], encoding: str, *, quoted: bool
+) -> Iterator[Chunk]:
+    """A file's chunks.
+
+    With `quoted` it is a table, in which a line end inside quotes ends no record.
+    """
     pieces = _pieces(stream, encoding, reading.limits.chunk_bytes)
     next_piece = next(pieces, b"").removeprefix(codecs.BOM_UTF8)
     line = 1
@@ -148,7 +163,9 @@ def chunks(reading: FileReading, stream: IO[bytes], encoding: str, *, quoted: bo
             unfinished = data[end:]
             data = data[:end]
             if len(unfinished) > 4 * reading.limits.chunk_bytes:
-                raise reading.error(f"line {line} is longer than 64 MB", "Write one prediction a line.")
+                raise reading.error(
+                    f"line {line} is longer than 64 MB", "Write one prediction a line."
+                )
         elif not data.endswith(b"\n"):
             data += b"\n"
         _refuse_other_encodings(reading, data, line)

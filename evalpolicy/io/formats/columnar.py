@@ -44,7 +44,10 @@ class Header:
 
 
 def unnamed(column: pl.Series) -> pl.Series:
-    """A column without the name that its file gave it. Most methods of a series take a name like ^x$ for a pattern."""
+    """A column without the name that its file gave it.
+
+    Most methods of a series take a name like ^x$ for a pattern.
+    """
     return column.alias("")
 
 
@@ -67,13 +70,17 @@ def _item(column: pl.Series, index: int) -> pl.Series | None:
     return column.list.get(index, null_on_oob=True)
 
 
-def _step_into(reading: FileReading, spec: ColumnSpec, column: pl.Series, *, step: str | int) -> pl.Series:
+def _step_into(
+    reading: FileReading, spec: ColumnSpec, column: pl.Series, *, step: str | int
+) -> pl.Series:
     if isinstance(step, str):
         inner = _member(column, step)
     else:
         inner = _item(column, step)
     if inner is None:
-        raise reading.error(f"no {quote(spec.name)} inside a column of type {column.dtype}", "Check the path.")
+        raise reading.error(
+            f"no {quote(spec.name)} inside a column of type {column.dtype}", "Check the path."
+        )
     return unnamed(inner)
 
 
@@ -83,7 +90,8 @@ def _several_values(reading: FileReading, spec: ColumnSpec, column: pl.Series) -
     else:
         example = f"{spec.name}[1]"
     remedy = (
-        f"Name one value in the policy, as in {spec.role}: '{example}'. From predict_proba, pass the positive "
+        f"Name one value in the policy, as in {spec.role}: '{example}'. From predict_proba, "
+        "pass the positive "
         "class's column, usually [:, 1]."
     )
     return reading.error(f"column {quote(spec.name)} holds several values a row", remedy)
@@ -103,7 +111,10 @@ def _plain_cells(reading: FileReading, spec: ColumnSpec, column: pl.Series) -> p
     if dtype.is_numeric():
         return column
     if isinstance(dtype, pl.BaseExtension):
-        message = f"column {quote(spec.name)} has the type {dtype.ext_name()}, which only its own library reads"
+        message = (
+            f"column {quote(spec.name)} has the type {dtype.ext_name()}, "
+            "which only its own library reads"
+        )
         raise reading.error(message, "Save it as text or plain numbers, as with .astype(str).")
     if dtype.is_nested():
         raise _several_values(reading, spec, column)
@@ -133,7 +144,9 @@ def _batch_ranges(height: int, most_rows: int) -> list[range]:
     return [range(start, min(start + size, height)) for start in range(0, height, size)]
 
 
-def table_batches(reading: FileReading, header: Header, *, height: int, read: ReadColumns) -> Iterator[ReadBatch]:
+def table_batches(
+    reading: FileReading, header: Header, *, height: int, read: ReadColumns
+) -> Iterator[ReadBatch]:
     """The batches of a table that has `height` rows."""
     paths = header.paths()
     twice = [key for key, path in paths.items() if header.keys.count(path.column) > 1]

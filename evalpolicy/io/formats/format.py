@@ -1,8 +1,8 @@
 """What a format is: a way to recognise its files, and a reader.
 
-A reader finds the wanted columns (`FileReading.match`), and gives a `ReadBatch` for each batch of rows, which ends in
-`FileReading.batch`. If the columns have types, `columnar.table_batches` does nearly all of that; if each cell has its
-own, `mixed_cells.mixed_batch` helps. A reader must also:
+A reader finds the wanted columns (`FileReading.match`), and gives a `ReadBatch` for each batch of
+rows, which ends in `FileReading.batch`. If the columns have types, `columnar.table_batches` does
+nearly all of that; if each cell has its own, `mixed_cells.mixed_batch` helps. A reader must also:
 
 - give at least one batch, even with no rows, so that a missing column is noticed;
 - allow each `ReadBatch` to run on another thread;
@@ -40,7 +40,10 @@ class Clues:
         return decoder.decode(self.head).lstrip("\ufeff \t\r\n")
 
     def has_suffix(self, *suffixes: str) -> bool:
-        """Whether the name has one of some suffixes. It need not be the last: rows.csv.gz has .csv."""
+        """Whether the name has one of some suffixes.
+
+        It need not be the last: rows.csv.gz has .csv.
+        """
         return any(suffix in suffixes for suffix in Path(self.name).suffixes)
 
 
@@ -59,7 +62,9 @@ class Format:
 
     recognises: Callable[[Clues], bool]
     cheap_suffixes: tuple[str, ...] = ()
-    """A file whose name ends so is quick enough to read again that its rows are never spilled to disk."""
+    """A file whose name ends so is quick enough to read again that its rows are never spilled to
+    disk.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +77,9 @@ class StreamFormat(Format):
 
 @dataclass(frozen=True, kw_only=True)
 class PathFormat(Format):
-    """A format whose reader jumps about in the file. A compressed one is first decompressed to disk."""
+    """A format whose reader jumps about in the file.
+
+    A compressed one is first decompressed to disk.
+    """
 
     read: Callable[[FileReading, PlainFile], Iterator[ReadBatch]]

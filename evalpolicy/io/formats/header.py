@@ -29,7 +29,9 @@ def _filled_cells(row: Row) -> int:
 
 
 def find_header(reading: FileReading, rows: Iterable[Row]) -> int:
-    """The index of the first row that holds the policy's columns, or else of the one that comes nearest."""
+    """The index of the first row that holds the policy's columns, or else of the one that comes
+    nearest.
+    """
     required = reading.required
     likenesses = []
     for index, row in enumerate(rows):
@@ -52,22 +54,36 @@ def _is_class(cell: str, *, above: list[str], classes_below: set[str]) -> bool:
 
 
 def refuse_rows_above(
-    reading: FileReading, positions: dict[str, int], *, above: Sequence[Row], below: Sequence[Row], unit: str
+    reading: FileReading,
+    positions: dict[str, int],
+    *,
+    above: Sequence[Row],
+    below: Sequence[Row],
+    unit: str,
 ) -> None:
-    """Refuse a prediction above the header. Sorting can move a header down, and such rows would pass for titles."""
+    """Refuse a prediction above the header.
+
+    Sorting can move a header down, and such rows would pass for titles.
+    """
     class_positions = [positions[key] for key in reading.class_keys & positions.keys()]
     if not above or not class_positions:
         return
     number_positions = [positions[key] for key in reading.number_keys & positions.keys()]
     needed = max(positions.values()) + 1
     cells_above = {at: [row[at] for row in above if len(row) > at] for at in class_positions}
-    classes_below = {at: {label_key(row[at]) for row in below if len(row) >= needed} for at in class_positions}
+    classes_below = {
+        at: {label_key(row[at]) for row in below if len(row) >= needed} for at in class_positions
+    }
     header_number = len(above) + 1
     for number, row in enumerate(above, 1):
         if len(row) < needed or not all(looks_numeric(row[at]) for at in number_positions):
             continue
-        if all(_is_class(row[at], above=cells_above[at], classes_below=classes_below[at]) for at in class_positions):
+        if all(
+            _is_class(row[at], above=cells_above[at], classes_below=classes_below[at])
+            for at in class_positions
+        ):
             message = (
-                f"{unit} {number} looks like a prediction, but the header comes after it, in {unit} {header_number}"
+                f"{unit} {number} looks like a prediction, but the header comes after it, "
+                f"in {unit} {header_number}"
             )
             raise reading.error(message, "Was the header sorted with the rows? Move it to the top.")

@@ -22,7 +22,10 @@ def cell_text(cell: Any) -> str:
 
 
 def _as_text(cells: list[Any]) -> pl.Series:
-    """Cells as text. NaN is null, since that is how Python's json module writes a missing value from pandas."""
+    """Cells as text.
+
+    NaN is null, since that is how Python's json module writes a missing value from pandas.
+    """
     texts: list[str | None] = []
     for cell in cells:
         # Only NaN is not itself.
@@ -35,19 +38,37 @@ def _as_text(cells: list[Any]) -> pl.Series:
 
 
 def _as_stored(cells: list[Any]) -> pl.Series:
-    """Floats if no cell is text. Otherwise text, in which a stored 1.234 cannot be taken for 1234."""
+    """Floats if no cell is text.
+
+    Otherwise text, in which a stored 1.234 cannot be taken for 1234.
+    """
     if all(cell in (None, "") or type(cell) in (int, float) for cell in cells):
-        return pl.Series([str(cell) for cell in cells], dtype=pl.String).cast(pl.Float64, strict=False)
-    return _as_text([without_a_mark(cell) if type(cell) is float and math.isfinite(cell) else cell for cell in cells])
+        return pl.Series([str(cell) for cell in cells], dtype=pl.String).cast(
+            pl.Float64, strict=False
+        )
+    return _as_text(
+        [
+            without_a_mark(cell) if type(cell) is float and math.isfinite(cell) else cell
+            for cell in cells
+        ]
+    )
 
 
 def _without_exponents(ids: list[Any]) -> list[Any]:
     """Polars' JSON reader gives a float no exponent, and both readers must spell an id alike."""
-    return [plain_spelling(exact(cell)) if type(cell) is float and not math.isnan(cell) else cell for cell in ids]
+    return [
+        plain_spelling(exact(cell)) if type(cell) is float and not math.isnan(cell) else cell
+        for cell in ids
+    ]
 
 
-def mixed_batch(reading: FileReading, cells: dict[str, list[Any]], *, lines: list[int], unit: str) -> RawBatch:
-    """A batch of such columns, given by key. `lines` numbers the rows, and `unit` says what it counts."""
+def mixed_batch(
+    reading: FileReading, cells: dict[str, list[Any]], *, lines: list[int], unit: str
+) -> RawBatch:
+    """A batch of such columns, given by key.
+
+    `lines` numbers the rows, and `unit` says what it counts.
+    """
     columns = {}
     stored = {}
     for key, column in cells.items():

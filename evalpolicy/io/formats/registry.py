@@ -1,4 +1,7 @@
-"""Every input format. To add one, write a module with its reader, and give it an entry in `FORMATS`."""
+"""Every input format.
+
+To add one, write a module with its reader, and give it an entry in `FORMATS`.
+"""
 
 from collections.abc import Iterator
 
@@ -48,11 +51,16 @@ FORMATS: dict[str, StreamFormat | PathFormat] = {
         read=parquet_batches,
         cheap_suffixes=(".parquet",),
     ),
-    "JSON array": StreamFormat(recognises=lambda clues: _opens_json(clues, "["), read=json_array_batches),
+    "JSON array": StreamFormat(
+        recognises=lambda clues: _opens_json(clues, "["), read=json_array_batches
+    ),
     "JSON Lines": StreamFormat(recognises=_is_json_lines, read=json_lines_batches),
     "CSV or TSV": StreamFormat(recognises=lambda clues: True, read=delimited_batches),
 }
-"""The first that recognises a file reads it. So those with a signature come first, and the last takes any file."""
+"""The first that recognises a file reads it.
+
+So those with a signature come first, and the last takes any file.
+"""
 
 
 def recognise(clues: Clues) -> StreamFormat | PathFormat:

@@ -1,6 +1,7 @@
 """The totals row with which a spreadsheet often ends.
 
-A reader refuses a last row that starts with a word such as Total, unless the word occurs in other rows too.
+A reader refuses a last row that starts with a word such as Total, unless the word occurs in other
+rows too.
 """
 
 import re
@@ -23,4 +24,6 @@ def totals_word(row: Sequence[str]) -> str | None:
 
 def totals_error(reading: FileReading, place: str, word: str) -> DataError:
     """The error for such a row. `place` is where it is, as in "line 12"."""
-    return reading.error(f"{place} ({quote(word)}) looks like a totals row", "Delete it: each row is a prediction.")
+    return reading.error(
+        f"{place} ({quote(word)}) looks like a totals row", "Delete it: each row is a prediction."
+    )

@@ -1,8 +1,9 @@
 """The markers with which Databricks commits a write to a plain folder.
 
-A write puts `_started_ID` in each folder that it touches, and `-tid-ID-` in the names of its files. It commits with
-`_committed_ID`, a JSON object that lists the names `added` to that folder and `removed` from it. Removed files, and
-those of failed tasks, stay until a VACUUM, which in time deletes the markers too.
+A write puts `_started_ID` in each folder that it touches, and `-tid-ID-` in the names of its files.
+It commits with `_committed_ID`, a JSON object that lists the names `added` to that folder and
+`removed` from it. Removed files, and those of failed tasks, stay until a VACUUM, which in time
+deletes the markers too.
 """
 
 import json

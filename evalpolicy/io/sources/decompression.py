@@ -17,9 +17,12 @@ else:
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _USUAL_RATIO = 50
-"""A file that inflates to more than so many times its size is measured before the rest is written."""
+"""A file that inflates to more than so many times its size is measured before the rest is written.
+"""
 _MOST_RATIO = 1000
-"""Past `Limits.inflated_bytes`, a compressed binary file may inflate on disk to so many times its size."""
+"""Past `Limits.inflated_bytes`, a compressed binary file may inflate on disk to so many times its
+size.
+"""
 
 
 class Contents(NamedTuple):
@@ -53,8 +56,13 @@ def _refuse_inflation(reading: FileReading, path: str, size: int) -> None:
         raise reading.error(message, "If it really holds that much, decompress it first.")
 
 
-def inflated_pieces(reading: FileReading, stream: IO[bytes], *, path: str, size: int) -> Iterator[bytes]:
-    """The contents of a compressed file, to be written to disk. `path` and `size` are those of the file itself."""
+def inflated_pieces(
+    reading: FileReading, stream: IO[bytes], *, path: str, size: int
+) -> Iterator[bytes]:
+    """The contents of a compressed file, to be written to disk.
+
+    `path` and `size` are those of the file itself.
+    """
     for piece in pieces_of(stream):
         yield piece
         if stream.tell() > _USUAL_RATIO * size:

@@ -16,7 +16,9 @@ def _read_holding(spool: Spool, read: ReadBatch) -> RawBatch:
     return read()
 
 
-def file_batches(reading: FileReading, path: str, *, size: int, encoding: str) -> Iterator[ReadBatch]:
+def file_batches(
+    reading: FileReading, path: str, *, size: int, encoding: str
+) -> Iterator[ReadBatch]:
     """The batches of a file of any format, compressed or not."""
     with open_contents(path) as (stream, is_compressed):
         file_format = recognise(Clues(reading.name.lower(), stream.read(HEAD_BYTES), encoding))
@@ -24,7 +26,8 @@ def file_batches(reading: FileReading, path: str, *, size: int, encoding: str) -
         if isinstance(file_format, StreamFormat):
             yield from file_format.read(reading, stream, encoding)
         elif is_compressed:
-            # This format is not read from start to end, which is all that a compressed stream allows.
+            # This format is not read from start to end, which is all that a compressed stream
+            # allows.
             spool = Spool(reading.name, inflated_pieces(reading, stream, path=path, size=size))
             for read in file_format.read(reading, PlainFile(spool.path, size)):
                 yield partial(_read_holding, spool, read)

@@ -1,4 +1,6 @@
-"""One input file: which it is, whether it changed while it was read, and what to say if it cannot be read."""
+"""One input file: which it is, whether it changed while it was read, and what to say if it cannot
+be read.
+"""
 
 import hashlib
 import os
@@ -24,7 +26,14 @@ from evalpolicy.limits import Limits
 Partitions: TypeAlias = tuple[tuple[str, str | None], ...]
 """The name and the value of each column that a file's folders give it, as in site=Lyon/."""
 
-_UNREADABLE = (OSError, EOFError, zlib.error, zstd.ZstdError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_UNREADABLE = (
+    OSError,
+    EOFError,
+    zlib.error,
+    zstd.ZstdError,
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+)
 
 
 class Stamp(NamedTuple):
@@ -77,8 +86,15 @@ class File:
     def check_unchanged(self) -> None:
         """Raise if it has changed."""
         if self.changed():
-            remedy = "Run the check once the file is complete. Every worker must see it at the same path."
-            raise DataError(Problem(f"{self.name}: the file changed, or went away, while it was being read", remedy))
+            remedy = (
+                "Run the check once the file is complete. "
+                "Every worker must see it at the same path."
+            )
+            raise DataError(
+                Problem(
+                    f"{self.name}: the file changed, or went away, while it was being read", remedy
+                )
+            )
 
     def sha256(self) -> str | None:
         """The hash of its bytes. None if they are no longer those that were read."""
@@ -90,7 +106,9 @@ class File:
 
     def batches(self, specs: ColumnSpecs) -> Iterator[ReadBatch]:
         """Its rows, with the wanted columns."""
-        reading = FileReading(self.name, self.number, specs, limits=self.limits, partitions=self.partitions)
+        reading = FileReading(
+            self.name, self.number, specs, limits=self.limits, partitions=self.partitions
+        )
         with self._guard():
             for read in file_batches(reading, self.path, size=self.size, encoding=self.encoding):
                 yield partial(self._read_guarded, read)
@@ -105,7 +123,10 @@ class File:
 
     @contextmanager
     def _guard(self) -> Iterator[None]:
-        """Word what a library raises as a problem of this file. If the file has changed, say that instead."""
+        """Word what a library raises as a problem of this file.
+
+        If the file has changed, say that instead.
+        """
         try:
             yield
         except _UNREADABLE as error:
@@ -113,7 +134,9 @@ class File:
             message = f"{self.name}: cannot read the file: {reason}"
             raise DataError(Problem(message, "Is it cut off or corrupt? Write it again.")) from None
         except UnicodeError:
-            raise DataError(Problem(f"{self.name}: the file is not {self.encoding} text", ENCODING_REMEDY)) from None
+            raise DataError(
+                Problem(f"{self.name}: the file is not {self.encoding} text", ENCODING_REMEDY)
+            ) from None
         finally:
             self.check_unchanged()
 

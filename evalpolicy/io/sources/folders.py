@@ -18,7 +18,10 @@ _SPECIAL_FILES = {stat.S_IFIFO: "a named pipe", stat.S_IFSOCK: "a socket"}
 
 
 def identity_of(path: str | Path) -> Identity:
-    """What all names of one file share, hard links too. A file system with no inode numbers reports 0."""
+    """What all names of one file share, hard links too.
+
+    A file system with no inode numbers reports 0.
+    """
     status = os.stat(path)
     return status.st_dev, status.st_ino or os.path.realpath(path)
 
@@ -30,7 +33,10 @@ def _is_passed_over(entry: Path) -> bool:
 
 
 def _is_idle_task(part: Path, folder: Path) -> bool:
-    """Spark leaves a text file of no bytes for a task with no rows. Without its _SUCCESS, so does a crash."""
+    """Spark leaves a text file of no bytes for a task with no rows.
+
+    Without its _SUCCESS, so does a crash.
+    """
     return part.suffix != ".parquet" and not part.stat().st_size and (folder / "_SUCCESS").exists()
 
 
@@ -39,9 +45,13 @@ def _file_type(entry: Path) -> int:
         return stat.S_IFMT(entry.stat().st_mode)
     except OSError as error:
         if error.errno == errno.ELOOP:
-            raise DataError(Problem(f"{entry} is a link loop: it leads to itself", "Remove the link.")) from None
+            raise DataError(
+                Problem(f"{entry} is a link loop: it leads to itself", "Remove the link.")
+            ) from None
         if error.errno == errno.ENOENT and entry.is_symlink():
-            raise DataError(Problem(f"{entry} is a link to nothing", "Restore its file, or remove it.")) from None
+            raise DataError(
+                Problem(f"{entry} is a link to nothing", "Restore its file, or remove it.")
+            ) from None
         raise
 
 
@@ -50,7 +60,9 @@ def _walk(folder: Path, managed: ManagedFolders, visited: dict[Identity, Path]) 
     earlier = visited.setdefault(identity_of(folder), folder)
     if earlier != folder:
         if folder.is_relative_to(earlier):
-            raise DataError(Problem(f"{folder} is a link loop: it leads back to {earlier}", "Remove the link."))
+            raise DataError(
+                Problem(f"{folder} is a link loop: it leads back to {earlier}", "Remove the link.")
+            )
         message = f"{folder} is given twice: it is the same folder as {earlier}"
         raise DataError(Problem(message, "Its rows would count double. Remove the link."))
     managed.check_folder(folder)
@@ -68,7 +80,9 @@ def _walk(folder: Path, managed: ManagedFolders, visited: dict[Identity, Path]) 
             yield entry
         else:
             message = f"{entry} is {_SPECIAL_FILES.get(file_type, 'a device')}, not a file of rows"
-            raise DataError(Problem(message, "Move it out of the folder, or name the files to read."))
+            raise DataError(
+                Problem(message, "Move it out of the folder, or name the files to read.")
+            )
 
 
 def parts_under(folder: Path, managed: ManagedFolders) -> list[Path]:

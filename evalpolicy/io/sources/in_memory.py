@@ -17,7 +17,10 @@ from evalpolicy.labels import label_key
 from evalpolicy.limits import Limits
 from evalpolicy.words import quote
 
-BY_POSITION = "Rows are paired by position. Put them in one order, or pass .to_numpy() if that pairing is meant."
+BY_POSITION = (
+    "Rows are paired by position. Put them in one order, "
+    "or pass .to_numpy() if that pairing is meant."
+)
 
 
 class _Columns(NamedTuple):
@@ -32,7 +35,9 @@ def _columns_of(reading: FileReading, table: Any) -> _Columns:
         try:
             table = table.collect()
         except (OSError, pl.exceptions.PolarsError) as error:
-            raise reading.error(f"the query fails: {error}", "Call collect() on it to see why.") from None
+            raise reading.error(
+                f"the query fails: {error}", "Call collect() on it to see why."
+            ) from None
     if isinstance(table, pl.DataFrame):
         return _Columns(table.columns, table.get_columns())
     if hasattr(table, "column_names"):
@@ -44,8 +49,13 @@ def _columns_of(reading: FileReading, table: Any) -> _Columns:
             columns.names.append(str(name))
             columns.values.append(values)
         return columns
-    remedy = "Pass {'label': y, 'score': scores}. From predict_proba, pass the positive class's column, [:, 1]."
-    raise reading.error(f"a {type(table).__name__} is not a path, a frame or a dict of arrays", remedy)
+    remedy = (
+        "Pass {'label': y, 'score': scores}. From predict_proba, "
+        "pass the positive class's column, [:, 1]."
+    )
+    raise reading.error(
+        f"a {type(table).__name__} is not a path, a frame or a dict of arrays", remedy
+    )
 
 
 def in_different_orders(ours: Any, theirs: Any) -> bool:
@@ -62,26 +72,38 @@ def _refuse_different_orders(reading: FileReading, columns: _Columns, positions:
     for first, second in combinations(positions, 2):
         if in_different_orders(values[first], values[second]):
             pair = f"{quote(names[first])} and {quote(names[second])}"
-            raise reading.error(f"the indexes of {pair} hold the same values in different orders", BY_POSITION)
+            raise reading.error(
+                f"the indexes of {pair} hold the same values in different orders", BY_POSITION
+            )
 
 
-def _converted(reading: FileReading, columns: _Columns, positions: list[int]) -> dict[int, pl.Series]:
+def _converted(
+    reading: FileReading, columns: _Columns, positions: list[int]
+) -> dict[int, pl.Series]:
     """The columns at some positions as series, by position."""
     try:
         return {position: to_series(columns.values[position]) for position in positions}
     except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:
-        raise reading.error(f"a column cannot be read: {error}", "Give each column values of one type.") from None
+        raise reading.error(
+            f"a column cannot be read: {error}", "Give each column values of one type."
+        ) from None
 
 
 def _common_height(reading: FileReading, names: list[str], series: dict[int, pl.Series]) -> int:
     heights = {len(column) for column in series.values()}
     if len(heights) > 1:
-        lengths = ", ".join(f"{quote(names[position])} has {len(column)}" for position, column in series.items())
-        raise reading.error(f"the columns differ in length: {lengths}", "Give each one value a row.")
+        lengths = ", ".join(
+            f"{quote(names[position])} has {len(column)}" for position, column in series.items()
+        )
+        raise reading.error(
+            f"the columns differ in length: {lengths}", "Give each one value a row."
+        )
     return max(heights, default=0)
 
 
-def _read_columns(series: dict[int, pl.Series], height: int, positions: list[int], rows: range) -> list[pl.Series]:
+def _read_columns(
+    series: dict[int, pl.Series], height: int, positions: list[int], rows: range
+) -> list[pl.Series]:
     if len(rows) == height:
         return [series[position] for position in positions]
     return [series[position].slice(rows.start, len(rows)) for position in positions]
@@ -107,11 +129,17 @@ class InMemory:
         _refuse_different_orders(reading, columns, positions)
         series = _converted(reading, columns, positions)
         height = _common_height(reading, columns.names, series)
-        yield from table_batches(reading, header, height=height, read=partial(_read_columns, series, height))
+        yield from table_batches(
+            reading, header, height=height, read=partial(_read_columns, series, height)
+        )
 
 
 def pandas_columns(part: object, specs: ColumnSpecs) -> list[Any]:
     """The wanted columns of a part that are pandas objects, and so have an index."""
     if not isinstance(part, InMemory) or not hasattr(part.table, "items"):
         return []
-    return [values for name, values in part.table.items() if label_key(str(name)) in specs and is_pandas(values)]
+    return [
+        values
+        for name, values in part.table.items()
+        if label_key(str(name)) in specs and is_pandas(values)
+    ]

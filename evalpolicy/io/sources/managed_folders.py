@@ -24,9 +24,13 @@ def _entries(folder: Path) -> list[str]:
 
 
 def _is_iceberg_metadata(folder: Path) -> bool:
-    """Iceberg writes NAME.metadata.json for each version of a table, and snap-NAME.avro for each set of rows."""
+    """Iceberg writes NAME.metadata.json for each version of a table, and snap-NAME.avro for each
+    set of rows.
+    """
     names = _entries(folder)
-    versions = [folder / name for name in names if name.endswith((".metadata.json", ".metadata.json.gz"))]
+    versions = [
+        folder / name for name in names if name.endswith((".metadata.json", ".metadata.json.gz"))
+    ]
     if not versions:
         return False
     if any(name.startswith("snap-") and name.endswith(".avro") for name in names):
@@ -54,7 +58,10 @@ def _unfinished(folder: Path) -> DataError:
 
 
 class ManagedFolders:
-    """A guard against input that lies in such a folder. It looks at each folder once, however many parts it holds."""
+    """A guard against input that lies in such a folder.
+
+    It looks at each folder once, however many parts it holds.
+    """
 
     def __init__(self) -> None:
         self._not_tables: set[Path] = set()
@@ -81,8 +88,14 @@ class ManagedFolders:
     def _refuse_tables(self, folder: Path) -> None:
         while folder not in self._not_tables:
             if kind := _table_kind(folder):
-                message = f"{folder} is {kind}, whose files can hold deleted, replaced or uncommitted rows"
-                remedy = "Read it with its own engine, and export the current rows to Parquet outside that folder."
+                message = (
+                    f"{folder} is {kind}, whose files can hold deleted, "
+                    "replaced or uncommitted rows"
+                )
+                remedy = (
+                    "Read it with its own engine, "
+                    "and export the current rows to Parquet outside that folder."
+                )
                 raise DataError(Problem(message, remedy))
             # A job's attempts are numbered folders in _temporary.
             if folder.name.isdigit() and folder.parent.name == _UNFINISHED:
@@ -91,7 +104,9 @@ class ManagedFolders:
             folder = folder.parent
 
     def _refuse_unfinished(self, folder: Path) -> None:
-        """A job writes to its own folder and to the partitions under it, such as site=Lyon, and nowhere else."""
+        """A job writes to its own folder and to the partitions under it, such as site=Lyon, and
+        nowhere else.
+        """
         while folder not in self._finished:
             if os.path.isdir(os.path.join(folder, _UNFINISHED)):
                 raise _unfinished(folder)

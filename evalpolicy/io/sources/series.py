@@ -1,4 +1,6 @@
-"""A column of NumPy, pandas, Arrow or plain Python as a Polars series, without importing pandas or pyarrow."""
+"""A column of NumPy, pandas, Arrow or plain Python as a Polars series, without importing pandas or
+pyarrow.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -15,7 +17,8 @@ def is_pandas(values: Any) -> bool:
 def to_series(values: Any) -> pl.Series:
     """A column of any library as a series. TypeError if it is no column."""
     if type(values) is np.ndarray:
-        # The usual case in a training loop, where the tests below would take as long as the conversion.
+        # The usual case in a training loop, where the tests below would take as long as the
+        # conversion.
         return _from_numpy(values)
     if isinstance(values, pl.Series):
         return values
@@ -48,7 +51,10 @@ def _from_pandas(values: Any) -> pl.Series:
     is_plain = values.ndim > 1 or (isinstance(values.dtype, np.dtype) and values.dtype.kind != "O")
     if is_plain or values.dtype.kind == "f":
         return to_series(values.to_numpy())
-    if hasattr(values.array, "__arrow_array__") and getattr(values.dtype, "storage", "") == "pyarrow":
+    if (
+        hasattr(values.array, "__arrow_array__")
+        and getattr(values.dtype, "storage", "") == "pyarrow"
+    ):
         return pl.Series(values)
     return _from_python(values.astype(object).where(values.notna(), None).tolist())
 
@@ -58,7 +64,8 @@ def _from_python(values: Any) -> pl.Series:
         raise TypeError(f"a column is a list or an array, not {type(values).__name__}")
     types = set(map(type, values)) - {type(None)}
     if len(types) > 1:
-        # Left to Polars, a list that starts with an integer would have its fractions cut off. Only NaN is not itself.
+        # Left to Polars, a list that starts with an integer would have its fractions cut off. Only
+        # NaN is not itself.
         values = [None if value is None or value != value else str(value) for value in values]
     is_nested = isinstance(next(iter(values), None), list | dict)
     return pl.Series(values, strict=not is_nested)

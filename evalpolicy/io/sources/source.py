@@ -50,7 +50,13 @@ class Source:
     parts: list[File | InMemory]
 
     def __init__(
-        self, given: Any, label: str, *, encoding: str, first: int = 0, limits: Limits = DEFAULT_LIMITS
+        self,
+        given: Any,
+        label: str,
+        *,
+        encoding: str,
+        first: int = 0,
+        limits: Limits = DEFAULT_LIMITS,
     ) -> None:
         self.paths = ()
         self.parts = []
@@ -89,7 +95,12 @@ class Source:
     def _add_path(self, path: str) -> None:
         if path == STDIN:
             if sys.stdin is None or sys.stdin.closed:
-                raise DataError(Problem("standard input is closed", "Pipe the rows in, or name a file in place of -."))
+                raise DataError(
+                    Problem(
+                        "standard input is closed",
+                        "Pipe the rows in, or name a file in place of -.",
+                    )
+                )
             self._add_pipe(STDIN, sys.stdin.buffer)
         elif os.path.isdir(path):
             self._add_folder(path)
@@ -105,7 +116,9 @@ class Source:
     def _add_folder(self, path: str) -> None:
         parts = parts_under(Path(path), self._managed)
         if not parts:
-            raise DataError(Problem(f"{path}: the folder has no part files, so no rows", "Check the path."))
+            raise DataError(
+                Problem(f"{path}: the folder has no part files, so no rows", "Check the path.")
+            )
         for part in parts:
             self._add_file(str(part), str(part), _partitions_of(part.relative_to(path)))
 
@@ -131,8 +144,12 @@ class Source:
     def _refuse_repeat(self, name: str, identity: Identity) -> None:
         earlier = self._names.get(identity)
         if earlier == name:
-            raise DataError(Problem(f"{name} is given twice", "Its rows would count double. Name it once."))
+            raise DataError(
+                Problem(f"{name} is given twice", "Its rows would count double. Name it once.")
+            )
         if earlier is not None:
             message = f"{name} is given twice: it is the same file as {earlier}"
-            raise DataError(Problem(message, "Its rows would count double. Name it once, or remove the link."))
+            raise DataError(
+                Problem(message, "Its rows would count double. Name it once, or remove the link.")
+            )
         self._names[identity] = name

@@ -1,8 +1,9 @@
 """Files that are several Parquet or Arrow files end to end, as `cat` makes them.
 
-Polars takes the last footer, whose positions count from the start of the last file, and can read the first file's rows
-with it. That footer leaves at least as many bytes unexplained as come before the last file. So only that many bytes
-need searching for the start of another file, and in a sound file they are few or none.
+Polars takes the last footer, whose positions count from the start of the last file, and can read
+the first file's rows with it. That footer leaves at least as many bytes unexplained as come before
+the last file. So only that many bytes need searching for the start of another file, and in a sound
+file they are few or none.
 """
 
 import os
@@ -20,7 +21,8 @@ _ARROW_START = re.compile(rb"ARROW1\0\0")
 _START_BYTES = 8
 _WINDOW_BYTES = 2**20
 _SEARCH_SPEEDUP = 500
-"""About how many bytes are searched in the time that decoding one byte of a Parquet footer takes."""
+"""About how many bytes are searched in the time that decoding one byte of a Parquet footer takes.
+"""
 
 # The numbers of fields in parquet.thrift.
 _ROW_GROUPS = 4
@@ -38,7 +40,9 @@ _COLUMN_INDEX = (6, 7)
 _DICTIONARIES = 2
 _RECORD_BATCHES = 3
 _BLOCK = "<qi4xq"
-"""The layout of a Block there: the position of a message, the size of its metadata, and that of its body."""
+"""The layout of a Block there: the position of a message, the size of its metadata, and that of its
+body.
+"""
 
 
 def end_to_end(reading: FileReading, what: str) -> DataError:
@@ -48,7 +52,10 @@ def end_to_end(reading: FileReading, what: str) -> DataError:
 
 
 def _footer(file: IO[bytes], magic: bytes) -> tuple[int, int]:
-    """Where a footer starts, and its size. Both formats end with the footer, its size and the magic."""
+    """Where a footer starts, and its size.
+
+    Both formats end with the footer, its size and the magic.
+    """
     end = file.seek(0, os.SEEK_END) - 4 - len(magic)
     file.seek(max(end, 0))
     size = int.from_bytes(file.read(4), "little")

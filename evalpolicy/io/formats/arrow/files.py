@@ -4,7 +4,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from evalpolicy.io.formats.arrow.concatenation import end_to_end, is_several_arrow_files, is_several_parquet_files
+from evalpolicy.io.formats.arrow.concatenation import (
+    end_to_end,
+    is_several_arrow_files,
+    is_several_parquet_files,
+)
 from evalpolicy.io.formats.columnar import Header, table_batches
 from evalpolicy.io.formats.format import PlainFile
 from evalpolicy.io.nested import leaf_names
@@ -16,7 +20,9 @@ _SAMPLE_ROWS = 1000
 
 def note_leaf_names(reading: FileReading, scan: pl.LazyFrame) -> None:
     """Tell the reading which names a policy could use, those inside nested columns too."""
-    first_values = scan.head(_SAMPLE_ROWS).select(pl.exclude(pl.Binary).drop_nulls().first()).collect()
+    first_values = (
+        scan.head(_SAMPLE_ROWS).select(pl.exclude(pl.Binary).drop_nulls().first()).collect()
+    )
     record = next(first_values.iter_rows(named=True), {})
     reading.names[:] = leaf_names("", record)
 

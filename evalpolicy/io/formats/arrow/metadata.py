@@ -1,4 +1,5 @@
-"""The encodings of Arrow's and Parquet's metadata, as far as is needed to tell where a file's data lies.
+"""The encodings of Arrow's and Parquet's metadata, as far as is needed to tell where a file's data
+lies.
 
 Polars reads the same metadata, but does not show it.
 """
@@ -14,7 +15,10 @@ MALFORMED = (struct.error, LookupError, ValueError, TypeError, AttributeError, R
 
 @dataclass(frozen=True)
 class FlatTable:
-    """A table in a FlatBuffer, Arrow's encoding. Fields are numbered from 0, in the order of the format's schema."""
+    """A table in a FlatBuffer, Arrow's encoding.
+
+    Fields are numbered from 0, in the order of the format's schema.
+    """
 
     buffer: bytes
     position: int
@@ -85,7 +89,10 @@ _LONG_LIST = 15
 
 
 class ThriftReader:
-    """Reads Thrift's compact protocol, Parquet's encoding. Only integers, lists and structs are kept."""
+    """Reads Thrift's compact protocol, Parquet's encoding.
+
+    Only integers, lists and structs are kept.
+    """
 
     def __init__(self, buffer: bytes) -> None:
         self._buffer = buffer

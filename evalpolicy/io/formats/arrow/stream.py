@@ -1,9 +1,11 @@
 """Arrow IPC streams, a few record batches at a time.
 
-A stream is a schema, then dictionaries and record batches, then an end marker. Polars reads a stream whole, so it is
-given short ones: the schema, the dictionaries in force, and a run of record batches.
+A stream is a schema, then dictionaries and record batches, then an end marker. Polars reads a
+stream whole, so it is given short ones: the schema, the dictionaries in force, and a run of record
+batches.
 
-A record batch is Arrow's unit, of whatever size the writer chose. A batch is ours, and the two need not line up.
+A record batch is Arrow's unit, of whatever size the writer chose. A batch is ours, and the two need
+not line up.
 """
 
 import os
@@ -135,7 +137,8 @@ def arrow_stream_batches(reading: FileReading, file: PlainFile) -> Iterator[Read
     empty = pl.read_ipc_stream(_short_stream(file.path, runs[0]))
     lock = threading.Lock()
 
-    # One record batch can be longer than many of our batches, and is then decoded once for all of them.
+    # One record batch can be longer than many of our batches, and is then decoded once for all of
+    # them.
     @lru_cache(maxsize=2)
     def decode_run(index: int, positions: tuple[int, ...]) -> pl.DataFrame:
         frame = pl.read_ipc_stream(_short_stream(file.path, runs[index]), columns=list(positions))
@@ -156,4 +159,6 @@ def arrow_stream_batches(reading: FileReading, file: PlainFile) -> Iterator[Read
     if not reading.specs:
         first_filled = next((run for run in runs if run.rows), runs[0])
         note_leaf_names(reading, pl.read_ipc_stream(_short_stream(file.path, first_filled)).lazy())
-    yield from table_batches(reading, Header(empty.columns, reading.specs), height=runs[-1].rows.stop, read=read)
+    yield from table_batches(
+        reading, Header(empty.columns, reading.specs), height=runs[-1].rows.stop, read=read
+    )

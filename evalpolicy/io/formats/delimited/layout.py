@@ -1,4 +1,6 @@
-"""How a delimited file is laid out, as its first lines show: its separator, its header and its decimal mark."""
+"""How a delimited file is laid out, as its first lines show: its separator, its header and its
+decimal mark.
+"""
 
 import csv
 from dataclasses import dataclass
@@ -86,7 +88,9 @@ def find_layout(reading: FileReading, first_chunk: Chunk) -> Layout:
     lines = _head_lines(first_chunk.data)
     if "\0" in lines[0]:
         raise reading.error("the file is not UTF-8 text", ENCODING_REMEDY)
-    start = find_header(reading, (_best_split(reading, lines, index).fields for index in range(len(lines))))
+    start = find_header(
+        reading, (_best_split(reading, lines, index).fields for index in range(len(lines)))
+    )
     header = _best_split(reading, lines, start)
 
     body = [index for index in range(header.end, len(lines)) if lines[index].strip()]
@@ -99,7 +103,9 @@ def find_layout(reading: FileReading, first_chunk: Chunk) -> Layout:
     refuse_rows_above(reading, positions, above=titles, below=rows, unit="line")
 
     number_positions = [positions[key] for key in reading.number_keys & positions.keys()]
-    numbers = [row[position] for row in rows if len(row) == len(names) for position in number_positions]
+    numbers = [
+        row[position] for row in rows if len(row) == len(names) for position in number_positions
+    ]
     first_mark = Mark.UNKNOWN
     if uses_decimal_comma(numbers):
         first_mark = Mark.COMMA

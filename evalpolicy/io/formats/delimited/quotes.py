@@ -17,7 +17,9 @@ QUOTING_REMEDY = "Put the field in quotes, and double any quote inside it."
 
 
 def _stray_quote(reading: FileReading, line: int) -> DataError:
-    return reading.error(f"line {line} has a stray quote, which could swallow the rows after it", QUOTING_REMEDY)
+    return reading.error(
+        f"line {line} has a stray quote, which could swallow the rows after it", QUOTING_REMEDY
+    )
 
 
 def checked_records(reading: FileReading, layout: Layout, chunk: Chunk) -> Records:
@@ -28,8 +30,13 @@ def checked_records(reading: FileReading, layout: Layout, chunk: Chunk) -> Recor
         raise _stray_quote(reading, chunk.first_line + stray.line) from None
 
 
-def _is_row(reading: FileReading, layout: Layout, line: str, *, classes: Mapping[str, set[str]]) -> bool:
-    """Whether a line would be a row if its quotes meant nothing. A column in `classes` must hold one of its own."""
+def _is_row(
+    reading: FileReading, layout: Layout, line: str, *, classes: Mapping[str, set[str]]
+) -> bool:
+    """Whether a line would be a row if its quotes meant nothing.
+
+    A column in `classes` must hold one of its own.
+    """
     cells = line.split(layout.separator)
     if layout.width < 2 or len(cells) != layout.width:
         return False
@@ -43,18 +50,25 @@ def _is_row(reading: FileReading, layout: Layout, line: str, *, classes: Mapping
 
 
 def refuse_rows_in_header(reading: FileReading, layout: Layout) -> None:
-    """Refuse a quote left open in the header, which would take rows with it. A name may still hold a line break."""
+    """Refuse a quote left open in the header, which would take rows with it.
+
+    A name may still hold a line break.
+    """
     later_lines = layout.header.data.decode().split("\n")[1:-1]
     if not later_lines:
         return
     checked_records(reading, layout, layout.header)
     has_numbers = bool(reading.number_keys & layout.positions.keys())
-    if has_numbers and any(_is_row(reading, layout, line + "\n", classes={}) for line in later_lines):
+    if has_numbers and any(
+        _is_row(reading, layout, line + "\n", classes={}) for line in later_lines
+    ):
         raise _stray_quote(reading, layout.header.first_line)
 
 
 def _telling_classes(reading: FileReading, columns: dict[str, pl.Series]) -> dict[str, set[str]]:
-    """With no number to go by, prose that has enough commas differs from a row in that it holds no class."""
+    """With no number to go by, prose that has enough commas differs from a row in that it holds no
+    class.
+    """
     if reading.number_keys & columns.keys():
         return {}
     keys = reading.class_keys & columns.keys()
@@ -63,9 +77,16 @@ def _telling_classes(reading: FileReading, columns: dict[str, pl.Series]) -> dic
 
 
 def refuse_swallowed_rows(
-    reading: FileReading, layout: Layout, records: Records, *, columns: dict[str, pl.Series], first_line: int
+    reading: FileReading,
+    layout: Layout,
+    records: Records,
+    *,
+    columns: dict[str, pl.Series],
+    first_line: int,
 ) -> None:
-    """Refuse a record of which two lines are each a whole row: two stray quotes can pair up into a valid field."""
+    """Refuse a record of which two lines are each a whole row: two stray quotes can pair up into a
+    valid field.
+    """
     if not len(records.quoted_line_ends):
         return
     classes = _telling_classes(reading, columns)

@@ -24,8 +24,13 @@ from evalpolicy.io.formats.totals import totals_error, totals_word
 from evalpolicy.io.raw import RawBatch, ReadBatch
 from evalpolicy.io.reading import FileReading
 
-_TOO_MANY = FaultKind("more fields than the header", f"Is a decimal comma or a separator unquoted? {QUOTING_REMEDY}")
-_TOO_FEW = FaultKind("too few fields to hold the needed columns", "Is the file cut off? Complete or delete these rows.")
+_TOO_MANY = FaultKind(
+    "more fields than the header", f"Is a decimal comma or a separator unquoted? {QUOTING_REMEDY}"
+)
+_TOO_FEW = FaultKind(
+    "too few fields to hold the needed columns",
+    "Is the file cut off? Complete or delete these rows.",
+)
 _MOST_QUOTED = 10
 
 
@@ -45,10 +50,15 @@ def _number_types(reading: FileReading, layout: Layout) -> dict[str, type[pl.Dat
 
 
 def _parse(reading: FileReading, layout: Layout, data: bytes) -> dict[str, pl.Series]:
-    """The wanted columns of some sound records, by key. If any number does not parse, all come as text."""
+    """The wanted columns of some sound records, by key.
+
+    If any number does not parse, all come as text.
+    """
     names = [str(position) for position in range(layout.width)]
     table = layout.separator.join(names).encode() + b"\n" + data
-    read = partial(pl.read_csv, table, separator=layout.separator, columns=sorted(layout.positions.values()))
+    read = partial(
+        pl.read_csv, table, separator=layout.separator, columns=sorted(layout.positions.values())
+    )
     all_text = dict.fromkeys(names, pl.String)
     try:
         frame = read(schema=all_text | _number_types(reading, layout))
@@ -59,7 +69,9 @@ def _parse(reading: FileReading, layout: Layout, data: bytes) -> dict[str, pl.Se
 
 def _texts_to_quote(records: Records, indices: Ints) -> pl.Series:
     """The text of the first few of some records, and null for the others, which no message shows."""
-    texts = pl.Series([records.text(index).decode() for index in indices[:_MOST_QUOTED]], dtype=pl.String)
+    texts = pl.Series(
+        [records.text(index).decode() for index in indices[:_MOST_QUOTED]], dtype=pl.String
+    )
     return texts.extend_constant(None, len(indices) - len(texts))
 
 
@@ -70,7 +82,10 @@ def _read_batch(reading: FileReading, layout: Layout, chunk: Chunk) -> RawBatch:
 
     faults = Faults()
     needed = max(layout.positions.values(), default=0) + 1
-    misfits = {_TOO_MANY: records.field_counts > layout.width, _TOO_FEW: records.field_counts < needed}
+    misfits = {
+        _TOO_MANY: records.field_counts > layout.width,
+        _TOO_FEW: records.field_counts < needed,
+    }
     for kind, is_misfit in misfits.items():
         indices = np.flatnonzero(is_misfit & keep)
         if len(indices):
@@ -84,7 +99,9 @@ def _read_batch(reading: FileReading, layout: Layout, chunk: Chunk) -> RawBatch:
         lines = lines[keep]
     columns = _parse(reading, layout, data)
     if any(len(column) != len(lines) for column in columns.values()):
-        raise reading.error(f"the rows from line {chunk.first_line} on can be read in two ways", QUOTING_REMEDY)
+        raise reading.error(
+            f"the rows from line {chunk.first_line} on can be read in two ways", QUOTING_REMEDY
+        )
     refuse_swallowed_rows(reading, layout, records, columns=columns, first_line=chunk.first_line)
     return reading.batch(columns, pl.Series(lines), "line").with_faults(faults)
 
@@ -97,15 +114,22 @@ def _below_header(layout: Layout, chunk: Chunk) -> Chunk:
     return Chunk(rows or b"\n", layout.lines_before_rows + 1)
 
 
-def _refuse_totals(reading: FileReading, layout: Layout, *, last_filled: Chunk, all_chunks: Iterable[Chunk]) -> None:
-    """`last_filled` is the last chunk that holds a value. `all_chunks` is read only if its last row is suspect."""
+def _refuse_totals(
+    reading: FileReading, layout: Layout, *, last_filled: Chunk, all_chunks: Iterable[Chunk]
+) -> None:
+    """`last_filled` is the last chunk that holds a value.
+
+    `all_chunks` is read only if its last row is suspect.
+    """
     data = last_filled.data
     end = len(data.rstrip(BLANK_BYTES + layout.separator.encode()))
     start = data.rfind(b"\n", 0, end) + 1
     word = totals_word(split_record([data[start:end].decode()], 0, layout.separator).fields)
     if word is None:
         return
-    occurrences = sum(_below_header(layout, chunk).data.count(word.encode()) for chunk in all_chunks)
+    occurrences = sum(
+        _below_header(layout, chunk).data.count(word.encode()) for chunk in all_chunks
+    )
     if occurrences == 1:
         line = last_filled.first_line + data.count(b"\n", 0, start)
         raise totals_error(reading, f"line {line}", word)
@@ -116,12 +140,16 @@ def _chunks_again(reading: FileReading, stream: IO[bytes], encoding: str) -> Ite
     yield from chunks(reading, stream, encoding, quoted=True)
 
 
-def delimited_batches(reading: FileReading, stream: IO[bytes], encoding: str) -> Iterator[ReadBatch]:
+def delimited_batches(
+    reading: FileReading, stream: IO[bytes], encoding: str
+) -> Iterator[ReadBatch]:
     """The batches of a CSV or TSV file, one for each chunk."""
     remaining = chunks(reading, stream, encoding, quoted=True)
     first = next(remaining, None)
     if first is None:
-        raise reading.error("the file is empty: it has no header and no rows", "Check the step that wrote it.")
+        raise reading.error(
+            "the file is empty: it has no header and no rows", "Check the step that wrote it."
+        )
     layout = find_layout(reading, first)
     refuse_rows_in_header(reading, layout)
     reading = replace(reading, separator=layout.separator, first_mark=layout.first_mark)
@@ -132,4 +160,9 @@ def delimited_batches(reading: FileReading, stream: IO[bytes], encoding: str) ->
         if chunk.data.lstrip(BLANK_BYTES + layout.separator.encode()):
             last_filled = chunk
         yield partial(_read_batch, reading, layout, chunk)
-    _refuse_totals(reading, layout, last_filled=last_filled, all_chunks=_chunks_again(reading, stream, encoding))
+    _refuse_totals(
+        reading,
+        layout,
+        last_filled=last_filled,
+        all_chunks=_chunks_again(reading, stream, encoding),
+    )

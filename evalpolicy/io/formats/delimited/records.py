@@ -1,8 +1,8 @@
 """Where the records of delimited text begin and end, and how many fields each has.
 
-Polars checks neither when it reads only some columns: it takes `0,0,95,b` as score 0, and lets a stray quote swallow
-rows. Finding the marks (the separators, quotes and line ends) with NumPy costs far less than parsing every column, and
-gives each record its line number.
+Polars checks neither when it reads only some columns: it takes `0,0,95,b` as score 0, and lets a
+stray quote swallow rows. Finding the marks (the separators, quotes and line ends) with NumPy costs
+far less than parsing every column, and gives each record its line number.
 """
 
 import re
@@ -106,7 +106,8 @@ def _quoting(view: "np.typing.NDArray[np.uint8]", marks: Ints, separator: int) -
         undoubled = np.arange(len(opens)) * (before_open != QUOTE)
         starts_field = starts_field[np.maximum.accumulate(undoubled)]
     ends_field = is_edge[view[marks[closes] + 1]]
-    # Quotes in the middle of a bare field, as in: said "no" twice, are harmless if no mark lies between them.
+    # Quotes in the middle of a bare field, as in: said "no" twice, are harmless if no mark lies
+    # between them.
     is_sound = np.where(starts_field, ends_field, closes == opens + 1)
 
     first_stray = None
@@ -151,13 +152,18 @@ def _without_spaces_around_quotes(data: bytes, separator: bytes) -> bytes:
 
 
 def find_records(data: bytes, separator: bytes, *, tidied: bool = False) -> Records:
-    """The records of a chunk. `tidied` says that spaces around its quoted fields have been removed already."""
+    """The records of a chunk.
+
+    `tidied` says that spaces around its quoted fields have been removed already.
+    """
     if b'"' not in data:
         return _unquoted_records(data, separator)
     view = np.frombuffer(data, np.uint8)
     marks = np.flatnonzero((view == separator[0]) | (view == NEWLINE) | (view == QUOTE))
     quoting = _quoting(view, marks, separator[0])
-    if not tidied and (quoting.first_stray is not None or (not quoting.whole_fields and b' "' in data)):
+    if not tidied and (
+        quoting.first_stray is not None or (not quoting.whole_fields and b' "' in data)
+    ):
         return find_records(_without_spaces_around_quotes(data, separator), separator, tidied=True)
     if quoting.first_stray is not None:
         raise StrayQuote(data.count(b"\n", 0, quoting.first_stray))

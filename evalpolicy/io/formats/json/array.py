@@ -18,7 +18,8 @@ _MOST_ITEM_BYTES = 2**26
 _COMMA = ord(",")
 _WHITESPACE = b" \t\r\n"
 _IS_MARK = bytes(byte in b'",[]{}' for byte in range(256))
-"""A table for `bytes.translate`, which gives 1 for the bytes that shape JSON and 0 for the others."""
+"""A table for `bytes.translate`, which gives 1 for the bytes that shape JSON and 0 for the others.
+"""
 _DEPTH_CHANGE = np.zeros(256, np.int8)
 _DEPTH_CHANGE[list(b"[{")] = 1
 _DEPTH_CHANGE[list(b"]}")] = -1
@@ -88,7 +89,9 @@ def _short_arrays(reading: FileReading, stream: IO[bytes], encoding: str) -> Ite
         if commas_pending:
             last_comma = len(pending) + int(commas[-1])
         elif len(pending) > _MOST_ITEM_BYTES:
-            raise reading.error(f"item {first} is longer than 64 MB", "Write an array with one object a prediction.")
+            raise reading.error(
+                f"item {first} is longer than 64 MB", "Write an array with one object a prediction."
+            )
         pending += piece
     yield _Items(bytes(pending), first, alone=first == 1)
 
@@ -101,7 +104,9 @@ def _read_batch(reading: FileReading, items: _Items) -> RawBatch:
     except json.JSONDecodeError as error:
         commas_before = _CommaFinder().find(text[: error.pos].encode())
         item = items.first + len(commas_before)
-        raise reading.error(f"not valid JSON at item {item}: {error.msg.removesuffix(' at')}", remedy) from None
+        raise reading.error(
+            f"not valid JSON at item {item}: {error.msg.removesuffix(' at')}", remedy
+        ) from None
     except (ValueError, RecursionError) as error:
         raise reading.error(f"not valid JSON: {error}", remedy) from None
     if not records and not items.alone:
@@ -110,7 +115,9 @@ def _read_batch(reading: FileReading, items: _Items) -> RawBatch:
     return records_batch(reading, enumerate(records, items.first), "item")
 
 
-def json_array_batches(reading: FileReading, stream: IO[bytes], encoding: str) -> Iterator[ReadBatch]:
+def json_array_batches(
+    reading: FileReading, stream: IO[bytes], encoding: str
+) -> Iterator[ReadBatch]:
     """The batches of a file that is one JSON array."""
     for items in _short_arrays(reading, stream, encoding):
         if not reading.specs:

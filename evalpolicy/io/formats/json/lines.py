@@ -19,7 +19,9 @@ def _read_batch(reading: FileReading, chunk: Chunk) -> RawBatch:
     return records_batch(reading, records, "line")
 
 
-def json_lines_batches(reading: FileReading, stream: IO[bytes], encoding: str) -> Iterator[ReadBatch]:
+def json_lines_batches(
+    reading: FileReading, stream: IO[bytes], encoding: str
+) -> Iterator[ReadBatch]:
     """The batches of a JSON Lines file, one for each chunk."""
     for chunk in chunks(reading, stream, encoding, quoted=False):
         if not reading.specs:

@@ -1,4 +1,7 @@
-"""JSON records, read one at a time in Python. That is slow, but copes with records that differ from each other."""
+"""JSON records, read one at a time in Python.
+
+That is slow, but copes with records that differ from each other.
+"""
 
 import json
 from collections.abc import Iterable
@@ -21,7 +24,9 @@ from evalpolicy.words import quote
 JsonPath: TypeAlias = list[str | int]
 """The names of members, and the indexes of items, that lead from a record to one value."""
 
-_NOT_AN_OBJECT = FaultKind("no valid JSON object", "Is the file cut off? JSON Lines has one object a line.")
+_NOT_AN_OBJECT = FaultKind(
+    "no valid JSON object", "Is the file cut off? JSON Lines has one object a line."
+)
 _cached_key = lru_cache(maxsize=4096)(label_key)
 
 
@@ -41,8 +46,13 @@ def decode_line(line: bytes) -> Any:
 
 
 def possible_paths(reading: FileReading) -> dict[str, list[JsonPath]]:
-    """By each wanted column's key, the ways to read its name, from the literal one to the most deeply nested."""
-    return {key: [[path.column, *path.steps] for path in path_steps(spec.name)] for key, spec in reading.specs.items()}
+    """By each wanted column's key, the ways to read its name, from the literal one to the most
+    deeply nested.
+    """
+    return {
+        key: [[path.column, *path.steps] for path in path_steps(spec.name)]
+        for key, spec in reading.specs.items()
+    }
 
 
 def _several_values(reading: FileReading, key: str) -> DataError:
@@ -54,7 +64,9 @@ def _several_values(reading: FileReading, key: str) -> DataError:
 def find_value(
     reading: FileReading, record: JsonObject, *, key: str, paths: list[JsonPath]
 ) -> tuple[JsonPath, Any] | None:
-    """The first of a column's paths that a record has, as the record spells it, and the value at its end."""
+    """The first of a column's paths that a record has, as the record spells it, and the value at
+    its end.
+    """
     for path in paths:
         value: Any = record
         spelling: JsonPath = []
@@ -115,7 +127,9 @@ def records_batch(reading: FileReading, records: Iterable[tuple[int, Any]], unit
 
 
 def note_names(reading: FileReading, text: str) -> None:
-    """Tell the reading which names a policy could use, going by the record with which some text starts."""
+    """Tell the reading which names a policy could use, going by the record with which some text
+    starts.
+    """
     with suppress(ValueError, RecursionError):
         record, _ = json.JSONDecoder().raw_decode(text)
         reading.names[:] = leaf_names("", record)

@@ -1,4 +1,5 @@
-"""JSON Lines at Polars' speed, where every line spells its keys as the first does and has a value for each.
+"""JSON Lines at Polars' speed, where every line spells its keys as the first does and has a value
+for each.
 
 Whatever is in doubt is left to `records.py`, so that both give the same rows.
 """
@@ -14,7 +15,13 @@ import polars as pl
 from evalpolicy.io.evidence import FileColumn
 from evalpolicy.io.formats.chunks import NEWLINE, Chunk
 from evalpolicy.io.formats.columnar import unnamed
-from evalpolicy.io.formats.json.records import JsonObject, JsonPath, decode_line, find_value, possible_paths
+from evalpolicy.io.formats.json.records import (
+    JsonObject,
+    JsonPath,
+    decode_line,
+    find_value,
+    possible_paths,
+)
 from evalpolicy.io.raw import RawBatch
 from evalpolicy.io.reading import FileReading
 from evalpolicy.labels import label_key
@@ -31,7 +38,10 @@ def _may_hold(data: bytes, name: str) -> bool:
 
 
 def _paths_of_first_line(reading: FileReading, data: bytes) -> dict[str, JsonPath]:
-    """The path to each wanted value, by key. Empty if the first line cannot speak for the others."""
+    """The path to each wanted value, by key.
+
+    Empty if the first line cannot speak for the others.
+    """
     record = decode_line(_first_line(data))
     if type(record) is not JsonObject:
         return {}
@@ -70,7 +80,9 @@ def _column_at(frame: pl.DataFrame, path: JsonPath) -> pl.Series:
     return column
 
 
-def _read_columns(data: bytes, paths: dict[str, JsonPath], as_text: Container[str]) -> dict[str, pl.Series] | None:
+def _read_columns(
+    data: bytes, paths: dict[str, JsonPath], as_text: Container[str]
+) -> dict[str, pl.Series] | None:
     """The values at some paths, as text or as floats. None where Polars cannot read them so."""
     record_type = pl.Struct({})
     for key, path in paths.items():
@@ -82,28 +94,44 @@ def _read_columns(data: bytes, paths: dict[str, JsonPath], as_text: Container[st
     return {key: _column_at(frame, path) for key, path in paths.items()}
 
 
-def _has_the_keys_of_its_first_line(data: bytes, *, rows: int, keys: set[str], rivals: set[str]) -> bool:
-    """Whether no line can hold one of `keys` twice, in any case, or one of their `rivals`. Polars would not say."""
+def _has_the_keys_of_its_first_line(
+    data: bytes, *, rows: int, keys: set[str], rivals: set[str]
+) -> bool:
+    """Whether no line can hold one of `keys` twice, in any case, or one of their `rivals`.
+
+    Polars would not say.
+    """
     first_line = _first_line(data)
     view = np.frombuffer(data, np.uint8)
     if np.count_nonzero(view == NEWLINE) != rows:
         return False
     # With one colon for each key, no line has room for another.
-    if first_line.count(b":") == len(keys) and np.count_nonzero(view == ord(":")) == rows * len(keys):
+    if first_line.count(b":") == len(keys) and np.count_nonzero(view == ord(":")) == rows * len(
+        keys
+    ):
         return True
     spellings = {
-        json.dumps(key, ensure_ascii=escaped).encode().lower() for key in keys | rivals for escaped in (True, False)
+        json.dumps(key, ensure_ascii=escaped).encode().lower()
+        for key in keys | rivals
+        for escaped in (True, False)
     }
     lowered = data.lower()
-    return all(lowered.count(spelling) == rows * first_line.lower().count(spelling) for spelling in spellings)
+    return all(
+        lowered.count(spelling) == rows * first_line.lower().count(spelling)
+        for spelling in spellings
+    )
 
 
 def _may_be_nested(column: pl.Series) -> bool:
     """Asked for text, Polars turns a list or an object into text too."""
-    return column.dtype == pl.String and any(column.str.starts_with(bracket).any() for bracket in "[{")
+    return column.dtype == pl.String and any(
+        column.str.starts_with(bracket).any() for bracket in "[{"
+    )
 
 
-def _stored_numbers(reading: FileReading, data: bytes, paths: dict[str, JsonPath]) -> dict[str, pl.Series]:
+def _stored_numbers(
+    reading: FileReading, data: bytes, paths: dict[str, JsonPath]
+) -> dict[str, pl.Series]:
     """The numbers of the columns that were read as text, where the file stores them as numbers."""
     stored: dict[str, pl.Series] = {}
     for key, path in paths.items():
@@ -118,7 +146,9 @@ def uniform_batch(reading: FileReading, chunk: Chunk) -> RawBatch | None:
     paths = _paths_of_first_line(reading, chunk.data)
     if not paths:
         return None
-    columns = _read_columns(chunk.data, paths, as_text={key for key in paths if reading.specs[key].as_text})
+    columns = _read_columns(
+        chunk.data, paths, as_text={key for key in paths if reading.specs[key].as_text}
+    )
     if columns is None or any(column.has_nulls() for column in columns.values()):
         return None
     rows = len(next(iter(columns.values())))
@@ -130,6 +160,8 @@ def uniform_batch(reading: FileReading, chunk: Chunk) -> RawBatch | None:
     if any(map(_may_be_nested, columns.values())):
         return None
     lines = pl.int_range(chunk.first_line, chunk.first_line + rows, eager=True)
-    batch = reading.batch(columns, lines, "line", stored=_stored_numbers(reading, chunk.data, paths))
+    batch = reading.batch(
+        columns, lines, "line", stored=_stored_numbers(reading, chunk.data, paths)
+    )
     batch.log.evidence.found |= {FileColumn(reading.number, key) for key in paths}
     return batch

@@ -1,4 +1,6 @@
-"""A workbook as a zip archive, checked before it is read: a small one can stand for more than memory holds."""
+"""A workbook as a zip archive, checked before it is read: a small one can stand for more than
+memory holds.
+"""
 
 import io
 import os
@@ -16,10 +18,15 @@ from evalpolicy.io.reading import FileReading
 from evalpolicy.words import quote
 
 DAMAGED = (BadZipFile, ElementTree.ParseError, RuntimeError, LookupError, ValueError)
-"""What a damaged archive raises. An encrypted one, or one with an unknown compression, gives a RuntimeError."""
+"""What a damaged archive raises.
+
+An encrypted one, or one with an unknown compression, gives a RuntimeError.
+"""
 
 _MOST_RATIO = 100
-"""Each limit below holds only for what is also this many times the file's size, or a sheet's number of cells."""
+"""Each limit below holds only for what is also this many times the file's size, or a sheet's number
+of cells.
+"""
 _MOST_INFLATED_BYTES = 20 * 10**6
 _MOST_TEXT_BYTES = 300 * 10**6
 _MOST_AREA = 10**7
@@ -44,19 +51,27 @@ class SafeArchive(NamedTuple):
 
 def _member(archive: ZipFile, name: str) -> str | None:
     """A name as the archive spells it. Some writers differ in case, or use backslashes."""
-    return next((found for found in archive.namelist() if found.replace("\\", "/").lower() == name.lower()), None)
+    return next(
+        (found for found in archive.namelist() if found.replace("\\", "/").lower() == name.lower()),
+        None,
+    )
 
 
 def _elements(archive: ZipFile, name: str, tag: str) -> Iterator[dict[str, str]]:
     """The attributes of each element with a tag, without their namespaces."""
     if member := _member(archive, name):
-        for element in ElementTree.fromstring(archive.read(member).lstrip()).iterfind(f".//{{*}}{tag}"):
+        for element in ElementTree.fromstring(archive.read(member).lstrip()).iterfind(
+            f".//{{*}}{tag}"
+        ):
             yield {key.rpartition("}")[2]: value for key, value in element.items()}
 
 
 def _visible_sheets(archive: ZipFile) -> dict[str, str]:
     """The member that holds each visible sheet, by the sheet's name."""
-    targets = {link.get("Id"): link["Target"] for link in _elements(archive, _RELATIONSHIPS, "Relationship")}
+    targets = {
+        link.get("Id"): link["Target"]
+        for link in _elements(archive, _RELATIONSHIPS, "Relationship")
+    }
     sheets = {}
     for sheet in _elements(archive, _BOOK, "sheet"):
         target = posixpath.normpath(posixpath.join("/xl", targets.get(sheet.get("id"), "")))
@@ -67,7 +82,10 @@ def _visible_sheets(archive: ZipFile) -> dict[str, str]:
 
 
 def _long_texts(archive: ZipFile) -> dict[int, int]:
-    """The sizes of the long texts, by number. A workbook stores each text once, and cells refer to it by number."""
+    """The sizes of the long texts, by number.
+
+    A workbook stores each text once, and cells refer to it by number.
+    """
     member = _member(archive, _SHARED_TEXTS)
     if member is None:
         return {}
@@ -79,7 +97,9 @@ def _long_texts(archive: ZipFile) -> dict[int, int]:
     return {number: size for number, size in enumerate(sizes) if size > _LONG_TEXT}
 
 
-def _refuse_repeated_texts(reading: FileReading, archive: ZipFile, sheets: dict[str, str], *, given_bytes: int) -> None:
+def _refuse_repeated_texts(
+    reading: FileReading, archive: ZipFile, sheets: dict[str, str], *, given_bytes: int
+) -> None:
     """Once read, each cell has a copy of its text."""
     sizes = _long_texts(archive)
     if not sizes:
@@ -89,17 +109,23 @@ def _refuse_repeated_texts(reading: FileReading, archive: ZipFile, sheets: dict[
         for piece in xml_pieces(archive, member):
             total += sum(sizes.get(int(number), 0) for number in _TEXT_IN_CELL.findall(piece))
     if total > max(_MOST_TEXT_BYTES, _MOST_RATIO * given_bytes):
-        raise reading.error(f"its cells hold over 300 MB of text, and over {_MOST_RATIO} times its size", _AS_CSV)
+        raise reading.error(
+            f"its cells hold over 300 MB of text, and over {_MOST_RATIO} times its size", _AS_CSV
+        )
 
 
 def _refuse_inflation(reading: FileReading, archive: ZipFile, file: PlainFile) -> None:
     members = [member for member in archive.infolist() if "media/" not in member.filename]
     inflated = max(sum(member.file_size for member in members), os.path.getsize(file.path))
     if inflated > max(_MOST_INFLATED_BYTES, _MOST_RATIO * file.given_bytes):
-        raise reading.error(f"it inflates to over 20 MB, and over {_MOST_RATIO} times its size", _AS_CSV)
+        raise reading.error(
+            f"it inflates to over 20 MB, and over {_MOST_RATIO} times its size", _AS_CSV
+        )
 
 
-def _closed_up_layouts(reading: FileReading, archive: ZipFile, sheets: dict[str, str]) -> dict[str, Layout]:
+def _closed_up_layouts(
+    reading: FileReading, archive: ZipFile, sheets: dict[str, str]
+) -> dict[str, Layout]:
     """The layout to give each sheet that is mostly empty rows and columns, by the sheet's member."""
     layouts = {}
     for name, member in sheets.items():
@@ -107,7 +133,8 @@ def _closed_up_layouts(reading: FileReading, archive: ZipFile, sheets: dict[str,
         layout = used.closed_up()
         if layout.area > max(_MOST_AREA, _MOST_RATIO * used.count):
             message = (
-                f"sheet {quote(name)} scatters {used.count:,} cells over {len(used.rows):,} rows and "
+                f"sheet {quote(name)} scatters {used.count:,} cells "
+                f"over {len(used.rows):,} rows and "
                 f"{len(used.columns):,} columns, which is over 10 million places"
             )
             raise reading.error(message, f"Hide that sheet if it is not needed. {_AS_CSV}")
@@ -133,7 +160,10 @@ def _copy_with(archive: ZipFile, layouts: dict[str, Layout]) -> IO[bytes]:
 
 
 def open_archive(reading: FileReading, file: PlainFile) -> SafeArchive:
-    """A workbook's bytes, with its mostly empty sheets closed up. It is an error if it would still fill memory."""
+    """A workbook's bytes, with its mostly empty sheets closed up.
+
+    It is an error if it would still fill memory.
+    """
     with ZipFile(file.path) as archive:
         first_offset = min((member.header_offset for member in archive.infolist()), default=0)
         if first_offset > 0:
@@ -143,7 +173,9 @@ def open_archive(reading: FileReading, file: PlainFile) -> SafeArchive:
         _refuse_repeated_texts(reading, archive, sheets, given_bytes=file.given_bytes)
         layouts = _closed_up_layouts(reading, archive, sheets)
         if layouts:
-            by_name = {name: layouts[member] for name, member in sheets.items() if member in layouts}
+            by_name = {
+                name: layouts[member] for name, member in sheets.items() if member in layouts
+            }
             return SafeArchive(_copy_with(archive, layouts), by_name)
     with open(file.path, "rb") as stream:
         return SafeArchive(io.BytesIO(stream.read()), {})

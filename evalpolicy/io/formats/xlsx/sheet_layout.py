@@ -1,7 +1,8 @@
 """Where a sheet's cells lie.
 
-The library that reads a sheet takes memory for every cell from A1 to the farthest, empty or not. So a sheet is measured
-first, and if it is mostly empty rows and columns, the library gets a copy without them.
+The library that reads a sheet takes memory for every cell from A1 to the farthest, empty or not. So
+a sheet is measured first, and if it is mostly empty rows and columns, the library gets a copy
+without them.
 """
 
 import re
@@ -16,7 +17,9 @@ _PIECE_BYTES = 2**22
 _PLAIN_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^<>]*+(?<!/)>')
 _ROW_OR_CELL = re.compile(rb"<(/?)((?:[\w.-]{1,99}:)?)(row|c)(?=[\s/>])([^<>]*+)>")
 _REFERENCE = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{0,7})(\d{1,10})["']""")
-"""The attribute that says where a cell or a row is: the column's letters, if any, and the row's number."""
+"""The attribute that says where a cell or a row is: the column's letters, if any, and the row's
+number.
+"""
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,10 @@ class UsedCells:
         return Layout(range(max(self.rows, default=0) + 1), range(max(self.columns, default=0) + 1))
 
     def closed_up(self) -> Layout:
-        """Only the used rows and columns. The rows in which the header is looked for keep their numbers."""
+        """Only the used rows and columns.
+
+        The rows in which the header is looked for keep their numbers.
+        """
         return Layout(sorted(self.rows.union(range(HEAD_LINES))), sorted(self.columns))
 
 
@@ -80,7 +86,10 @@ def xml_pieces(archive: ZipFile, member: str) -> Iterator[bytes]:
 
 
 class _Cursor:
-    """Follows a sheet's tags. A row or a cell that does not say where it is comes next after the one before."""
+    """Follows a sheet's tags.
+
+    A row or a cell that does not say where it is comes next after the one before.
+    """
 
     def __init__(self) -> None:
         self._row = 0

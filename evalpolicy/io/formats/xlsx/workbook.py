@@ -28,7 +28,9 @@ def _index(ordered: Sequence[int], value: int) -> int | None:
 
 
 def _fill_merged(rows: list[list[Any]], ranges: list[Any], layout: Layout) -> None:
-    """A cell merged down several rows, as pandas writes a repeated index value, is stored in the first alone."""
+    """A cell merged down several rows, as pandas writes a repeated index value, is stored in the
+    first alone.
+    """
     filled_to: dict[int, int] = {}
     for (top, left), (bottom, right) in sorted(ranges):
         column = _index(layout.columns, left)
@@ -83,7 +85,9 @@ def _readable(reading: FileReading, calamine: Any) -> Iterator[None]:
         is_panic = type(error).__name__ == "PanicException"
         if not is_panic and not isinstance(error, (calamine.CalamineError, *DAMAGED)):
             raise
-        raise reading.error(f"not a readable workbook: {error}", "Is the file cut off, or encrypted?") from None
+        raise reading.error(
+            f"not a readable workbook: {error}", "Is the file cut off, or encrypted?"
+        ) from None
 
 
 def _tables(reading: FileReading, calamine: Any, file: PlainFile) -> Iterator[_Table]:
@@ -91,7 +95,10 @@ def _tables(reading: FileReading, calamine: Any, file: PlainFile) -> Iterator[_T
     archive = open_archive(reading, file)
     book = calamine.CalamineWorkbook.from_filelike(archive.stream)
     for about in book.sheets_metadata:
-        if about.visible != calamine.SheetVisibleEnum.Visible or about.typ != calamine.SheetTypeEnum.WorkSheet:
+        if (
+            about.visible != calamine.SheetVisibleEnum.Visible
+            or about.typ != calamine.SheetTypeEnum.WorkSheet
+        ):
             continue
         cells = book.get_sheet_by_name(about.name, load_merged_cells=True)
         if cells.end is None:
@@ -148,7 +155,14 @@ def workbook_batches(reading: FileReading, file: PlainFile) -> Iterator[ReadBatc
     refuse_rows_above(reading, positions, above=titles, below=table.head[body_start:], unit="row")
 
     indices = table.sheet.layout.rows[body_start:]
-    rows_by_number = {index + 1: row for index, row in zip(indices, body, strict=False) if any(map(_is_value, row))}
+    rows_by_number = {
+        index + 1: row
+        for index, row in zip(indices, body, strict=False)
+        if any(map(_is_value, row))
+    }
     _refuse_totals(reading, rows_by_number)
-    columns = {key: [row[position] for row in rows_by_number.values()] for key, position in positions.items()}
+    columns = {
+        key: [row[position] for row in rows_by_number.values()]
+        for key, position in positions.items()
+    }
     yield partial(mixed_batch, reading, columns, lines=list(rows_by_number), unit="row")
