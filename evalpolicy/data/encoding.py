@@ -30,8 +30,6 @@ class Encoding:
         for stratification, own in local.strata.items():
             numbers = self.stratum_numbers[stratification]
             by_code = np.full(own.code_count, -1, smallest_int_type(len(numbers)))
-            by_code[list(own.by_code)] = [
-                numbers.get(stratum, -1) for stratum in own.by_code.values()
-            ]
+            by_code[own.codes] = [numbers.get(stratum, -1) for stratum in own.strata]
             strata[stratification] = pl.Series(by_code).gather(batch.strata[stratification])
         return replace(batch, outputs=outputs, strata=strata)

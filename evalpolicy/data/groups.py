@@ -4,17 +4,18 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from operator import call
 
 import numpy as np
 import polars as pl
 
-from evalpolicy.arrays import Floats, Ints
+from evalpolicy.arrays import Bools, Floats, Ints
 from evalpolicy.data.batch import Batch
 from evalpolicy.data.filters import unmatched_values
 from evalpolicy.data.profile import DataProfile, commonest_spellings
 from evalpolicy.data.schema import Schema
-from evalpolicy.data.strata import ListedValues, Stratum
+from evalpolicy.data.strata import ListedValues, StratumSizes
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.labels import label_key, plain_spelling
 from evalpolicy.policy import Condition, Slice
@@ -22,6 +23,7 @@ from evalpolicy.policy.task import Class
 from evalpolicy.words import listing
 
 MOST_GROUPS = 100_000
+_NO_STRATA = StratumSizes([], np.zeros((len(Class), 0)), np.zeros((len(Class), 0)))
 Values = tuple[str, ...]
 """One for each `per` column."""
 
@@ -119,21 +121,24 @@ def _in_order(groups: Iterable[Values]) -> list[Values]:
     return sorted(groups, key=lambda keys: [_order_of(key) for key in keys])
 
 
-def _filter_codes(strata: Sequence[Stratum], width: int) -> list[Ints]:
+def _filter_codes(strata: Sequence[tuple[tuple[int, ...], object]], width: int) -> list[Ints]:
     """The codes of some strata in each filter column."""
-    codes = np.array([stratum.filter_codes for stratum in strata], np.int64).reshape(
-        len(strata), width
-    )
-    return list(codes.T)
+    codes = np.array([filter_codes for filter_codes, _ in strata], np.int64)
+    return list(codes.reshape(len(strata), width).T)
+
+
+def _sum_by_class(sizes: Floats, into: Ints, count: int) -> Floats:
+    """Sizes by class and stratum, summed by class and by the number that `into` gives each."""
+    return np.array([np.bincount(into, of_class, count) for of_class in sizes], np.float64)
 
 
 def check_group_counts(profile: DataProfile, schema: Schema) -> None:
     """Refuse a slice with too many groups, as soon as the rows so far show it."""
-    for number, rows in profile.stratum_rows.items():
-        if len(rows) <= MOST_GROUPS:
+    for number, sizes in profile.strata.items():
+        strata = sizes.strata
+        if len(strata) <= MOST_GROUPS:
             continue
         stratification = schema.stratifications[number]
-        strata = list({stratum for stratum, _ in rows})
         codes = _filter_codes(strata, len(stratification.filter_columns))
         for row_slice in stratification.slices:
             inside = stratification.takes_in(row_slice, codes, len(strata)).nonzero()[0]
@@ -158,55 +163,45 @@ class NumberedStrata:
         self._schema = schema
         self._profile = profile
         self._stratification = schema.stratifications[number]
-        self._per = [schema.columns[label_key(name)] for name in self._stratification.per]
+        per = [schema.columns[label_key(name)] for name in self._stratification.per]
+        # A text is looked up for its stratum, and again for its name.
+        self._key_functions = [cache(spec.key_of) for spec in per]
 
-        rows = profile.stratum_rows.get(number, Counter())
-        self._spelt = list(dict.fromkeys(stratum for stratum, _ in rows))
-        keyed = [Stratum(codes, self._keys_of(texts)) for codes, texts in self._spelt]
-        self._all_keys = _in_order({stratum.texts for stratum in keyed})
+        self._spelt = profile.strata.get(number, _NO_STRATA)
+        """The strata as the data spells them."""
+        keyed = [(codes, self._keys_of(texts)) for codes, texts in self._spelt.strata]
+        self._all_keys = _in_order({keys for _, keys in keyed})
         rank = {keys: position for position, keys in enumerate(self._all_keys)}
-        strata = sorted(set(keyed), key=lambda stratum: (stratum.filter_codes, rank[stratum.texts]))
-        numbers = {stratum: position for position, stratum in enumerate(strata)}
+        strata = sorted({(codes, rank[keys]) for codes, keys in keyed})
+        position_of = {stratum: position for position, stratum in enumerate(strata)}
+        numbers = [position_of[codes, rank[keys]] for codes, keys in keyed]
 
         self.count = len(strata)
-        self.number_of = {
-            spelt: numbers[stratum] for spelt, stratum in zip(self._spelt, keyed, strict=True)
-        }
+        self.number_of = dict(zip(self._spelt.strata, numbers, strict=True))
         """By any spelling that the data has."""
+        self._number_of_spelt = np.array(numbers, np.int64)
         self._filter_codes = _filter_codes(strata, len(self._stratification.filter_columns))
-        self._rank_of_keys = np.array([rank[stratum.texts] for stratum in strata], np.int64)
-        self._rows = self._by_class(rows)
-        self._weight = self._by_class(profile.stratum_weight.get(number, rows))
-        self._spellings: list[Counter[Values]] = [Counter() for _ in strata]
-        for (spelt, _), count in rows.items():
-            self._spellings[self.number_of[spelt]][spelt.texts] += count
+        self._rank_of_keys = np.array([rank_of_keys for _, rank_of_keys in strata], np.int64)
+        self._rows = _sum_by_class(self._spelt.rows, self._number_of_spelt, self.count)
+        self._weight = _sum_by_class(self._spelt.weight, self._number_of_spelt, self.count)
 
     def _keys_of(self, texts: Values) -> Values:
-        return tuple(spec.key_of(text) for spec, text in zip(self._per, texts, strict=True))
+        return tuple(map(call, self._key_functions, texts))
 
-    def _by_class(self, sums: Counter[tuple[Stratum, Class]]) -> Floats:
-        table = [[0.0] * self.count for _ in Class]
-        for (stratum, truth), total in sums.items():
-            table[truth][self.number_of[stratum]] += total
-        return np.array(table, np.float64)
-
-    def _names(self, strata: Ints, keys: list[Values]) -> list[tuple[str | None, ...]]:
+    def _names(self, is_inside: Bools, keys: list[Values]) -> list[tuple[str | None, ...]]:
         """Each group's values in the spellings that are commonest in some strata."""
-        shown = []
-        for position, spec in enumerate(self._per):
+        if not self._key_functions:
+            return [()]
+        spelt = np.flatnonzero(is_inside[self._number_of_spelt])
+        rows = self._spelt.rows[:, spelt].sum(axis=0).tolist()
+        names_by_column = []
+        for position, key_of in enumerate(self._key_functions):
             counts = Counter[str]()
-            for stratum in strata.tolist():
-                for texts, count in self._spellings[stratum].items():
-                    counts[plain_spelling(texts[position])] += count
-            spellings: dict[str, str | None] = {
-                **commonest_spellings(counts, spec.key_of),
-                "": None,
-            }
-            shown.append(spellings)
-        return [
-            tuple(spellings[key] for spellings, key in zip(shown, group, strict=True))
-            for group in keys
-        ]
+            for index, count in zip(spelt.tolist(), rows, strict=True):
+                counts[plain_spelling(self._spelt.strata[index].texts[position])] += count
+            spellings: dict[str, str | None] = {**commonest_spellings(counts, key_of), "": None}
+            names_by_column.append([spellings[group[position]] for group in keys])
+        return list(zip(*names_by_column, strict=True))
 
     def _unmatched(self, row_slice: Slice, strata: Ints) -> list[str]:
         columns = list(self._stratification.filter_columns.values())
@@ -224,26 +219,19 @@ class NumberedStrata:
 
     def groups_of(self, row_slice: Slice) -> Groups:
         """The groups of one of the stratification's slices."""
-        strata = self._stratification.takes_in(row_slice, self._filter_codes, self.count).nonzero()[
-            0
-        ]
+        is_inside = self._stratification.takes_in(row_slice, self._filter_codes, self.count)
+        strata = np.flatnonzero(is_inside)
         ranks, group_of_stratum = np.unique(self._rank_of_keys[strata], return_inverse=True)
         keys = [self._all_keys[rank] for rank in ranks.tolist()]
         if not row_slice.per:
             keys = [()]
 
-        def by_group(by_stratum: Floats) -> Floats:
-            sums = [
-                np.bincount(group_of_stratum, of_class[strata], max(len(keys), 1))
-                for of_class in by_stratum
-            ]
-            return np.array(sums, np.float64)
-
+        group_count = max(len(keys), 1)
         return Groups(
             keys=keys,
-            names=self._names(strata, keys),
-            rows=by_group(self._rows),
-            weight=by_group(self._weight),
+            names=self._names(is_inside, keys),
+            rows=_sum_by_class(self._rows[:, strata], group_of_stratum, group_count),
+            weight=_sum_by_class(self._weight[:, strata], group_of_stratum, group_count),
             unmatched=self._unmatched(row_slice, strata),
             stratification=self._number,
             stratum_count=max(self.count, 1),

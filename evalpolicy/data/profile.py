@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from evalpolicy.arrays import Scores
-from evalpolicy.data.strata import Stratum
+from evalpolicy.data.strata import StratumSizes
 from evalpolicy.io.faults import Faults
 from evalpolicy.io.raw import ReadLog
 from evalpolicy.labels import label_key
@@ -92,10 +92,8 @@ class DataProfile:
     """Each value that a filter lists and some row has, as the keys of its column and itself."""
     listed_values_judged: set[tuple[str, str]] = field(default_factory=set)
     """Those of the policy's own filter that some judged row has."""
-    stratum_rows: dict[int, Counter[tuple[Stratum, Class]]] = field(default_factory=dict)
+    strata: dict[int, StratumSizes] = field(default_factory=dict)
     """By the number of the stratification."""
-    stratum_weight: dict[int, Counter[tuple[Stratum, Class]]] = field(default_factory=dict)
-    """Likewise, if the rows have weights."""
 
     scores: dict[Model, ScoreProfile] = field(default_factory=dict)
     unlike_baseline: int = 0

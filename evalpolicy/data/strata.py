@@ -7,9 +7,9 @@ Eighty rules that each filter on one site make eighty strata of one stratificati
 """
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -110,14 +110,45 @@ class Stratum(NamedTuple):
 class BatchStrata:
     """One batch's own numbering of the strata that some slice takes in."""
 
-    by_code: dict[int, Stratum]
+    strata: list[Stratum]
+    codes: Ints
+    """The code of each of those."""
     code_count: int
     """The other codes below it are of rows that no slice takes in."""
+
+
+@dataclass(frozen=True)
+class StratumSizes:
+    """The strata that have rows, with their sizes by class and stratum. Those of batches add up."""
+
+    strata: list[Stratum]
+    rows: Floats
+    weight: Floats
+
+    def __add__(self, other: "StratumSizes") -> "StratumSizes":
+        positions = {stratum: position for position, stratum in enumerate(self.strata)}
+        theirs = [positions.setdefault(stratum, len(positions)) for stratum in other.strata]
+
+        def added(our_sizes: Floats, their_sizes: Floats) -> Floats:
+            total = np.pad(our_sizes, [(0, 0), (0, len(positions) - len(self.strata))])
+            total[:, theirs] += their_sizes
+            return total
+
+        return StratumSizes(
+            list(positions), added(self.rows, other.rows), added(self.weight, other.weight)
+        )
 
 
 def _filter_column_of(condition: Condition) -> tuple[str, bool]:
     """The key of a condition's column, and whether it compares numbers."""
     return label_key(condition.column), bool(condition.limits)
+
+
+def _by_stratum(columns: list[list[Any]], count: int) -> Iterable[tuple[Any, ...]]:
+    """Columns of values as a tuple for each of `count` strata."""
+    if not columns:
+        return [()] * count
+    return zip(*columns, strict=True)
 
 
 @dataclass
@@ -203,16 +234,14 @@ class Stratification:
             is_wanted |= self.takes_in(row_slice, filter_codes, code_count)
         wanted = is_wanted.nonzero()[0]
 
-        by_code = {}
-        for code, parts in zip(
-            wanted.tolist(), np.array(crossing.parts)[:, wanted].T.tolist(), strict=True
-        ):
-            texts = [
-                categories.texts[part]
-                for categories, part in zip(per, parts[len(filter_codes) :], strict=True)
-            ]
-            by_code[code] = Stratum(tuple(parts[: len(filter_codes)]), tuple(texts))
-        return crossing.codes, BatchStrata(by_code, code_count)
+        parts = [part[wanted].tolist() for part in crossing.parts]
+        texts = [
+            [categories.texts[code] for code in codes]
+            for categories, codes in zip(per, parts[len(filter_codes) :], strict=True)
+        ]
+        codes_of_strata = _by_stratum(parts[: len(filter_codes)], len(wanted))
+        strata = list(map(Stratum, codes_of_strata, _by_stratum(texts, len(wanted))))
+        return crossing.codes, BatchStrata(strata, wanted, code_count)
 
 
 def stratify(slices: Sequence[Slice], listed: Listed) -> list[Stratification]:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from evalpolicy.arrays import Ints, smallest_int_type
+from evalpolicy.arrays import Floats, smallest_int_type
 from evalpolicy.data.batch import Batch
 from evalpolicy.data.cells import Cells
 from evalpolicy.data.filters import refuse_unknown_cells
 from evalpolicy.data.profile import DataProfile
 from evalpolicy.data.scale import sign_of
 from evalpolicy.data.schema import Schema
-from evalpolicy.data.strata import BatchStrata, Stratum
+from evalpolicy.data.strata import BatchStrata, StratumSizes
 from evalpolicy.data.validation.costs import count_false_alarms_that_pay, read_costs
 from evalpolicy.data.validation.labels import LabelReader
 from evalpolicy.data.validation.outputs import count_unlike, profile_scores, read_outputs
@@ -102,18 +102,24 @@ def _sum_by_class(batch: Batch, values: pl.Series | None) -> Counter[Class]:
     return Counter(sums)
 
 
-def _sum_by_stratum(
-    keys: Ints, strata: BatchStrata, values: pl.Series | None
-) -> Counter[tuple[Stratum, Class]]:
-    """The same in each stratum. A row's key is twice its code, plus its class."""
-    weights = None if values is None else values.to_numpy()
-    sums = np.bincount(keys, weights, 2 * strata.code_count).reshape(-1, 2).tolist()
-    found = Counter[tuple[Stratum, Class]]()
-    for truth in Class:
-        for code, stratum in strata.by_code.items():
-            if sums[code][truth]:
-                found[stratum, truth] += sums[code][truth]
-    return found
+def _stratum_sizes(batch: Batch, row_codes: pl.Series, own: BatchStrata) -> StratumSizes:
+    # A row's key is twice its code, plus its class.
+    keys = row_codes.to_numpy().astype(smallest_int_type(2 * own.code_count))
+    keys += keys
+    keys += batch.is_positive.to_numpy()
+
+    def by_class_and_stratum(values: pl.Series | None) -> Floats:
+        weights = None if values is None else values.to_numpy()
+        sums = np.bincount(keys, weights, 2 * own.code_count).astype(np.float64)
+        return np.asarray(sums.reshape(-1, 2)[own.codes].T)
+
+    rows = by_class_and_stratum(batch.count)
+    weight = rows
+    if batch.weight is not None:
+        weight = by_class_and_stratum(batch.weighted())
+    has_rows = np.flatnonzero(rows.any(axis=0))
+    strata = [own.strata[index] for index in has_rows.tolist()]
+    return StratumSizes(strata, rows[:, has_rows], weight[:, has_rows])
 
 
 def _profile_rows(rows: LocalBatch, schema: Schema, profile: DataProfile, limits: Limits) -> None:
@@ -123,12 +129,7 @@ def _profile_rows(rows: LocalBatch, schema: Schema, profile: DataProfile, limits
     if batch.weight is not None:
         profile.class_weight = _sum_by_class(batch, batch.weighted())
     for number, strata in rows.strata.items():
-        keys = batch.strata[number].to_numpy().astype(smallest_int_type(2 * strata.code_count))
-        keys += keys
-        keys += batch.is_positive.to_numpy()
-        profile.stratum_rows[number] = _sum_by_stratum(keys, strata, batch.count)
-        if batch.weight is not None:
-            profile.stratum_weight[number] = _sum_by_stratum(keys, strata, batch.weighted())
+        profile.strata[number] = _stratum_sizes(batch, batch.strata[number], strata)
     for model, output in schema.outputs.items():
         if output.is_score:
             profile.scores[model] = profile_scores(

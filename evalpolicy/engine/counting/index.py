@@ -67,6 +67,9 @@ class TableIndex:
 
     def running_sums(self, values: Floats, *, whole_numbers: bool = False) -> tuple[Floats, Floats]:
         """Within each group: the sum up to and with each entry, and the sum after it."""
+        if whole_numbers and self.is_dense:
+            running = values.reshape(self.group_count, -1).cumsum(axis=1)
+            return running.ravel(), (running[:, -1:] - running).ravel()
         if whole_numbers:
             return self._running_counts(values)
         # Each is summed from its own end, since a total minus a running sum leaves 1e-10 where 0 is
@@ -81,8 +84,6 @@ class TableIndex:
 
     def _running_counts(self, values: Floats) -> tuple[Floats, Floats]:
         running = values.cumsum()
-        if self.group_count == 1:
-            return running, running[-1] - running
         lengths = np.diff(self.starts, append=len(values))
         before_group = running[self.starts] - values[self.starts]
         through_group = np.append(before_group[1:], running[-1])

@@ -159,19 +159,13 @@ class ConfusionTable:
 
         That is NaN where it is null throughout.
         """
-        terms = self._lazy(query)
         if self.index.group_count == 1:
-            results = self._collect(terms.select_seq(_SUMS_AND_MAXIMA))
-        else:
-            by_group = (
-                terms.with_columns(group=pl.Series(self.index.group))
-                .group_by("group")
-                .agg(_SUMS_AND_MAXIMA)
-            )
-            # Unlike the streaming engine, this one adds each group's entries in their order.
-            frame = by_group.sort("group").drop("group").collect(engine="in-memory")
-            results = [column.to_numpy() for column in frame.get_columns()]
-        return results[: len(query.exprs)], results[len(query.exprs) :]
+            results = self._collect(self._lazy(query).select_seq(_SUMS_AND_MAXIMA))
+            return results[: len(query.exprs)], results[len(query.exprs) :]
+        starts = self.index.starts
+        terms = self.select(query)
+        sums = [np.add.reduceat(np.where(np.isnan(term), 0, term), starts) for term in terms]
+        return sums, [np.fmax.reduceat(term, starts) for term in terms]
 
     def values(self, measures: Sequence[Measure]) -> dict[Measure, Floats]:
         """Each measure at each entry, with NaN where it is undefined."""
