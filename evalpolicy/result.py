@@ -306,6 +306,24 @@ class Curves:
 
 
 @dataclass(frozen=True)
+class Outlook:
+    """What to expect on new rows of a threshold that was searched on the judged rows."""
+
+    metrics: dict[str, float | None]
+    """The cost, and each metric that a rule names for all the rows, on as many rows as were judged."""
+    likely: bool | None
+    """Whether the error rules are likely to hold there. None if one of them is `uncovered`."""
+    doubtful: tuple[str, ...] = ()
+    """The ids of the error rules that may not hold."""
+    uncovered: tuple[str, ...] = ()
+    """The ids of those of which it can say nothing."""
+
+
+def _no_outlook() -> None:
+    """The outlook of a threshold that was not searched on the judged rows."""
+
+
+@dataclass(frozen=True)
 class Outcome:
     """A verdict with its evidence."""
 
@@ -326,6 +344,14 @@ class Outcome:
     options: Options
     inputs: Callable[[], tuple[Input, ...]] = field(default=tuple, compare=False, repr=False)
     """A function, so that files are hashed only when a record is wanted."""
+    work_out_outlook: Callable[[], Outlook | None] = field(
+        default=_no_outlook, compare=False, repr=False
+    )
+
+    @property
+    def outlook(self) -> Outlook | None:
+        """What to expect on new rows, after a search on the judged ones. It is worked out once."""
+        return self.work_out_outlook()
 
     @property
     def passed(self) -> bool:

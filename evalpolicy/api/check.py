@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from evalpolicy.analysis.curves import curves
+from evalpolicy.analysis.outlook.outlook import prepare_outlook
 from evalpolicy.api.inputs import (
     PolicyLike,
     evaluator_of,
@@ -28,6 +29,7 @@ from evalpolicy.limits import DEFAULT_LIMITS, Limits
 from evalpolicy.policy import Policy, load_policy
 from evalpolicy.result import Curves, Options, Role
 from evalpolicy.verdict.judge import judge
+from evalpolicy.verdict.threshold import choose_threshold
 
 
 def check(
@@ -99,13 +101,15 @@ def evaluate(
     ):
         datasets = open_datasets(loaded, sources, executor, limits)
         judged = datasets[0]
-        evaluator = evaluator_of(
-            judged, Plan(loaded, loaded.rules, reports_ranking=judged.is_labelled), options
-        )
         tuning = None
         if "tune_on" in sources:
             tuning = evaluator_of(datasets[1], tuning_plan(loaded, datasets[1]), options)
-        outcome = judge(evaluator, with_paths(options, sources), tuning)
+        plan = Plan(loaded, loaded.rules, reports_ranking=judged.is_labelled)
+        searches_here = loaded.search is not None and options.threshold is None and tuning is None
+        evaluator = evaluator_of(judged, plan, options, certifies=searches_here)
+        chosen = choose_threshold(evaluator, options.threshold, tuning)
+        outcome = judge(evaluator, chosen, with_paths(options, sources))
+        outlook = prepare_outlook(evaluator, chosen)
         inputs = inventory(sources, datasets, sha256)
 
         @cache
@@ -119,4 +123,4 @@ def evaluate(
         for dataset in datasets:
             dataset.check_unchanged()
     evaluator.release()
-    return Result(**vars(replace(outcome, inputs=inputs)), curves=drawn)
+    return Result(**vars(replace(outcome, inputs=inputs, work_out_outlook=outlook)), curves=drawn)

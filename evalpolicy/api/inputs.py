@@ -112,13 +112,16 @@ def open_datasets(
     return [judged, *tuning]
 
 
-def evaluator_of(dataset: Dataset, plan: Plan, options: Options) -> Evaluator:
+def evaluator_of(
+    dataset: Dataset, plan: Plan, options: Options, *, certifies: bool = False
+) -> Evaluator:
     """A dataset's evaluator under a plan and some options."""
     return Evaluator(
         dataset,
         plan,
         as_of=options.as_of,
         baseline_threshold=baseline_threshold(plan.policy, options),
+        certifies=certifies,
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from evalpolicy.errors import PolicyError, Problem
 from evalpolicy.policy import Policy
+from evalpolicy.policy.certifiable import rules_to_certify, why_not_certifiable
 from evalpolicy.policy.checks import unpinned_columns
 from evalpolicy.policy.settings import THRESHOLD_CHOICES
 from evalpolicy.policy.values import Invalid, parse_date, parse_number
@@ -88,9 +89,12 @@ def _missing_threshold(policy: Policy) -> Iterator[Problem]:
 
 def _bounds_after_search(policy: Policy) -> Iterator[Problem]:
     """The problems of a run that searches for its threshold on the rows that it judges."""
-    for rule in policy.rules:
-        if rule.needs_threshold and rule.confidence:
-            message = "a confidence bound does not hold at a threshold searched on the same rows"
+    for rule in rules_to_certify(policy):
+        if reason := why_not_certifiable(policy, rule):
+            message = (
+                "a confidence bound does not hold at a threshold searched on the same rows, "
+                f"and a certified search cannot take its place: {reason}"
+            )
             remedy = (
                 "Fix the threshold in the policy, pass --threshold X, "
                 "or search on other rows with --tune-on FILE."

@@ -57,6 +57,7 @@ class Result(Outcome):
         state = {member.name: getattr(self, member.name) for member in fields(self)}
         state["curves"] = _no_curves
         state["inputs"] = _Constant(self.inputs())
+        state["work_out_outlook"] = _Constant(self.outlook)
         return state
 
 

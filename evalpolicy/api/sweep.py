@@ -19,6 +19,7 @@ from evalpolicy.errors import PolicyError, Problem
 from evalpolicy.execution.executor import Progress
 from evalpolicy.limits import DEFAULT_LIMITS, Limits
 from evalpolicy.policy import load_policy
+from evalpolicy.policy.certifiable import can_certify
 from evalpolicy.result import Point
 
 MOST_POINTS = 100_000
@@ -61,7 +62,9 @@ def sweep(
     )
     with executor_for(dask, progress, limits) as executor:
         (dataset,) = open_datasets(loaded, sources, executor, limits)
-        evaluator = evaluator_of(dataset, Plan(loaded, loaded.rules), options)
+        evaluator = evaluator_of(
+            dataset, Plan(loaded, loaded.rules), options, certifies=can_certify(loaded)
+        )
         if thresholds is None:
             found = points_across(evaluator, points)
         else:

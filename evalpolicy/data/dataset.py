@@ -144,7 +144,7 @@ class Dataset:
         A later pass then reads those again, on this machine.
         """
         self.raw = replace(self.raw, executor=Executor())
-        if all(source.files for source in self.sources.values()):
+        if self.is_all_from_files:
             self._kept = None
 
     def check_unchanged(self) -> None:
@@ -161,6 +161,19 @@ class Dataset:
         if len(source.paths) > _PATHS_NAMED:
             names.append("...")
         return ", ".join(names)
+
+    @property
+    def is_all_from_files(self) -> bool:
+        """Whether none of its inputs is a table in memory."""
+        return all(source.files for source in self.sources.values())
+
+    def design_effect(self, truth: Class) -> float:
+        """How many of a class's rows count as one, since their weights differ. It is Kish's."""
+        weight = self.profile.class_weight[truth]
+        if not weight:
+            return 1.0
+        squares = self.profile.class_squared_weight[truth]
+        return max(squares / weight * self.profile.class_rows[truth] / weight, 1.0)
 
     @property
     def is_labelled(self) -> bool:

@@ -75,7 +75,8 @@ class Groups:
             (self.strata == self.group_of_stratum).all()
         )
 
-    def _groups_of(self, strata: Ints) -> Ints:
+    def of_strata(self, strata: Ints) -> Ints:
+        """The group of each of some strata, or -1 outside the slice."""
         # The last place is for the stratum -1.
         by_stratum = np.full(self.stratum_count + 1, -1)
         by_stratum[self.strata] = self.group_of_stratum
@@ -83,11 +84,11 @@ class Groups:
 
     def of_rows(self, batch: Batch) -> Ints:
         """Each row's group, or -1 outside the slice."""
-        return self._groups_of(batch.stratum_column(self.stratification).to_numpy())
+        return self.of_strata(batch.stratum_column(self.stratification).to_numpy())
 
     def select(self, by_stratum: pl.DataFrame) -> pl.DataFrame:
         """The slice's part of a frame, with `group` in place of its column `stratum`."""
-        groups = pl.Series(self._groups_of(by_stratum["stratum"].to_numpy()))
+        groups = pl.Series(self.of_strata(by_stratum["stratum"].to_numpy()))
         return by_stratum.drop("stratum").with_columns(group=groups).filter(groups >= 0)
 
 

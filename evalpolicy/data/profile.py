@@ -87,6 +87,8 @@ class DataProfile:
     """By file."""
     class_rows: Counter[Class] = field(default_factory=Counter)
     class_weight: Counter[Class] = field(default_factory=Counter)
+    class_squared_weight: Counter[Class] = field(default_factory=Counter)
+    """Only if the rows have weights."""
 
     listed_values_read: set[tuple[str, str]] = field(default_factory=set)
     """Each value that a filter lists and some row has, as the keys of its column and itself."""

@@ -78,6 +78,11 @@ class SingleDecision:
         """The model whose outputs it reads."""
         return self.decision.model
 
+    def descending(self) -> Scores:
+        """Each candidate's threshold. The decision must be by one."""
+        assert isinstance(self.decision, ByThreshold)
+        return np.array([math.inf, self.decision.threshold, -math.inf])
+
     def bins(self, outputs: NDArray[Any]) -> Ints:
         """Each output's bin: see `Candidates`."""
         # A flagged row is first flagged by the decision, and a cleared one by the candidate after
@@ -99,6 +104,10 @@ class Thresholds:
     def size(self) -> int:
         """The number of candidates."""
         return len(self.ascending) + 2
+
+    def descending(self) -> Scores:
+        """Each candidate's threshold."""
+        return np.concatenate([[math.inf], self.ascending[::-1], [-math.inf]])
 
     def bins(self, outputs: Scores) -> Ints:
         """Each score's bin: see `Candidates`."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from evalpolicy.data.dataset import Dataset
+from evalpolicy.engine.certified.certification import Certification
 from evalpolicy.engine.counting.clusters import count_clusters
 from evalpolicy.engine.counting.counter import count_tables
 from evalpolicy.engine.counting.curve import Curve
@@ -21,6 +22,7 @@ from evalpolicy.engine.rules.scope import scope_of
 from evalpolicy.engine.rules.spread import spread_of
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.policy import BEATS_CHANCE, WHOLE, Rule, Slice
+from evalpolicy.policy.certifiable import rules_to_certify
 from evalpolicy.policy.task import Model
 from evalpolicy.words import exact, listing
 
@@ -57,10 +59,18 @@ class Evaluator:
 
     Making one measures all that no threshold can change. After that, a call of `measure` counts all
     its slices in one pass over the rows, and takes another if a bound needs clusters.
+
+    With `certifies`, the threshold is searched on these rows, and `confidence` allows for that.
     """
 
     def __init__(
-        self, dataset: Dataset, plan: Plan, *, as_of: date, baseline_threshold: float | None = None
+        self,
+        dataset: Dataset,
+        plan: Plan,
+        *,
+        as_of: date,
+        baseline_threshold: float | None = None,
+        certifies: bool = False,
     ) -> None:
         if problems := list(_unmeasurable(dataset, plan)):
             raise DataError(*problems)
@@ -80,6 +90,9 @@ class Evaluator:
             for rule in plan.rules
         }
         self.scopes[BEATS_CHANCE] = Scope.of_all(group_count=1)
+        self.certification = None
+        if certifies and (rules := rules_to_certify(self.policy)):
+            self.certification = Certification(rules, self.full_curve, self.scopes)
 
     def release(self) -> None:
         """Free what grows with the data. It is made again if it is needed."""
@@ -102,13 +115,16 @@ class Evaluator:
                 if row_slice in measures
             ]
         clusters = count_clusters(self.dataset, candidates, clustered)
+        thresholds = None
+        if self.certification is not None:
+            thresholds = candidates.descending()
         for row_slice, table in self._tables(candidates, measures, all_rows):
             values = table.values(measures[row_slice])
             defined = {
                 measure: undefined_where_due(found, measure, self.dataset)
                 for measure, found in values.items()
             }
-            yield row_slice, MeasuredTable(table, defined, clusters.get(row_slice))
+            yield row_slice, MeasuredTable(table, defined, clusters.get(row_slice), thresholds)
 
     def _tables(
         self, candidates: Candidates, measures: Measures, all_rows: ConfusionTable | None
@@ -120,11 +136,8 @@ class Evaluator:
             yield WHOLE, all_rows
         yield from count_tables(self.dataset, self.plan, candidates, uncounted, baseline=baseline)
 
-    def evaluate(self, rule: Rule, measured: MeasuredTable | None = None) -> RuleEvaluation:
-        """A rule at each candidate of its slice's table.
-
-        One that needs no threshold needs no table.
-        """
+    def _measurement(self, rule: Rule, measured: MeasuredTable | None) -> Measurement:
+        """A rule's values and the baseline's, with no bounds."""
         scope = self.scopes[rule.name]
         plain = rule.measure.plain
         if rule.needs_threshold:
@@ -145,12 +158,28 @@ class Evaluator:
                 )
             else:
                 baseline = baseline[index.group]
-        measurement = Measurement(index, values, baseline, measured)
-        if rule.confidence and is_defined(plain, self.dataset):
+        return Measurement(index, values, baseline, measured)
+
+    def evaluate(self, rule: Rule, measured: MeasuredTable | None = None) -> RuleEvaluation:
+        """A rule at each candidate of its slice's table.
+
+        One that needs no threshold needs no table.
+        """
+        scope = self.scopes[rule.name]
+        measurement = self._measurement(rule, measured)
+        if rule.confidence and rule.needs_threshold and self.certification is not None:
+            return self.certification.evaluate(rule, measurement)
+        if rule.confidence and is_defined(rule.measure, self.dataset):
             measurement = with_bounds(
                 measurement, rule, scope, dataset=self.dataset, fixed=self.fixed
             )
         return RuleEvaluation(rule, scope, measurement)
+
+    def evaluate_resampled(self, rule: Rule, measured: MeasuredTable) -> RuleEvaluation:
+        """The same on a table of resamples, which the sequences of a certified search are not of."""
+        if rule.confidence and self.certification is not None:
+            return self.certification.evaluate_test(rule, self._measurement(rule, measured))
+        return self.evaluate(rule, measured)
 
     def evaluate_at(
         self,

@@ -54,6 +54,17 @@ def _constant_costs(costs: result.ConstantCosts | None) -> stored.ConstantCosts 
     return {"flag_all": costs.flag_all, "flag_none": costs.flag_none}
 
 
+def _outlook(outlook: result.Outlook | None) -> stored.Outlook | None:
+    if outlook is None:
+        return None
+    return {
+        "metrics": dict(outlook.metrics),
+        "likely": outlook.likely,
+        "doubtful": list(outlook.doubtful),
+        "uncovered": list(outlook.uncovered),
+    }
+
+
 def _interval(interval: tuple[float, float] | None) -> list[float] | None:
     if interval is None:
         return None
@@ -154,6 +165,7 @@ def to_record(outcome: result.Outcome) -> stored.Record:
         "rules": [_rule(rule) for rule in outcome.rules],
         "data": _data(outcome.data),
         "constant_costs": _constant_costs(outcome.constant_costs),
+        "outlook": _outlook(outcome.outlook),
         "advice": outcome.advice,
         "notes": list(outcome.notes),
         "waivers": [_waiver(waiver) for waiver in outcome.waivers],

@@ -3,7 +3,7 @@
 Users store records, so each key keeps its meaning, and a new one is NotRequired.
 """
 
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -111,6 +111,15 @@ class ConstantCosts(TypedDict):
     flag_none: float
 
 
+class Outlook(TypedDict):
+    """What to expect on new rows of a threshold that was searched on the judged rows."""
+
+    metrics: dict[str, float | None]
+    likely: bool | None
+    doubtful: list[str]
+    uncovered: list[str]
+
+
 class Waiver(TypedDict):
     """A waiver, and whether the verdict rests on it."""
 
@@ -160,6 +169,7 @@ class Record(TypedDict):
     rules: list[Rule]
     data: Data
     constant_costs: ConstantCosts | None
+    outlook: NotRequired[Outlook | None]
     advice: str | None
     notes: list[str]
     waivers: list[Waiver]

@@ -20,18 +20,20 @@ def placement_variance(mean_square: Floats, mean: Floats, rows: Floats) -> Float
         return np.where(rows > 1, np.maximum(mean_square - mean**2, 0) / (rows - 1), 0.25)
 
 
+def equivalent_trials(auc: Floats, positives: Floats, negatives: Floats) -> Floats:
+    """The size of a sample whose proportion would vary as much as an AUC does, after Newcombe."""
+    dependence = (1 - auc) / (2 - auc) + auc / (1 + auc)
+    return positives * negatives / (1 + ((positives + negatives) / 2 - 1) * dependence)
+
+
 def _newcombe_lower(auc: Floats, positives: Floats, negatives: Floats, z: float) -> Floats:
     """The true AUC from which the one seen lies z standard errors away."""
     too_low = np.zeros_like(auc)
     plausible = auc
     for _ in range(_BISECTIONS):
         middle = (too_low + plausible) / 2
-        spread = 1 + ((positives + negatives) / 2 - 1) * (
-            (1 - middle) / (2 - middle) + middle / (1 + middle)
-        )
-        is_too_low = (auc - middle) ** 2 > z**2 * middle * (1 - middle) * spread / (
-            positives * negatives
-        )
+        variance = middle * (1 - middle) / equivalent_trials(middle, positives, negatives)
+        is_too_low = (auc - middle) ** 2 > z**2 * variance
         too_low = np.where(is_too_low, middle, too_low)
         plausible = np.where(is_too_low, plausible, middle)
     return too_low

@@ -42,6 +42,11 @@ def _is_surely_the_best(rule: Rule, best: float) -> bool:
     return bool(meets(best, ">=", floor))
 
 
+def _meets_the_limit(rule: Rule, value: float) -> bool:
+    assert rule.require is not None
+    return bool(meets(value, rule.require.operator, rule.require.limit.number))
+
+
 def _why_nowhere(evaluator: Evaluator, scan: ScanResult) -> str:
     """The rules that conflict, and how near the last of them can come."""
     conflict = find_conflict(evaluator, scan)
@@ -59,7 +64,10 @@ def _why_nowhere(evaluator: Evaluator, scan: ScanResult) -> str:
         best += " of the worst group"
     if others:
         best = f"at {listing(rule.text for rule in others)} {best}"
-    return f"{unmet}: {best} is {figure_beside(conflict.best_of_last, last.stated_limit)}."
+    best += f" is {figure_beside(conflict.best_of_last, last.stated_limit)}"
+    if last.confidence and _meets_the_limit(last, conflict.best_of_last):
+        best += ", but these rows are too few to certify it"
+    return f"{unmet}: {best}."
 
 
 def _scan(evaluator: Evaluator, chosen: ChosenThreshold) -> ScanResult:
@@ -86,7 +94,9 @@ def advise(evaluator: Evaluator, chosen: ChosenThreshold, options: Options) -> A
     There is none where picking a threshold on these rows would void a held-out claim.
     """
     policy = evaluator.policy
-    if chosen.threshold.source in (None, "tuned") or evaluator.plan.bounds_a_decision:
+    if chosen.threshold.source in (None, "tuned"):
+        return Advice()
+    if evaluator.plan.bounds_a_decision and evaluator.certification is None:
         return Advice()
     if obstacle := beyond_thresholds(evaluator, chosen.at_decision):
         return Advice(obstacle)

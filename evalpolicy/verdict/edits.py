@@ -44,6 +44,10 @@ def what_to_change(policy: Policy, options: Options, alternative: Alternative) -
     edit = f"threshold: {value}"
     if policy.search:
         edit = f"threshold: {replace(policy.search, among_passing=True)}"
+        if any(
+            rule.gates and rule.needs_threshold and not rule.confidence for rule in policy.rules
+        ):
+            holds += " A threshold on a rule's edge is a coin toss on new rows, unless the rule has confidence."
     elif policy.fixed_threshold is not None and _must_hold_the_baseline(policy, options):
         edit += f" and baseline_threshold: {exact(policy.fixed_threshold)}"
     return f"{holds} To use it, write {edit}{in_files(policy, policy.origin.threshold_files)}"

@@ -21,7 +21,7 @@ from evalpolicy.verdict.advice import Advice, advise
 from evalpolicy.verdict.at_decision import RulesAtDecision
 from evalpolicy.verdict.figures import Metrics, counts_in, metrics_at, number, reported_measures
 from evalpolicy.verdict.rule_results import chance_failure, rule_result
-from evalpolicy.verdict.threshold import ChosenThreshold, choose_threshold
+from evalpolicy.verdict.threshold import ChosenThreshold
 
 
 def _metrics(evaluator: Evaluator, chosen: ChosenThreshold) -> Metrics:
@@ -94,9 +94,8 @@ def _notes(evaluator: Evaluator, chosen: ChosenThreshold, metrics: Metrics) -> I
     yield from notes.on_the_counting(evaluator.dataset)
 
 
-def judge(evaluator: Evaluator, options: Options, tuning: Evaluator | None = None) -> Outcome:
-    """Choose the threshold, on the `tuning` rows if there are any, and judge the rules there."""
-    chosen = choose_threshold(evaluator, options.threshold, tuning)
+def judge(evaluator: Evaluator, chosen: ChosenThreshold, options: Options) -> Outcome:
+    """The outcome at a threshold."""
     metrics = _metrics(evaluator, chosen)
     rules = tuple(_rule_results(evaluator, chosen.at_decision, metrics))
     verdict = _verdict(rules)

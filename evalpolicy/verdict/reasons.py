@@ -57,6 +57,8 @@ class Reason:
             clauses.append(self._baseline())
         if self.evaluation.bound is not None and self.headline.value is not None:
             clauses.append(self._confidence())
+        if self.evaluation.measurement.certified is not None:
+            clauses += self._certification()
         if self.headline.status == "waived":
             waiver = next(
                 waiver for waiver, covered in self.evaluation.waived if covered[self.index]
@@ -197,6 +199,20 @@ class Reason:
         if self.headline.sample_needed is None:
             return f"{words}, and no sample can show a limit of {figure(self.headline.limit)}"
         return f"{words}, too few to be sure; {self._sample_needed()}"
+
+    def _certification(self) -> list[str]:
+        sure = f"with {self.evaluation.rule.confidence} confidence, allowing for the search"
+        if self.headline.status == "pass":
+            return [f"certified {sure}"]
+        if self.headline.status != "inconclusive" or self.headline.value is None:
+            return []
+        if self.headline.sample_needed is not None:
+            why = self._sample_needed()
+        elif self.headline.limit == int(self.evaluation.rule.wants_high):
+            why = f"no sample can show a limit of {figure(self.headline.limit)}"
+        else:
+            why = "its test passes here, but not at every threshold on the way from fewer flags"
+        return [f"not certified {sure}", why]
 
     def _sample_needed(self) -> str:
         rule = self.evaluation.rule

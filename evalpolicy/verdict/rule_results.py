@@ -58,11 +58,11 @@ def _samples_needed(evaluation: RuleEvaluation) -> dict[int, int | None]:
     """
     rule = evaluation.rule
     trials = evaluation.measurement.trials
-    if rule.require is None or rule.confidence is None or trials is None:
+    alpha = evaluation.measurement.alpha
+    if rule.require is None or alpha is None or trials is None:
         return {}
     if not rule.bounds_a_proportion or evaluation.scope.obstacle:
         return {}
-    alpha = rule.confidence.alpha
     trials = trials.behind_bound(alpha, lower=rule.wants_high)
     needed = cache(
         partial(
@@ -77,10 +77,13 @@ def _samples_needed(evaluation: RuleEvaluation) -> dict[int, int | None]:
         & ~evaluation.scope.skipped
         & ~np.isnan(evaluation.value)
     )
-    return {
-        group: needed(trials.successes.item(group), trials.trials.item(group))
-        for group in unsettled.nonzero()[0].tolist()
-    }
+    samples = {}
+    for group in unsettled.nonzero()[0].tolist():
+        size = needed(trials.successes.item(group), trials.trials.item(group))
+        # A test of precision may pass at a threshold that no certified sequence gets to.
+        if size is None or size > trials.trials.item(group):
+            samples[group] = size
+    return samples
 
 
 def _counts(evaluation: RuleEvaluation) -> list[tuple[int | None, int | None]]:

@@ -31,6 +31,8 @@ class ChosenThreshold:
     """False where no rule needs a decision, and no row is flagged or cleared."""
     scan: ScanResult | None = None
     """The rules at every other threshold, if a search had to look."""
+    choice: Choice | None = None
+    """Only if it was searched on the judged rows."""
 
 
 def _operator(policy: Policy) -> Literal[">=", "<="]:
@@ -77,7 +79,7 @@ def _search_judged_rows(evaluator: Evaluator, search: Search) -> ChosenThreshold
     threshold = Threshold(
         value, _operator(evaluator.policy), "search", _how(search, choice, "the judged rows")
     )
-    return ChosenThreshold(threshold, at_decision, scan=scan)
+    return ChosenThreshold(threshold, at_decision, scan=scan, choice=choice)
 
 
 def _search_tuning_rows(evaluator: Evaluator, search: Search, tuning: Evaluator) -> ChosenThreshold:

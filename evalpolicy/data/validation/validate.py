@@ -122,12 +122,27 @@ def _stratum_sizes(batch: Batch, row_codes: pl.Series, own: BatchStrata) -> Stra
     return StratumSizes(strata, rows[:, has_rows], weight[:, has_rows])
 
 
+def _weights_by_class(batch: Batch, weights: pl.Series) -> tuple[Counter[Class], Counter[Class]]:
+    """The sum of the weights in each class, and that of their squares."""
+    sums = {}
+    squares = {}
+    for truth in Class:
+        is_of_class = batch.is_of_class(truth)
+        each = weights.filter(is_of_class)
+        counted = each
+        if batch.count is not None:
+            counted = each * batch.count.filter(is_of_class)
+        sums[truth] = float(counted.sum())
+        squares[truth] = float(np.einsum("i,i", counted.to_numpy(), each.to_numpy()))
+    return Counter(sums), Counter(squares)
+
+
 def _profile_rows(rows: LocalBatch, schema: Schema, profile: DataProfile, limits: Limits) -> None:
     batch = rows.batch
     profile.class_rows = _sum_by_class(batch, batch.count)
     profile.class_weight = profile.class_rows
     if batch.weight is not None:
-        profile.class_weight = _sum_by_class(batch, batch.weighted())
+        profile.class_weight, profile.class_squared_weight = _weights_by_class(batch, batch.weight)
     for number, strata in rows.strata.items():
         profile.strata[number] = _stratum_sizes(batch, batch.strata[number], strata)
     for model, output in schema.outputs.items():

@@ -22,6 +22,26 @@ _Histograms = dict[tuple[int | None, Class], SparseHistogram]
 """By the number of the stratification, which is None for all the rows, and by class."""
 
 
+def row_values(batch: Batch, truth: Class, sums: Sequence[Sum]) -> dict[Sum, pl.Series]:
+    """What each row would add to some sums, if it were of a class.
+
+    `Sum.ROWS` is left out where that is always 1.
+    """
+    values = {}
+    if batch.count is not None:
+        values[Sum.ROWS] = batch.count
+    if Sum.WEIGHT in sums:
+        values[Sum.WEIGHT] = batch.weighted()
+    if Sum.SQUARED_WEIGHT in sums:
+        values[Sum.SQUARED_WEIGHT] = batch.weighted(batch.weight)
+    for action, name in COST_OF.items():
+        if name in sums:
+            values[name] = batch.weighted(batch.costs[truth, action])
+    if Sum.COST_SIZE in sums:
+        values[Sum.COST_SIZE] = batch.weighted(batch.costs[truth, RIGHT_ACTION[truth]].abs())
+    return values
+
+
 @dataclass(frozen=True)
 class _BatchCounter:
     """The map and the reduce of one pass. Dask workers get a copy, so it holds no data."""
@@ -34,24 +54,11 @@ class _BatchCounter:
     limits: Limits
 
     def _row_values(self, batch: Batch, truth: Class) -> dict[Sum, pl.Series]:
-        """What each row would add to each sum, if it were of a class."""
-        values = {}
-        if batch.count is not None:
-            values[Sum.ROWS] = batch.count
-        if Sum.WEIGHT in self.sums[truth]:
-            values[Sum.WEIGHT] = batch.weighted()
-        if Sum.SQUARED_WEIGHT in self.sums[truth]:
-            values[Sum.SQUARED_WEIGHT] = batch.weighted(batch.weight)
+        values = row_values(batch, truth, self.sums[truth])
         if self.baseline is not None:
             actions = self.baseline.actions(batch.outputs[self.baseline.model].to_numpy())
-            values[Sum.FLAGGED_BY_BASELINE] = batch.weighted(
-                pl.Series(actions == Action.FLAG.value).cast(pl.Float64)
-            )
-        for action, name in COST_OF.items():
-            if name in self.sums[truth]:
-                values[name] = batch.weighted(batch.costs[truth, action])
-        if Sum.COST_SIZE in self.sums[truth]:
-            values[Sum.COST_SIZE] = batch.weighted(batch.costs[truth, RIGHT_ACTION[truth]].abs())
+            is_flagged = pl.Series(actions == Action.FLAG.value)
+            values[Sum.FLAGGED_BY_BASELINE] = batch.weighted(is_flagged.cast(pl.Float64))
         return values
 
     def count(self, batch: Batch) -> _Histograms:

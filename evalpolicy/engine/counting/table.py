@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache, reduce
 from operator import add
 
-import numpy as np
 import polars as pl
 
 from evalpolicy.arrays import Floats, Ints
@@ -84,7 +83,7 @@ class ConfusionTable:
     @property
     def is_weighted(self) -> bool:
         """Whether the rows had a weight column."""
-        return (Sum.WEIGHT, "tp") in self.sums
+        return any(name is Sum.WEIGHT for name, _ in self.sums)
 
     def total(self, cells: Sequence[str], of: Sum = Sum.ROWS) -> Floats:
         """A sum over some cells, for each entry."""
@@ -101,12 +100,9 @@ class ConfusionTable:
             self.index.entries_at(candidate), TableIndex.dense(self.index.group_count)
         )
 
-    def around(self, candidate: int) -> "ConfusionTable":
-        """The table that a candidate would give as a `SingleDecision`.
-
-        This one must be dense, and of one group.
-        """
-        return self._take(np.array([0, candidate, -1]), TableIndex.dense(1, 3))
+    def of_candidates(self, candidates: Ints) -> "ConfusionTable":
+        """The table of some candidates. This one must be dense, and of one group."""
+        return self._take(candidates, TableIndex.dense(1, len(candidates)))
 
     def halfway(self, other: "ConfusionTable") -> "ConfusionTable":
         """The mean of two tables that have the same index."""

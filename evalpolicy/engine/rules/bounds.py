@@ -190,6 +190,7 @@ def with_bounds(
     """A measurement with the ends that the rule's `confidence` asks for."""
     confidence = rule.confidence
     assert confidence is not None
+    measurement = replace(measurement, alpha=confidence.alpha)
     proportion = rule.measure.metric.proportion
     if proportion is not None and measurement.measured is not None and not rule.uses_baseline:
         measurement = replace(

@@ -57,6 +57,12 @@ class Measurement:
     upper_bound: Floats | None = None
     trials: EffectiveTrials | None = None
     """What the bounds of a proportion rest on."""
+    certified: Bools | None = None
+    """In a certified search it takes the place of the bounds: whether the limit is shown."""
+    alpha: float | None = None
+    """The error rate of each bound, or of the test."""
+    method: str | None = None
+    """The name of what gave them."""
 
 
 class RuleEvaluation:
@@ -115,10 +121,11 @@ class RuleEvaluation:
         is_undefined = np.isnan(self.value) | np.isnan(self.limit)
         self.status_by_entry = np.where(is_met, np.int8(PASS), np.int8(FAIL))
         self.status_by_entry[is_undefined] = INCONCLUSIVE
+        is_shown = self.measurement.certified
         if self.bound is not None:
-            self.status_by_entry[
-                is_met & ~meets(self.bound, requirement.operator, self.limit, unit)
-            ] = INCONCLUSIVE
+            is_shown = meets(self.bound, requirement.operator, self.limit, unit)
+        if is_shown is not None:
+            self.status_by_entry[is_met & ~is_shown] = INCONCLUSIVE
         if self.scope.waivers:
             self._apply_waivers(requirement, (self.status_by_entry != PASS) & ~is_undefined)
 

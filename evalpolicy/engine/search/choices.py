@@ -10,7 +10,9 @@ from evalpolicy.arrays import Floats, Ints
 from evalpolicy.compare import Unit, slack
 from evalpolicy.engine.counting.curve import ThresholdChunk
 from evalpolicy.engine.counting.table import ConfusionTable
+from evalpolicy.engine.decisions import FLAG_ALL, FLAG_NONE
 from evalpolicy.engine.rules.status import PASS, WAIVED
+from evalpolicy.engine.search.neighbourhood import Neighbourhood
 
 
 @dataclass(frozen=True)
@@ -18,8 +20,8 @@ class Choice:
     """One threshold of a curve."""
 
     threshold: float
-    table: ConfusionTable
-    """That of all the rows, with the threshold as a `SingleDecision`."""
+    neighbourhood: Neighbourhood
+    """It is kept for the outlook, since a long curve is not."""
     status: int = PASS
     """PASS, WAIVED or UNMET."""
     loss: float = 0.0
@@ -30,9 +32,14 @@ class Choice:
         chunk: ThresholdChunk, candidate: int, *, status: int = PASS, loss: float = 0.0
     ) -> "Choice":
         """One candidate of a chunk."""
-        return Choice(
-            chunk.thresholds.threshold_of(candidate), chunk.table.around(candidate), status, loss
-        )
+        threshold = chunk.thresholds.threshold_of(candidate)
+        return Choice(threshold, Neighbourhood.around(chunk, candidate), status, loss)
+
+    @property
+    def table(self) -> ConfusionTable:
+        """That of all the rows, with the threshold as a `SingleDecision`."""
+        candidates = np.array([FLAG_NONE, self.neighbourhood.centre, FLAG_ALL])
+        return self.neighbourhood.table.of_candidates(candidates)
 
     @property
     def rules_hold(self) -> bool:

@@ -12,6 +12,7 @@ from evalpolicy.compare import meets
 from evalpolicy.engine.counting.curve import Curve
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.policy import WHOLE, Measure, Rule, Search
+from evalpolicy.policy.certifiable import Family, family_of
 from evalpolicy.policy.task import Model
 
 
@@ -32,6 +33,9 @@ def _rule_needs_every_score(evaluator: Evaluator, rule: Rule) -> bool:
     metric = rule.measure.metric
     policy = evaluator.policy
     if _false_alarms_help(evaluator, rule.measure, wants_high=rule.wants_high):
+        return True
+    if rule.confidence and evaluator.certification and family_of(rule) is Family.MOVED_EITHER_WAY:
+        # A sequence of tests may start at any score.
         return True
     if rule.confidence and metric.false_alarm and (policy.columns.weight or policy.columns.cluster):
         # One more false alarm can raise the effective sample size by enough to improve the bound.

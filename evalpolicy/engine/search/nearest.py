@@ -5,10 +5,9 @@ optimise.
 import math
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from evalpolicy.arrays import Ints
 from evalpolicy.engine.counting.curve import ScoreRange, ThresholdChunk
+from evalpolicy.engine.decisions import CHOOSABLE
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.rules.status import PASS, WAIVED
 from evalpolicy.engine.search.choices import Choice, best_where_rules_hold
@@ -31,7 +30,7 @@ def _neighbours(
     chunk: ThresholdChunk, statuses: Ints, start: float, *, above: bool
 ) -> list[_Neighbour]:
     """A chunk's nearest threshold on one side that passes, and its nearest that is waived."""
-    thresholds = np.r_[math.inf, chunk.thresholds.ascending[::-1]]
+    thresholds = chunk.thresholds.descending()[CHOOSABLE]
     on_that_side = thresholds >= start if above else thresholds <= start
     found = []
     for status in (PASS, WAIVED):

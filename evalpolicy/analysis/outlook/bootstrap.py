@@ -1,0 +1,164 @@
+"""The confusion matrix to expect on new rows, by Efron's .632 bootstrap.
+
+Each resample draws every cell's rows from a Poisson distribution, and is searched as the judged
+rows were. The rows that it left out then show how its threshold does on rows that had no say in it.
+That is too gloomy, since a resample has only 63.2% of the distinct rows, and what was seen is too
+rosy. The estimate mixes the two.
+"""
+
+import math
+
+import numpy as np
+
+from evalpolicy.analysis.outlook.cells import ClassCells, Sample, classes_read
+from evalpolicy.arrays import Floats, Ints
+from evalpolicy.engine.counting.index import TableIndex
+from evalpolicy.engine.counting.sums import Sum
+from evalpolicy.engine.counting.table import ConfusionTable
+from evalpolicy.engine.decisions import CHOOSABLE
+from evalpolicy.engine.evaluator import Evaluator
+from evalpolicy.engine.measured import MeasuredTable
+from evalpolicy.engine.plan import measures_of
+from evalpolicy.engine.rules.status import PASS, UNMET
+from evalpolicy.policy import WHOLE, Rule, Search, Slice
+from evalpolicy.policy.task import CELL_OF, Action, Class
+
+_LEFT_OUT_WEIGHT = 0.632
+_MOST_RESAMPLES = 200
+_FEWEST_RESAMPLES = 25
+_TABLE_ENTRIES = 400_000
+"""With many groups there are fewer resamples, so that their tables together stay about so long."""
+
+
+class _ClassResamples:
+    """One class's cells in every resample. Each array is by resample and cell."""
+
+    def __init__(self, cells: ClassCells, design_effect: float, count: int, seed: int) -> None:
+        self.cells = cells
+        # Rows of unequal weight vary as much as fewer rows of equal weight would.
+        rows = np.maximum(cells.sums[Sum.ROWS] / design_effect, 1)
+        drawn = np.random.RandomState(seed).poisson(rows, (count, len(rows)))
+        self.times_drawn = drawn / rows
+        self.left_out = (1 - 1 / rows) ** drawn
+        """The share of the cell's rows that so many draws are expected to miss."""
+
+
+class _Resamples:
+    """All of them, as tables whose candidates are those of the first resample, then the next's."""
+
+    def __init__(self, evaluator: Evaluator, sample: Sample) -> None:
+        self._evaluator = evaluator
+        self._sample = sample
+        self._candidate_count = sample.neighbourhood.thresholds.size
+        dataset = evaluator.dataset
+        slices = {WHOLE, *(rule.slice for rule in sample.rules)}
+        entries = self._candidate_count * sum(dataset.groups[each].count for each in slices)
+        self.count = min(max(_TABLE_ENTRIES // entries, _FEWEST_RESAMPLES), _MOST_RESAMPLES)
+        self.of_class = {
+            truth: _ClassResamples(cells, dataset.design_effect(truth), self.count, seed=truth)
+            for truth, cells in sample.cells.items()
+        }
+
+    def _class_sums(self, row_slice: Slice, truth: Class) -> dict[tuple[Sum, str], Floats]:
+        groups = self._evaluator.dataset.groups[row_slice]
+        resamples = self.of_class[truth]
+        cells = resamples.cells
+        group: Ints = np.zeros(len(cells.first_to_flag), np.int64)
+        if groups.stratification is not None:
+            group = groups.of_strata(cells.strata[groups.stratification])
+        inside = np.flatnonzero(group >= 0)
+        shape = (groups.count, self.count, self._candidate_count)
+        resample = np.arange(self.count)[:, None]
+        entries = np.ravel_multi_index(
+            (group[inside], resample, cells.first_to_flag[inside]), shape
+        )
+        sums = {}
+        for name, column in cells.sums.items():
+            drawn = resamples.times_drawn[:, inside] * column[inside]
+            if name is Sum.ROWS and Sum.WEIGHT not in cells.sums:
+                # An exact test takes whole rows.
+                drawn = drawn.round()
+            added = np.bincount(entries.ravel(), drawn.ravel(), math.prod(shape)).reshape(shape)
+            flagged = added.cumsum(axis=2, dtype=np.float64)
+            sums[name, CELL_OF[truth, Action.FLAG]] = flagged.ravel()
+            sums[name, CELL_OF[truth, Action.CLEAR]] = (flagged[..., -1:] - flagged).ravel()
+        return sums
+
+    def table(self, row_slice: Slice, classes: set[Class]) -> ConfusionTable:
+        dataset = self._evaluator.dataset
+        sums: dict[tuple[Sum, str], Floats] = {}
+        for truth in classes:
+            sums |= self._class_sums(row_slice, truth)
+        group_count = dataset.groups[row_slice].count
+        index = TableIndex.dense(group_count, self.count * self._candidate_count)
+        return ConfusionTable(index, sums, self._evaluator.plan.task, dataset.class_weights)
+
+    def _statuses(self, all_rows: ConfusionTable) -> Ints:
+        """The worst status of the steering rules, by resample and candidate."""
+        worst = np.tile(np.where(self._sample.others_hold, PASS, UNMET), self.count)
+        rules_by_slice: dict[Slice, list[Rule]] = {}
+        for rule in self._sample.rules:
+            rules_by_slice.setdefault(rule.slice, []).append(rule)
+        for row_slice, rules in rules_by_slice.items():
+            table = all_rows
+            if row_slice != WHOLE:
+                table = self.table(
+                    row_slice, {each for rule in rules for each in classes_read(rule)}
+                )
+            measured = MeasuredTable(table, table.values(measures_of(rules)[row_slice]))
+            for rule in rules:
+                evaluation = self._evaluator.evaluate_resampled(rule, measured)
+                worst = np.maximum(worst, evaluation.status_by_candidate)
+        return worst.reshape(self.count, -1)[:, CHOOSABLE]
+
+    def search(self, search: Search) -> tuple[Ints, Ints]:
+        """The resamples in which a search finds a threshold, and the candidate that each picks."""
+        all_rows = self.table(WHOLE, set(Class))
+        values = all_rows.values([search.objective])[search.objective]
+        losses = values.reshape(self.count, -1)[:, CHOOSABLE]
+        if search.maximize:
+            losses = -losses
+        statuses = self._statuses(all_rows)
+        best_status = statuses.min(axis=1, keepdims=True)
+        is_eligible = (statuses == best_status) & (statuses < UNMET) & ~np.isnan(losses)
+        found = np.flatnonzero(is_eligible.any(axis=1))
+        # Rounding keeps the last bits of a sum of weights from breaking a tie.
+        eligible_losses = np.where(is_eligible, losses, math.inf).astype(
+            np.float32, casting="unsafe"
+        )
+        return found, eligible_losses[found].argmin(axis=1)
+
+
+def _left_out_sums(
+    resamples: _ClassResamples, found: Ints, picked: Ints
+) -> dict[tuple[Sum, Action], float] | None:
+    """One class's sums on the rows left out, scaled to the size of the class. None if it has none."""
+    cells = resamples.cells
+    left_out = resamples.left_out[found]
+    is_flagged = cells.first_to_flag <= picked[:, None]
+    weight = cells.sums.get(Sum.WEIGHT, cells.sums[Sum.ROWS])
+    weight_left_out = (left_out * weight).sum()
+    if not weight_left_out:
+        return None
+    shares = {
+        Action.FLAG: (left_out * is_flagged).sum(axis=0),
+        Action.CLEAR: (left_out * ~is_flagged).sum(axis=0),
+    }
+    return {
+        (name, action): float((share * column).sum() * weight.sum() / weight_left_out)
+        for name, column in cells.sums.items()
+        for action, share in shares.items()
+    }
+
+
+def expected_table(evaluator: Evaluator, sample: Sample, search: Search) -> ConfusionTable:
+    """The table of the chosen threshold on as many new rows. It has one candidate."""
+    seen = sample.neighbourhood.table.at(sample.neighbourhood.centre)
+    resamples = _Resamples(evaluator, sample)
+    found, picked = resamples.search(search)
+    sums = dict(seen.sums)
+    for truth, of_class in resamples.of_class.items():
+        for (name, action), left_out in (_left_out_sums(of_class, found, picked) or {}).items():
+            key = (name, CELL_OF[truth, action])
+            sums[key] = (1 - _LEFT_OUT_WEIGHT) * seen.sums[key] + _LEFT_OUT_WEIGHT * left_out
+    return ConfusionTable(seen.index, sums, seen.task, seen.class_weights)

@@ -1,0 +1,143 @@
+"""The rows as cells, within which no search near the chosen threshold could tell them apart."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from operator import add
+
+import numpy as np
+import polars as pl
+
+from evalpolicy.arrays import Bools, Floats, Ints
+from evalpolicy.data.batch import Batch
+from evalpolicy.engine.counting.counter import row_values
+from evalpolicy.engine.counting.sums import Sum
+from evalpolicy.engine.decisions import Thresholds
+from evalpolicy.engine.evaluator import Evaluator
+from evalpolicy.engine.search.neighbourhood import Neighbourhood
+from evalpolicy.policy import WHOLE, Rule
+from evalpolicy.policy.task import CELL_OF, Action, Class
+
+_MOST_GROUPS = 200
+"""Of the rules that are resampled, together. It also bounds the crossings of their strata."""
+
+
+@dataclass(frozen=True)
+class ClassCells:
+    """The cells of one class. Each array has a value for each."""
+
+    first_to_flag: Ints
+    """The first candidate of the neighbourhood that flags its rows."""
+    sums: Mapping[Sum, Floats]
+    strata: Mapping[int, Ints]
+    """By the number of the stratification, for those that a resampled rule reads this class in."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """All that is resampled."""
+
+    neighbourhood: Neighbourhood
+    cells: Mapping[Class, ClassCells]
+    rules: Sequence[Rule]
+    """Those that steer the search, and are evaluated again on each resample."""
+    others_hold: Bools
+    """At each candidate, whether the steering rules with too many groups for that held as seen."""
+
+
+def _cells_of_table(neighbourhood: Neighbourhood, truth: Class, names: Sequence[Sum]) -> ClassCells:
+    """Each candidate flags one cell more than the one before it."""
+    flagged = CELL_OF[truth, Action.FLAG]
+    sums = {name: np.diff(neighbourhood.table.sums[name, flagged]) for name in names}
+    has_rows = np.flatnonzero(sums[Sum.ROWS])
+    return ClassCells(has_rows + 1, {name: column[has_rows] for name, column in sums.items()}, {})
+
+
+def _keys(stratifications: Sequence[int]) -> list[str]:
+    return ["candidate", *map(str, stratifications)]
+
+
+def _sum_batch(
+    thresholds: Thresholds,
+    sums: Mapping[Class, list[Sum]],
+    stratifications: Mapping[Class, list[int]],
+    batch: Batch,
+) -> list[dict[Class, pl.DataFrame]]:
+    frames = {}
+    for truth, numbers in stratifications.items():
+        rows = batch.filter(batch.is_of_class(truth))
+        scores = rows.outputs[thresholds.model].to_numpy()
+        columns = {"candidate": pl.Series(thresholds.bins(scores) >> 1)}
+        columns |= {str(number): rows.strata[number] for number in numbers}
+        values = {Sum.ROWS: rows.counts()} | row_values(rows, truth, sums[truth])
+        columns |= {str(name): column for name, column in values.items()}
+        by_cell = pl.LazyFrame(columns).group_by(_keys(numbers)).sum()
+        frames[truth] = by_cell.collect(engine="in-memory")
+    return [frames]
+
+
+def _count_cells(
+    evaluator: Evaluator, thresholds: Thresholds, stratifications: Mapping[Class, list[int]]
+) -> dict[Class, ClassCells]:
+    """The cells of the classes that some stratifications divide, in one pass."""
+    if not stratifications:
+        return {}
+    sums = evaluator.plan.sums
+    sum_batch = partial(_sum_batch, thresholds, sums, stratifications)
+    batches = evaluator.dataset.map_reduce(sum_batch, add)
+    cells = {}
+    for truth, numbers in stratifications.items():
+        by_cell = pl.concat(batch[truth] for batch in batches).lazy().group_by(_keys(numbers)).sum()
+        frame = by_cell.sort(_keys(numbers)).collect(engine="in-memory")
+        cells[truth] = ClassCells(
+            first_to_flag=frame["candidate"].to_numpy(),
+            sums={name: frame[str(name)].to_numpy() for name in sums[truth]},
+            strata={number: frame[str(number)].to_numpy() for number in numbers},
+        )
+    return cells
+
+
+def _few_enough_to_resample(evaluator: Evaluator, rules: Sequence[Rule]) -> list[Rule]:
+    """As many of some rules, in their order, as `_MOST_GROUPS` allows."""
+    groups = evaluator.dataset.groups
+    slices = {WHOLE}
+    for rule in rules:
+        with_it = [groups[row_slice] for row_slice in slices | {rule.slice}]
+        stratum_counts = {each.stratification: each.stratum_count for each in with_it}
+        crossings = np.prod(list(stratum_counts.values()), dtype=np.float64)
+        if max(crossings, sum(each.count for each in with_it)) <= _MOST_GROUPS:
+            slices.add(rule.slice)
+    return [rule for rule in rules if rule.slice in slices]
+
+
+def classes_read(rule: Rule) -> tuple[Class, ...]:
+    """The classes whose rows a rule's formula reads."""
+    if rule.measure.rows_read == "positives":
+        return (Class.POSITIVE,)
+    if rule.measure.rows_read == "negatives":
+        return (Class.NEGATIVE,)
+    return tuple(Class)
+
+
+def sample_of(evaluator: Evaluator, neighbourhood: Neighbourhood, rules: Sequence[Rule]) -> Sample:
+    """The sample for a search that some rules steer. Only those with groups or filters need rows."""
+    resampled = _few_enough_to_resample(evaluator, rules)
+    dividing: dict[Class, set[int]] = {}
+    for rule in resampled:
+        number = evaluator.dataset.groups[rule.slice].stratification
+        if number is not None:
+            for truth in classes_read(rule):
+                dividing.setdefault(truth, set()).add(number)
+    stratifications = {truth: sorted(numbers) for truth, numbers in dividing.items()}
+    divided = _count_cells(evaluator, neighbourhood.thresholds, stratifications)
+    cells = {
+        truth: divided.get(truth) or _cells_of_table(neighbourhood, truth, names)
+        for truth, names in evaluator.plan.sums.items()
+    }
+
+    others_hold = np.ones(neighbourhood.thresholds.size, bool)
+    resampled_slices = {rule.slice for rule in resampled}
+    others = [rule for rule in rules if rule.slice not in resampled_slices]
+    for evaluation in evaluator.evaluate_at(neighbourhood.thresholds, others):
+        others_hold &= evaluation.holds
+    return Sample(neighbourhood, cells, resampled, others_hold)

@@ -1,0 +1,32 @@
+"""A curve, thinned to the thresholds around one: all the nearest, and ever fewer further off."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalpolicy.engine.counting.curve import ThresholdChunk
+from evalpolicy.engine.counting.table import ConfusionTable
+from evalpolicy.engine.decisions import FLAG_ALL, FLAG_NONE, Thresholds
+
+_DISTANCES = sorted({int(np.ceil(1.1**power)) for power in range(180)})
+_OFFSETS = np.array([*(-distance for distance in reversed(_DISTANCES)), 0, *_DISTANCES])
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    """A few hundred thresholds at most, with the table of all the rows at them."""
+
+    thresholds: Thresholds
+    table: ConfusionTable
+    centre: int
+    """The candidate that they lie around."""
+
+    @staticmethod
+    def around(chunk: ThresholdChunk, candidate: int) -> "Neighbourhood":
+        """That of one candidate of a chunk."""
+        ascending = chunk.thresholds.ascending
+        near = candidate + _OFFSETS
+        kept = near[near.searchsorted(1) : near.searchsorted(len(ascending) + 1)]
+        thresholds = Thresholds(chunk.thresholds.model, ascending[-kept[::-1]])
+        table = chunk.table.of_candidates(np.concatenate([[FLAG_NONE], kept, [FLAG_ALL]]))
+        return Neighbourhood(thresholds, table, int(kept.searchsorted(candidate, side="right")))
