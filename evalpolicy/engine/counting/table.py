@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache, reduce
 from operator import add
 
+import numpy as np
 import polars as pl
 
 from evalpolicy.arrays import Floats, Ints
