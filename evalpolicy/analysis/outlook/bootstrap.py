@@ -129,36 +129,28 @@ class _Resamples:
         return found, eligible_losses[found].argmin(axis=1)
 
 
-def _left_out_sums(
-    resamples: _ClassResamples, found: Ints, picked: Ints
-) -> dict[tuple[Sum, Action], float] | None:
-    """One class's sums on the rows left out, scaled to the size of the class. None if it has none."""
-    cells = resamples.cells
+def _flagged_if_left_out(resamples: _ClassResamples, found: Ints, picked: Ints) -> Floats:
+    """For each cell, the chance that a search flags a row of it that it did not see.
+
+    It is NaN for a cell of which no resample left out any row.
+    """
     left_out = resamples.left_out[found]
-    is_flagged = cells.first_to_flag <= picked[:, None]
-    weight = cells.sums.get(Sum.WEIGHT, cells.sums[Sum.ROWS])
-    weight_left_out = (left_out * weight).sum()
-    if not weight_left_out:
-        return None
-    shares = {
-        Action.FLAG: (left_out * is_flagged).sum(axis=0),
-        Action.CLEAR: (left_out * ~is_flagged).sum(axis=0),
-    }
-    return {
-        (name, action): float((share * column).sum() * weight.sum() / weight_left_out)
-        for name, column in cells.sums.items()
-        for action, share in shares.items()
-    }
+    is_flagged = resamples.cells.first_to_flag <= picked[:, None]
+    total = left_out.sum(axis=0)
+    return np.asarray((left_out * is_flagged).sum(axis=0) / np.where(total > 0, total, math.nan))
 
 
 def expected_table(evaluator: Evaluator, sample: Sample, search: Search) -> ConfusionTable:
     """The table of the chosen threshold on as many new rows. It has one candidate."""
-    seen = sample.neighbourhood.table.at(sample.neighbourhood.centre)
     resamples = _Resamples(evaluator, sample)
     found, picked = resamples.search(search)
-    sums = dict(seen.sums)
-    for truth, of_class in resamples.of_class.items():
-        for (name, action), left_out in (_left_out_sums(of_class, found, picked) or {}).items():
-            key = (name, CELL_OF[truth, action])
-            sums[key] = (1 - _LEFT_OUT_WEIGHT) * seen.sums[key] + _LEFT_OUT_WEIGHT * left_out
-    return ConfusionTable(seen.index, sums, seen.task, seen.class_weights)
+    sums = {}
+    for truth, cells in sample.cells.items():
+        seen = (cells.first_to_flag <= sample.neighbourhood.centre).astype(np.float64)
+        unseen = _flagged_if_left_out(resamples.of_class[truth], found, picked)
+        flagged = seen + _LEFT_OUT_WEIGHT * np.nan_to_num(unseen - seen)
+        for name, column in cells.sums.items():
+            sums[name, CELL_OF[truth, Action.FLAG]] = np.array([(flagged * column).sum()])
+            sums[name, CELL_OF[truth, Action.CLEAR]] = np.array([((1 - flagged) * column).sum()])
+    task = evaluator.plan.task
+    return ConfusionTable(TableIndex.dense(1), sums, task, evaluator.dataset.class_weights)
