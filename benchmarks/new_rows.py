@@ -255,7 +255,7 @@ def likely_far_from_the_limits(setting, samples):
 def outlook(samples):
     """Each kind of policy, on a small and a larger test set."""
     print(
-        "\n| outlook | rows | bias of the cost seen | of its outlook | likely, and breaks | far from the limit: likely |"
+        "\n| outlook | rows | bias seen | bias of the outlook | likely, and breaks | far from the limit: likely |"
     )
     print("|" + " --- |" * 6)
     for rows in OUTLOOK_SIZES:

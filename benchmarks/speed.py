@@ -2,7 +2,7 @@
 
 Run it on an idle machine.
 
-python benchmarks/speed.py [api] [small] [files] [groups] [rules] [bounds] [reports] [paths]
+python benchmarks/speed.py [api] [small] [files] [groups] [rules] [bounds] [outlook] [reports] [paths]
 [commands]
 """
 
@@ -266,6 +266,25 @@ def bounds(_):
     _ratio("average precision, 100,000 rows", ours, theirs, "rapidstats, 1,000 draws")
 
 
+def outlook(_):
+    header("the outlook", "`check`", "added", "share")
+    frame = with_groups(predictions(LARGE), 20)
+    by_group = {
+        "threshold": "cheapest_passing",
+        "rules": [{"require": "recall >= 0.9", "per": "g"}],
+    }
+    jobs = {
+        "1,000 rows": (POLICY, frame.head(1000)),
+        "10 million rows": (POLICY, frame),
+        "the same, searched under recall in 20 groups": (POLICY | by_group, frame),
+    }
+    for name, (policy, data) in jobs.items():
+        check = partial(evalpolicy.check, evalpolicy.load_policy(policy), data)
+        checked = best_time(check)[0]
+        added = min(best_time(check().work_out_outlook, 1)[0] for _ in range(3))
+        row(name, duration(checked), duration(added), f"{added / checked:.0%}")
+
+
 def reports(folder):
     header("10 million rows of Parquet", "time", "added", "size")
     check = [
@@ -310,6 +329,14 @@ def _paths():
         },
         "bounds on recall, f1 and roc_auc": fixed
         | {"rules": [{"require": f"{m} > 0.1"} | sure for m in ("recall", "f1", "auc")]},
+        "a certified search under recall": {
+            "threshold": "cheapest_passing",
+            "rules": [{"require": "recall >= 0.5"} | sure],
+        },
+        "the same under precision": {
+            "threshold": "cheapest_passing",
+            "rules": [{"require": "precision >= 0.4"} | sure],
+        },
         "a paired bound on roc_auc": old | {"rules": [{"require": "auc >= baseline"} | sure]},
         "a clustered bound": fixed
         | {"columns": {"cluster": "g"}, "rules": [{"require": "recall > 0.1"} | sure]},
@@ -384,7 +411,7 @@ def commands(folder):
 if __name__ == "__main__":
     sections = {
         section.__name__: section
-        for section in (api, small, files, groups, rules, bounds, reports, paths, commands)
+        for section in (api, small, files, groups, rules, bounds, outlook, reports, paths, commands)
     }
     with tempfile.TemporaryDirectory() as scratch:
         for chosen in sys.argv[1:] or sections:
