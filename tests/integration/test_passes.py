@@ -73,4 +73,5 @@ def test_eighty_rules_take_as_many_passes_as_one(data, scope, kind):
     one, ten, eighty = (
         passes_over(data, policy | {"rules": rules[:count]}) for count in (1, 10, MOST_RULES)
     )
-    assert one == ten == eighty > 0
+    # The outlook takes one more pass for the rules that have too many groups to resample.
+    assert 0 < one <= ten <= eighty <= one + 1

@@ -71,7 +71,7 @@ def follow_threshold(case, result):
     if given := re.search(r"pass --threshold (\S+)$", result.advice):
         case.options["threshold"] = given[1]
     else:
-        threshold, baseline, files = EDIT.fullmatch(result.advice.partition(". ")[2]).groups()
+        threshold, baseline, files = EDIT.fullmatch(result.advice.rpartition(". ")[2]).groups()
         for policy in case.named(files):
             policy.update(yaml.safe_load(f"{threshold}\n{baseline or ''}"))
     after = case.check()

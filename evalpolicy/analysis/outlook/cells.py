@@ -1,5 +1,6 @@
 """The rows as cells, within which no search near the chosen threshold could tell them apart."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -19,7 +20,8 @@ from evalpolicy.policy import WHOLE, Rule
 from evalpolicy.policy.task import CELL_OF, Action, Class
 
 _MOST_GROUPS = 200
-"""Of the rules that are resampled, together. It also bounds the crossings of their strata."""
+"""Of the rules that are resampled, together."""
+_MOST_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -97,15 +99,18 @@ def _count_cells(
     return cells
 
 
-def _few_enough_to_resample(evaluator: Evaluator, rules: Sequence[Rule]) -> list[Rule]:
-    """As many of some rules, in their order, as `_MOST_GROUPS` allows."""
+def _few_enough_to_resample(
+    evaluator: Evaluator, rules: Sequence[Rule], thresholds: Thresholds
+) -> list[Rule]:
+    """As many of some rules, in their order, as `_MOST_GROUPS` and `_MOST_CELLS` allow."""
     groups = evaluator.dataset.groups
     slices = {WHOLE}
     for rule in rules:
         with_it = [groups[row_slice] for row_slice in slices | {rule.slice}]
         stratum_counts = {each.stratification: each.stratum_count for each in with_it}
-        crossings = np.prod(list(stratum_counts.values()), dtype=np.float64)
-        if max(crossings, sum(each.count for each in with_it)) <= _MOST_GROUPS:
+        cells = len(Class) * thresholds.size * math.prod(stratum_counts.values())
+        has_few_cells = min(cells, evaluator.dataset.profile.stored_rows) <= _MOST_CELLS
+        if has_few_cells and sum(each.count for each in with_it) <= _MOST_GROUPS:
             slices.add(rule.slice)
     return [rule for rule in rules if rule.slice in slices]
 
@@ -121,7 +126,7 @@ def classes_read(rule: Rule) -> tuple[Class, ...]:
 
 def sample_of(evaluator: Evaluator, neighbourhood: Neighbourhood, rules: Sequence[Rule]) -> Sample:
     """The sample for a search that some rules steer. Only those with groups or filters need rows."""
-    resampled = _few_enough_to_resample(evaluator, rules)
+    resampled = _few_enough_to_resample(evaluator, rules, neighbourhood.thresholds)
     dividing: dict[Class, set[int]] = {}
     for rule in resampled:
         number = evaluator.dataset.groups[rule.slice].stratification
