@@ -99,6 +99,8 @@ def _bounds_after_search(policy: Policy) -> Iterator[Problem]:
                 "Fix the threshold in the policy, pass --threshold X, "
                 "or search on other rows with --tune-on FILE."
             )
+            if policy.confidence and rule.takes_policy_confidence:
+                remedy += " Or exempt the rule from the policy's confidence with confidence: none."
             yield policy.problem(("rules", policy.rules.index(rule), "confidence"), message, remedy)
 
 

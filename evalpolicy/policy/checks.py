@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from evalpolicy.errors import Problem
 from evalpolicy.labels import label_key
+from evalpolicy.policy.bounded import why_no_bound
 from evalpolicy.policy.grammar import check_range
 from evalpolicy.policy.model import Policy
 from evalpolicy.policy.rules import Rule
@@ -82,54 +82,18 @@ def _predictions_have_no_score(policy: Policy) -> Iterator[Problem]:
             )
 
 
-class _NoBound(NamedTuple):
-    """Why a rule can have no confidence bound, and what to do instead."""
-
-    reason: str
-    alternative: str
-
-
-def _why_no_bound(policy: Policy, rule: Rule) -> _NoBound | None:
-    metric = rule.measure.metric
-    if metric.kind == "best":
-        reason = "it is the best of many thresholds on these rows"
-        return _NoBound(reason, "fix a threshold and bound recall or precision there")
-    if metric.bound is None:
-        return _NoBound("no method keeps the promise for it", "bound a proportion such as recall")
-    if metric.kind == "money" and policy.costs and policy.costs.vary:
-        return _NoBound(
-            "its costs vary by row, and one unseen row could outweigh the rest",
-            "use constant costs",
-        )
-    if policy.prevalence and metric.moves_with_prevalence:
-        return _NoBound(
-            "prevalence reweights it", "bound recall and fpr, which prevalence leaves alone"
-        )
-
-    is_proportion_against_number = metric.proportion is not None and not rule.uses_baseline
-    if rule.measure.spread and not is_proportion_against_number:
-        reason = "only the gap or ratio of a proportion, against a number, has one"
-        return _NoBound(reason, "compare a proportion such as recall")
-    scales_baseline = rule.require is not None and rule.require.limit.baseline == "*"
-    if scales_baseline or (rule.uses_baseline and not metric.paired):
-        paired = "recall, fnr, fpr, specificity, accuracy or roc_auc"
-        return _NoBound(
-            "this comparison with a baseline has none", f"compare {paired} with baseline - x"
-        )
-    sampling_roles = [role for role in ("weight", "cluster") if getattr(policy.columns, role)]
-    if sampling_roles and not is_proportion_against_number:
-        reason = f"with a {listing(sampling_roles)} column only plain proportions have one"
-        return _NoBound(reason, "bound a proportion such as recall")
-    return None
-
-
 def _bounds_exist(policy: Policy) -> Iterator[Problem]:
     for index, rule in enumerate(policy.rules):
         if not rule.confidence:
             continue
-        if refusal := _why_no_bound(policy, rule):
+        if refusal := why_no_bound(policy, rule):
             message = f"no confidence bound for {rule.measure}: {refusal.reason}"
             remedy = f"Remove confidence, or {refusal.alternative}."
+            if policy.confidence and rule.takes_policy_confidence:
+                remedy = (
+                    "Exempt the rule from the policy's confidence with confidence: none, "
+                    f"or {refusal.alternative}."
+                )
             yield policy.problem(("rules", index, "confidence"), message, remedy)
 
 

@@ -7,12 +7,14 @@ from typing import Any
 from evalpolicy.errors import Place, Problem
 from evalpolicy.labels import label_key
 from evalpolicy.policy.model import KeyPath, Policy
+from evalpolicy.policy.rule_options import is_higher
 from evalpolicy.policy.settings import Columns, DatasetPin
 
 _OWN = {"name", "description", "version", "extends", "tests"}
 _ADDED = ("rules", "waivers")
+_MERGED = ("columns", "confidence")
 _NEVER_SET_BY_A_CHILD = ("where", "prevalence")
-SETTINGS = [key for key in Policy.model_fields if key not in {*_OWN, *_ADDED, "columns"}]
+SETTINGS = [key for key in Policy.model_fields if key not in {*_OWN, *_ADDED, *_MERGED}]
 
 
 def setting(policy: Policy, key: str) -> Any:
@@ -76,6 +78,13 @@ def _refused_columns(parent: Policy, child: Policy, merged: Columns) -> Iterator
     if swaps_output and (parent.complete or parent.search):
         message = f"a child cannot swap a score for a prediction, or the reverse, under {source}"
         yield child.problem(("columns",), message, "Judge the same kind of output as the parent.")
+
+
+def _refused_confidence(parent: Policy, child: Policy) -> Iterator[Problem]:
+    if "confidence" in child.model_fields_set and is_higher(parent.confidence, child.confidence):
+        source = parent.origin.files[0].path
+        message = f"a child may raise the {parent.confidence} confidence of {source}, not lower it"
+        yield child.problem(("confidence",), message, "Remove it here, or change it there.")
 
 
 def _refused_waivers(parent: Policy, child: Policy) -> Iterator[Problem]:
@@ -142,6 +151,8 @@ def inherit(parent: Policy, child: Policy) -> tuple[Policy, list[Problem]]:
     values = {key: getattr(parent, key) for key in kept}
     values |= {key: getattr(parent, key) + getattr(child, key) for key in _ADDED}
     values["columns"] = _columns(parent.columns, child.columns)
+    if not is_higher(child.confidence, parent.confidence):
+        values["confidence"] = parent.confidence
     if parent.dataset:
         values["dataset"] = _renamed(parent.dataset, parent.columns, values["columns"])
     origin = replace(
@@ -157,6 +168,7 @@ def inherit(parent: Policy, child: Policy) -> tuple[Policy, list[Problem]]:
     refusals = [
         *_refused_settings(parent, child),
         *_refused_columns(parent, child, merged.columns),
+        *_refused_confidence(parent, child),
         *_refused_waivers(parent, child),
     ]
     return merged, refusals

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from evalpolicy.errors import Place, PolicyError, Problem
 from evalpolicy.labels import label_key
 from evalpolicy.policy.checks import cross_check
+from evalpolicy.policy.confidence import with_confidence_in_rules
 from evalpolicy.policy.inheritance import inherit
 from evalpolicy.policy.model import Policy, PolicyFile
 from evalpolicy.policy.validation import validate
@@ -91,6 +92,7 @@ def _resolve(
     file = PolicyFile(path, read_text(path, read))
     policy, problems, broken = validate(file)
     pins_its_own = policy.dataset is not None
+    parents_level = None
     if policy.extends:
         try:
             parent = _parent(policy, policy.extends, read=read, descendants=(*descendants, path))
@@ -98,6 +100,8 @@ def _resolve(
             raise PolicyError(*problems, *error.problems) from None
         policy, refusals = inherit(parent, policy)
         problems += refusals
+        parents_level = parent.confidence
+    policy = with_confidence_in_rules(policy, parents_level)
     if whole is None:
         whole = policy.complete
     problems += cross_check(policy, broken, whole=whole)

@@ -9,6 +9,7 @@ from evalpolicy.errors import Place, Problem
 from evalpolicy.labels import label_key
 from evalpolicy.policy.filters import Where
 from evalpolicy.policy.grammar import Measure
+from evalpolicy.policy.rule_options import ConfidenceText
 from evalpolicy.policy.rules import Rule
 from evalpolicy.policy.settings import (
     CHEAPEST,
@@ -109,6 +110,9 @@ class Policy(Model):
     )
     baseline_threshold: Number | None = Field(
         None, description="The threshold that the baseline model runs with."
+    )
+    confidence: ConfidenceText | None = Field(
+        None, description="The default of every error rule that is not on a count, such as 95%."
     )
     rules: tuple[Rule, ...] = Field((), description="The acceptance rules, such as: recall >= 0.99")
     waivers: tuple[Waiver, ...] = Field((), description="Dated exceptions to rules.")

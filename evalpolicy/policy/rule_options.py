@@ -71,7 +71,26 @@ class Confidence:
         return percentage(self.level)
 
 
+def is_higher(level: Confidence | None, other: Confidence | None) -> bool:
+    """Whether one end may be wrong less often at a level than at another. None is the lowest."""
+    if level is None:
+        return False
+    return other is None or level.alpha < other.alpha
+
+
+def says_none(value: Any) -> bool:
+    """Whether a value is the word `none`. An empty value and a null are not."""
+    return isinstance(value, str) and value.strip().lower() == "none"
+
+
 def _parse_confidence(value: Any) -> Confidence:
+    if not isinstance(value, str) or not value.strip():
+        raise Invalid("expected a confidence level", "Write 95%, or 95% two-sided.")
+    if says_none(value):
+        raise Invalid(
+            "only a rule can say confidence: none",
+            "Remove it here. A level that a parent sets still binds.",
+        )
     text = parse_text(value).lower()
     level = parse_number(text.removesuffix("two-sided").removesuffix("one-sided"))
     if not 0.5 < level <= _MOST_CONFIDENCE:
@@ -81,10 +100,19 @@ def _parse_confidence(value: Any) -> Confidence:
     return Confidence(level, two_sided=text.endswith("two-sided"))
 
 
+def _parse_rule_confidence(value: Any) -> Confidence | None:
+    if says_none(value):
+        return None
+    return _parse_confidence(value)
+
+
+_CONFIDENCE_SCHEMA = {"type": ["string", "number"], "examples": ["95%"]}
+_RULE_CONFIDENCE_SCHEMA = _CONFIDENCE_SCHEMA | {"examples": ["95%", "none"]}
 _SKIP_SCHEMA = {"anyOf": [NUMERIC, object_of(["positives", "negatives"], {"type": "integer"})]}
 
 SkipText = Annotated[Skip, *parsed_by(_parse_skip, _SKIP_SCHEMA), AS_TEXT]
 ShareOfRows = Annotated[float, *parsed_by(_parse_share_of_rows, NUMERIC)]
-ConfidenceText = Annotated[
-    Confidence, *parsed_by(_parse_confidence, {"type": ["string", "number"]}), AS_TEXT
+ConfidenceText = Annotated[Confidence, *parsed_by(_parse_confidence, _CONFIDENCE_SCHEMA), AS_TEXT]
+ConfidenceTextOrNone = Annotated[
+    Confidence, *parsed_by(_parse_rule_confidence, _RULE_CONFIDENCE_SCHEMA), AS_TEXT
 ]

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, model_validator
 
 from evalpolicy.compare import Operator, is_floor
 from evalpolicy.labels import label_key
 from evalpolicy.metrics import BY_NAME
 from evalpolicy.policy.filters import Slice, Where, describe
 from evalpolicy.policy.grammar import Measure, Requirement, parse_measure, parse_requirement
-from evalpolicy.policy.rule_options import ConfidenceText, ShareOfRows, SkipText
+from evalpolicy.policy.rule_options import ConfidenceTextOrNone, ShareOfRows, SkipText, says_none
 from evalpolicy.policy.values import AS_TEXT, Invalid, Model, Text, Texts, parsed_by
 from evalpolicy.words import percentage
 
@@ -46,8 +46,12 @@ class Rule(Model):
     skip_at_most: ShareOfRows | None = Field(
         None, description="How much the skipped groups may hold. Default: 50%."
     )
-    confidence: ConfidenceText | None = Field(
-        None, description="The bound must meet the limit too: 95% [two-sided]."
+    confidence: ConfidenceTextOrNone | None = Field(
+        None,
+        description=(
+            "The bound must meet the limit too: 95% [two-sided]. "
+            "Default: the policy's confidence, which none leaves."
+        ),
     )
     severity: Literal["error", "warning"] = Field(
         "error", description="A warning does not change the verdict."
@@ -56,6 +60,17 @@ class Rule(Model):
     waivable: bool = Field(
         False, description="Whether a policy that extends this one may waive the rule."
     )
+
+    _says_no_confidence: bool = PrivateAttr(default=False)
+    _name: str | None = PrivateAttr(default=None)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _note_no_confidence(cls, value: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        rule = validate(value)
+        if isinstance(value, dict):
+            rule._says_no_confidence = says_none(value.get("confidence"))
+        return rule
 
     @model_validator(mode="before")
     @classmethod
@@ -133,7 +148,7 @@ class Rule(Model):
     @property
     def name(self) -> str:
         """What reports call the rule: its id, or else its text."""
-        return self.id or self.text
+        return self.id or self._name or self.text
 
     @property
     def most_skipped(self) -> float:
@@ -151,6 +166,20 @@ class Rule(Model):
     def gates(self) -> bool:
         """Whether the rule bears on the verdict."""
         return self.require is not None and self.severity == "error"
+
+    @property
+    def leaves_policy_confidence(self) -> bool:
+        """Whether a policy's `confidence` would be its default, but it says `confidence: none`."""
+        return self._is_gate_on_an_estimate and self._says_no_confidence
+
+    @property
+    def takes_policy_confidence(self) -> bool:
+        """Whether a policy's `confidence` is its default."""
+        return self._is_gate_on_an_estimate and not self._says_no_confidence
+
+    @property
+    def _is_gate_on_an_estimate(self) -> bool:
+        return self.gates and self.measure.metric.kind != "count"
 
     @property
     def uses_baseline(self) -> bool:
@@ -200,4 +229,13 @@ class Rule(Model):
         Unlike `model_copy`, it does not carry the cached text along.
         """
         fields = {name: getattr(self, name) for name in Rule.model_fields}
-        return Rule.model_construct(**(fields | options))
+        rule = Rule.model_construct(**(fields | options))
+        rule._says_no_confidence = self._says_no_confidence
+        rule._name = self._name
+        return rule
+
+    def named(self, name: str) -> "Rule":
+        """A copy that goes by a name in place of its text. No waiver can refer to that name."""
+        rule = self.with_options()
+        rule._name = name
+        return rule

@@ -7,6 +7,7 @@ from evalpolicy.engine.decisions import FLAG_ALL, FLAG_NONE
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.labels import value_key
 from evalpolicy.policy import Policy
+from evalpolicy.policy.confidence import rules_passed_over
 from evalpolicy.policy.task import Class, Model
 from evalpolicy.verdict.at_decision import RulesAtDecision
 from evalpolicy.words import counted, figure, figure_beside, listing, percentage
@@ -93,6 +94,16 @@ def on_the_counting(dataset: Dataset) -> Iterator[str]:
         yield (
             f"Rates and costs are reweighted to a prevalence of {percentage(policy.prevalence)} "
             f"(positives x {positive}, negatives x {negative}); counts are rows."
+        )
+    yield from _on_confidence(policy)
+
+
+def _on_confidence(policy: Policy) -> Iterator[str]:
+    """Which rules the policy's level passes over, and what bounds assume of the rows."""
+    for rule in rules_passed_over(policy):
+        yield (
+            f"The inherited rule {rule.name} has no confidence bound, "
+            f"so it is judged without the policy's {policy.confidence} confidence."
         )
     if not any(rule.confidence for rule in policy.rules):
         return

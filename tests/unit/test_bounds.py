@@ -61,4 +61,4 @@ def test_bounds_narrow_with_the_root_of_the_sample_and_repeat_exactly(metric):
 
 def test_a_bound_is_refused_at_a_threshold_searched_on_the_same_rows():
     with pytest.raises(evalpolicy.PolicyError, match=r"Fix the threshold.*--threshold.*--tune-on"):
-        judge("recall >= 0.5", matrix(5, 0, 0, 5), threshold={"maximize": "f1"})
+        judge("accuracy >= 0.5", matrix(5, 0, 0, 5), threshold={"maximize": "f1"})

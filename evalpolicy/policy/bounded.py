@@ -1,0 +1,49 @@
+"""Which rules can have a confidence bound."""
+
+from typing import NamedTuple
+
+from evalpolicy.policy.model import Policy
+from evalpolicy.policy.rules import Rule
+from evalpolicy.words import listing
+
+
+class NoBound(NamedTuple):
+    """Why a rule can have no confidence bound, and what to do instead."""
+
+    reason: str
+    alternative: str
+
+
+def why_no_bound(policy: Policy, rule: Rule) -> NoBound | None:
+    """What keeps a rule from having a bound under a policy's settings, if anything."""
+    metric = rule.measure.metric
+    if metric.kind == "best":
+        reason = "it is the best of many thresholds on these rows"
+        return NoBound(reason, "fix a threshold and bound recall or precision there")
+    if metric.bound is None:
+        return NoBound("no method keeps the promise for it", "bound a proportion such as recall")
+    if metric.kind == "money" and policy.costs and policy.costs.vary:
+        return NoBound(
+            "its costs vary by row, and one unseen row could outweigh the rest",
+            "use constant costs",
+        )
+    if policy.prevalence and metric.moves_with_prevalence:
+        return NoBound(
+            "prevalence reweights it", "bound recall and fpr, which prevalence leaves alone"
+        )
+
+    is_proportion_against_number = metric.proportion is not None and not rule.uses_baseline
+    if rule.measure.spread and not is_proportion_against_number:
+        reason = "only the gap or ratio of a proportion, against a number, has one"
+        return NoBound(reason, "compare a proportion such as recall")
+    scales_baseline = rule.require is not None and rule.require.limit.baseline == "*"
+    if scales_baseline or (rule.uses_baseline and not metric.paired):
+        paired = "recall, fnr, fpr, specificity, accuracy or roc_auc"
+        return NoBound(
+            "this comparison with a baseline has none", f"compare {paired} with baseline - x"
+        )
+    sampling_roles = [role for role in ("weight", "cluster") if getattr(policy.columns, role)]
+    if sampling_roles and not is_proportion_against_number:
+        reason = f"with a {listing(sampling_roles)} column only plain proportions have one"
+        return NoBound(reason, "bound a proportion such as recall")
+    return None
