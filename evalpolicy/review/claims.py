@@ -10,6 +10,7 @@ from evalpolicy.compare import is_floor, slack
 from evalpolicy.labels import label_key
 from evalpolicy.metrics import BY_NAME
 from evalpolicy.policy import Limit, Measure, Policy, Requirement, Rule, Skip, Waiver
+from evalpolicy.policy.bounded import why_no_bound
 
 
 def _decimal(number: float) -> Fraction:
@@ -114,6 +115,8 @@ class Claim:
     requirement: Requirement
     bar: Bar
     waivers: tuple[Waiver, ...]
+    is_exempt: bool
+    """Whether `confidence: none` keeps from it a level that a policy or a child could give it."""
 
     @cached_property
     def rows(self) -> tuple[frozenset[Any], frozenset[str]]:
@@ -163,6 +166,7 @@ def claims(policy: Policy) -> list[Claim]:
             requirement=rule.require,
             bar=Bar.of(rule.require),
             waivers=tuple(policy.waivers_of(rule)),
+            is_exempt=rule.leaves_policy_confidence and not why_no_bound(policy, rule),
         )
         for rule in policy.rules
         if rule.require and rule.gates

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 
 from evalpolicy.labels import label_key
 from evalpolicy.policy import Policy, Rule, describe
+from evalpolicy.policy.certifiable import why_not_certifiable
 from evalpolicy.policy.inheritance import SETTINGS, setting
 from evalpolicy.review.advisory_changes import advisory_changes
 from evalpolicy.review.changes import EFFECTS, Change, overall
+from evalpolicy.review.confidence_changes import certified_search_changes, level_changes
 from evalpolicy.review.rule_changes import rule_changes
 from evalpolicy.review.wording import kind_of, titled
 from evalpolicy.words import exact, listing, quote
@@ -69,7 +71,7 @@ def _needs_of_rule(policy: Policy, rule: Rule) -> Iterator[str]:
     if rule.needs_threshold:
         if policy.threshold is None and not policy.search and not policy.columns.prediction:
             yield "a threshold"
-        if rule.confidence and policy.search:
+        if rule.confidence and policy.search and why_not_certifiable(policy, rule):
             yield "a threshold chosen on other rows"
     if rule.uses_baseline:
         yield "a baseline"
@@ -126,6 +128,8 @@ def contents(policy: Policy) -> tuple[Change, ...]:
     """What a reviewer must see of a policy that has no past: its parents, rules and waivers."""
     summaries = ["the policy is new"]
     summaries += [f"parent: {file.path}" for file in policy.origin.files[1:]]
+    if policy.confidence:
+        summaries.append(f"confidence: {policy.confidence}")
     summaries += [f"{kind_of(rule)}: {titled(rule)}" for rule in policy.rules]
     summaries += [
         f"waiver: {waiver} ({waiver.owner}: {waiver.reason})" for waiver in policy.waivers
@@ -135,9 +139,15 @@ def contents(policy: Policy) -> tuple[Change, ...]:
 
 def compare(old: Policy, new: Policy) -> tuple[Change, ...]:
     """Every difference, the gravest first."""
-    changes = [*rule_changes(old, new), *advisory_changes(old, new), *_setting_changes(old, new)]
+    changes = [
+        *level_changes(old, new),
+        *rule_changes(old, new),
+        *advisory_changes(old, new),
+        *_setting_changes(old, new),
+    ]
     # A removed rule takes its columns with it, and saying so again is noise.
     if overall(changes) != "looser":
         changes += _need_changes(old, new)
+        changes += certified_search_changes(old, new)
     changes += _wording_changes(old, new)
     return tuple(sorted(changes, key=lambda change: -EFFECTS.index(change.effect)))

@@ -88,6 +88,7 @@ def looks_like_a_policy(found: Found) -> bool:
             or found.policy.rules
             or found.policy.extends
             or found.policy.costs
+            or found.policy.confidence
         )
     file = PolicyFile(found.path, found.text)
     try:

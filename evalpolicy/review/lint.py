@@ -14,6 +14,8 @@ from evalpolicy.policy.checks import unpinned_columns
 from evalpolicy.review.claims import Bar, Claim, claims
 from evalpolicy.review.constant import constant_model_that_passes
 
+_BOUND_OUT_OF_REACH = "no sample is large enough for a bound to reach that limit"
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -34,7 +36,7 @@ def _out_of_reach(claim: Claim) -> str | None:
     if bar.implies(replace(perfect, strict=True)):
         return "no value lies beyond that limit"
     if claim.rule.confidence and bar.measure.metric.proportion and bar.implies(perfect):
-        return "no sample is large enough for a bound to reach that limit"
+        return _BOUND_OUT_OF_REACH
     return None
 
 
@@ -57,7 +59,10 @@ def _contradictions(policy: Policy) -> Iterator[Problem]:
     for claim in found:
         if why := _out_of_reach(claim):
             message = f"{claim.rule.text} can never hold: {why}"
-            yield policy.problem(("rules", index[claim.rule.name]), message, "Relax the limit.")
+            remedy = "Relax the limit."
+            if why == _BOUND_OUT_OF_REACH and policy.confidence:
+                remedy = "Relax the limit, or give the rule confidence: none."
+            yield policy.problem(("rules", index[claim.rule.name]), message, remedy)
     floors = [claim for claim in found if claim.bar.floor]
     ceilings = [claim for claim in found if not claim.bar.floor]
     for floor, ceiling in product(floors, ceilings):

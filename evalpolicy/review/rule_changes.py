@@ -39,6 +39,10 @@ def _confidence_changes(old: Claim, new: Claim) -> Iterator[Change]:
             f"confidence {old.rule.confidence or 'none'} became {new.rule.confidence or 'none'}"
         )
         yield Change("stricter" if new.alpha < old.alpha else "looser", summary)
+    elif new.is_exempt and not old.is_exempt:
+        yield Change("looser", f"{old.rule.name}: confidence: none now exempts it from any level")
+    elif old.is_exempt and not new.is_exempt:
+        yield Change("stricter", f"{old.rule.name}: confidence: none no longer exempts it")
 
 
 def _skipped_groups(rule: Rule) -> str:
