@@ -15,14 +15,14 @@ from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.decisions import AsPredicted, ByThreshold, Candidates, Decision
 from evalpolicy.engine.fixed_metrics import FixedMetrics, is_defined, undefined_where_due
 from evalpolicy.engine.measured import MeasuredTable
-from evalpolicy.engine.plan import Measures, Plan, measures_of
+from evalpolicy.engine.plan import Measures, Plan, by_slice, measures_of
 from evalpolicy.engine.rules.bounds import with_bounds
 from evalpolicy.engine.rules.evaluation import Measurement, RuleEvaluation, Scope
 from evalpolicy.engine.rules.scope import scope_of
 from evalpolicy.engine.rules.spread import spread_of
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.policy import BEATS_CHANCE, WHOLE, Rule, Slice
-from evalpolicy.policy.certifiable import rules_to_certify
+from evalpolicy.policy.certifiable import can_certify, rules_to_certify
 from evalpolicy.policy.task import Model
 from evalpolicy.words import exact, listing
 
@@ -92,6 +92,7 @@ class Evaluator:
         self.scopes[BEATS_CHANCE] = Scope.of_all(group_count=1)
         self.certification = None
         if certifies and (rules := rules_to_certify(self.policy)):
+            assert can_certify(self.policy)
             self.certification = Certification(rules, self.full_curve, self.scopes)
 
     def release(self) -> None:
@@ -192,9 +193,7 @@ class Evaluator:
 
         They come slice by slice, so one table is held at a time.
         """
-        by_slice: dict[Slice, list[Rule]] = {}
-        for rule in rules:
-            by_slice.setdefault(rule.slice, []).append(rule)
+        rules_by_slice = by_slice(rules)
         for row_slice, measured in self.measure(candidates, measures_of(rules), all_rows=all_rows):
-            for rule in by_slice[row_slice]:
+            for rule in rules_by_slice[row_slice]:
                 yield self.evaluate(rule, measured)

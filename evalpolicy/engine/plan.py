@@ -28,6 +28,14 @@ def _add(measures: Measures, row_slice: Slice, measure: Measure) -> None:
         listed.append(measure)
 
 
+def by_slice(rules: Iterable[Rule]) -> dict[Slice, list[Rule]]:
+    """Some rules, by the rows that they look at."""
+    grouped: dict[Slice, list[Rule]] = {}
+    for rule in rules:
+        grouped.setdefault(rule.slice, []).append(rule)
+    return grouped
+
+
 def measures_of(rules: Iterable[Rule]) -> Measures:
     """What some rules measure."""
     measures: Measures = {}

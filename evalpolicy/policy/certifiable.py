@@ -36,6 +36,13 @@ def family_of(rule: Rule) -> Family | None:
     return Family.HELPED_BY_FEWER_FLAGS
 
 
+def _skips_by_what_it_measures(rule: Rule) -> bool:
+    """A group's count of positives says something of its precision, and nothing of its recall."""
+    skip = rule.skip_groups_under
+    skips_by_class = skip is not None and skip.unit in ("positives", "negatives")
+    return skips_by_class and rule.measure.rows_read == "rows"
+
+
 def why_not_certifiable(policy: Policy, rule: Rule) -> str | None:
     """What a certified search cannot do with a rule that needs a threshold, if anything."""
     if rule.require is None:
@@ -46,6 +53,8 @@ def why_not_certifiable(policy: Policy, rule: Rule) -> str | None:
         return "it covers limits that are numbers, not a baseline"
     if policy.columns.cluster or policy.weights_bear_on(rule.measure):
         return "it needs independent rows of equal weight"
+    if _skips_by_what_it_measures(rule):
+        return "skipping groups by their labels would keep only the lucky ones; skip by rows"
     return None
 
 

@@ -80,6 +80,8 @@ def _samples_needed(evaluation: RuleEvaluation) -> dict[int, int | None]:
     samples = {}
     for group in unsettled.nonzero()[0].tolist():
         size = needed(trials.successes.item(group), trials.trials.item(group))
+        if size is not None:
+            size = int(max(size, evaluation.measurement.fewest_trials))
         # A test of precision may pass at a threshold that no certified sequence gets to.
         if size is None or size > trials.trials.item(group):
             samples[group] = size

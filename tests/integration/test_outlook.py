@@ -69,6 +69,23 @@ def test_a_rule_that_it_cannot_cover_is_named(rule, keys):
     assert (found.likely, found.uncovered) == (None, (rule,))
 
 
+def test_noise_is_seldom_likely_to_beat_chance():
+    policy = POLICY | {"threshold": {"maximize": "balanced_accuracy"}, "rules": ["fpr <= 0.99"]}
+    noise = new_rows.World(300, separation=0)
+    results = [evalpolicy.check(policy, noise.draw(np.random.default_rng(n))) for n in range(20)]
+    assert sum(result.outlook.doubtful == ("beats-chance",) for result in results) >= 15
+
+
+def test_a_low_level_of_confidence_is_no_reason_to_be_likely():
+    rules = [{"require": "recall >= 0.98", "confidence": "51%"}]
+    assert outlook(rules, threshold="cheapest_passing").likely is False
+
+
+def test_a_lone_positive_is_not_sure_to_be_caught_again():
+    data = {"label": [1, *[0] * 30], "score": range(31, 0, -1)}
+    assert outlook(["recall >= 0.5"], data, threshold="cheapest_passing").metrics["recall"] < 0.5
+
+
 def test_a_warning_has_no_say():
     assert outlook(["recall > 0.5", {"require": "ks > 0.99", "severity": "warning"}]).likely is True
 

@@ -36,13 +36,32 @@ def test_a_warning_takes_no_share_of_the_error_rate():
 
 def test_precision_is_not_certified_before_a_sequence_starts():
     # 7 of 7 pass the test at 1%, but the first sequence starts at twice that.
-    result = check([{"require": "precision >= 0.5"} | SURE], separated(10))
+    rules = [{"require": "precision >= 0.5"} | SURE]
+    result = check(rules, separated(10))
+    assert (result.verdict, result.rules[0].sample_needed) == ("inconclusive", 14)
+    assert check(rules, separated(14)).passed
+
+
+def test_a_sequence_stops_for_good_at_its_first_failure():
+    # The sequences start at 14, 32, 75, ... flagged rows. That from 14 fails at once, that from 32
+    # too, and the next starts past the last positive, though 50 of 70 pass the test.
+    label = np.repeat([0, 1, 0], [20, 50, 730])
+    data = {"label": label, "score": -np.arange(800)}
+    result = check([{"require": "precision >= 0.5"} | SURE], data)
     assert (result.verdict, result.rules[0].sample_needed) == ("inconclusive", None)
     assert "its test passes here" in result.rules[0].reason
 
 
+def test_a_waived_rule_on_precision_is_never_certified():
+    rule = {"id": "p", "require": "precision >= 0.5"} | SURE
+    waiver = {"rule": "p", "until": "2999-01-01", "owner": "ops", "reason": "few rows"}
+    assert check([rule], separated(60)).rules[0].status == "pass"
+    result = check([rule], separated(60), waivers=[waiver])
+    assert (result.verdict, result.rules[0].status) == ("pass", "waived")
+
+
 def test_a_waived_group_does_not_stop_the_sequences():
-    data = separated(60) | {"site": ["small", *["large"] * 159]}
+    data = separated(60) | {"site": [*["large"] * 59, "small", *["large"] * 100]}
     rule = {"id": "p", "require": "precision >= 0.7", "per": "site"} | SURE
     waiver = {"rule": "p", "group": {"site": "small"}, "until": "2999-01-01"}
     assert not check([rule], data).passed
@@ -58,6 +77,7 @@ def test_a_waived_group_does_not_stop_the_sequences():
         ({"require": "accuracy >= 0.5"}, {}),
         ({"require": "gap(recall) <= 0.5", "per": "w"}, {}),
         ({"show": "recall"}, {}),
+        ({"require": "precision >= 0.5", "per": "w", "skip_groups_under": {"positives": 1}}, {}),
         ({"require": "recall >= 0.5"}, {"columns": {"weight": "w"}}),
         ({"require": "recall >= 0.5"}, {"columns": {"cluster": "w"}}),
         (

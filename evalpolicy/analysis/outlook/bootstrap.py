@@ -7,20 +7,22 @@ rosy. The estimate mixes the two.
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from evalpolicy.analysis.outlook.cells import ClassCells, Sample, classes_read
-from evalpolicy.arrays import Floats, Ints
+from evalpolicy.arrays import Bools, Floats, Ints
+from evalpolicy.compare import slack
 from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.engine.counting.sums import Sum
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.decisions import CHOOSABLE
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.measured import MeasuredTable
-from evalpolicy.engine.plan import measures_of
+from evalpolicy.engine.plan import by_slice, measures_of
 from evalpolicy.engine.rules.status import PASS, UNMET
-from evalpolicy.policy import WHOLE, Rule, Search, Slice
+from evalpolicy.policy import WHOLE, Search, Slice
 from evalpolicy.policy.task import CELL_OF, Action, Class
 
 _LEFT_OUT_WEIGHT = 0.632
@@ -28,6 +30,14 @@ _MOST_RESAMPLES = 200
 _FEWEST_RESAMPLES = 25
 _TABLE_ENTRIES = 400_000
 """With many groups there are fewer resamples, so that their tables together stay about so long."""
+
+
+@dataclass(frozen=True)
+class _Searches:
+    """For each resample: the candidate that its search picked, and whether the rules held there."""
+
+    picked: Ints
+    rules_hold: Bools
 
 
 class _ClassResamples:
@@ -96,10 +106,7 @@ class _Resamples:
     def _statuses(self, all_rows: ConfusionTable) -> Ints:
         """The worst status of the steering rules, by resample and candidate."""
         worst = np.tile(np.where(self._sample.others_hold, PASS, UNMET), self.count)
-        rules_by_slice: dict[Slice, list[Rule]] = {}
-        for rule in self._sample.rules:
-            rules_by_slice.setdefault(rule.slice, []).append(rule)
-        for row_slice, rules in rules_by_slice.items():
+        for row_slice, rules in by_slice(self._sample.rules).items():
             table = all_rows
             if row_slice != WHOLE:
                 table = self.table(
@@ -111,31 +118,31 @@ class _Resamples:
                 worst = np.maximum(worst, evaluation.status_by_candidate)
         return worst.reshape(self.count, -1)[:, CHOOSABLE]
 
-    def search(self, search: Search) -> tuple[Ints, Ints]:
-        """The resamples in which a search finds a threshold, and the candidate that each picks."""
+    def search(self, search: Search) -> _Searches:
+        """As the real search does: the least loss among the candidates where the rules hold best."""
         all_rows = self.table(WHOLE, set(Class))
         values = all_rows.values([search.objective])[search.objective]
         losses = values.reshape(self.count, -1)[:, CHOOSABLE]
         if search.maximize:
             losses = -losses
-        statuses = self._statuses(all_rows)
+        statuses = np.minimum(self._statuses(all_rows), UNMET)
         best_status = statuses.min(axis=1, keepdims=True)
-        is_eligible = (statuses == best_status) & (statuses < UNMET) & ~np.isnan(losses)
-        found = np.flatnonzero(is_eligible.any(axis=1))
-        # Rounding keeps the last bits of a sum of weights from breaking a tie.
-        eligible_losses = np.where(is_eligible, losses, math.inf).astype(
-            np.float32, casting="unsafe"
-        )
-        return found, eligible_losses[found].argmin(axis=1)
+        losses = np.where((statuses == best_status) & ~np.isnan(losses), losses, math.inf)
+        least = losses.min(axis=1, keepdims=True)
+        is_tied = losses <= least + slack(least, search.objective.unit)
+        return _Searches(is_tied.argmax(axis=1), rules_hold=best_status[:, 0] < UNMET)
 
 
-def _flagged_if_left_out(resamples: _ClassResamples, found: Ints, picked: Ints) -> Floats:
+def _flagged_if_left_out(resamples: _ClassResamples, searches: _Searches) -> Floats:
     """For each cell, the chance that a search flags a row of it that it did not see.
 
-    It is NaN for a cell of which no resample left out any row.
+    The real search met the rules, so one that could not counts only for a cell that every other
+    search saw. It is NaN for a cell of which no resample left out any row.
     """
-    left_out = resamples.left_out[found]
-    is_flagged = resamples.cells.first_to_flag <= picked[:, None]
+    left_out = resamples.left_out.copy()
+    has_better_evidence = left_out[searches.rules_hold].any(axis=0)
+    left_out[np.ix_(~searches.rules_hold, has_better_evidence)] = 0
+    is_flagged = resamples.cells.first_to_flag <= searches.picked[:, None]
     total = left_out.sum(axis=0)
     return np.asarray((left_out * is_flagged).sum(axis=0) / np.where(total > 0, total, math.nan))
 
@@ -143,11 +150,11 @@ def _flagged_if_left_out(resamples: _ClassResamples, found: Ints, picked: Ints) 
 def expected_table(evaluator: Evaluator, sample: Sample, search: Search) -> ConfusionTable:
     """The table of the chosen threshold on as many new rows. It has one candidate."""
     resamples = _Resamples(evaluator, sample)
-    found, picked = resamples.search(search)
+    searches = resamples.search(search)
     sums = {}
     for truth, cells in sample.cells.items():
         seen = (cells.first_to_flag <= sample.neighbourhood.centre).astype(np.float64)
-        unseen = _flagged_if_left_out(resamples.of_class[truth], found, picked)
+        unseen = _flagged_if_left_out(resamples.of_class[truth], searches)
         flagged = seen + _LEFT_OUT_WEIGHT * np.nan_to_num(unseen - seen)
         for name, column in cells.sums.items():
             sums[name, CELL_OF[truth, Action.FLAG]] = np.array([(flagged * column).sum()])

@@ -13,9 +13,9 @@ from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.decisions import THE_DECISION
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.measured import MeasuredTable
-from evalpolicy.engine.plan import AUC, measures_of
+from evalpolicy.engine.plan import AUC, by_slice, measures_of
 from evalpolicy.engine.rules.evaluation import Measurement, RuleEvaluation
-from evalpolicy.policy import WHOLE, Policy, Rule, Slice
+from evalpolicy.policy import BEATS_CHANCE, WHOLE, Policy, Rule, Slice
 from evalpolicy.policy.task import CELL_OF, Action, Class
 from evalpolicy.stats.auc import equivalent_trials
 from evalpolicy.verdict.at_decision import RulesAtDecision
@@ -44,7 +44,8 @@ def _is_settled(evaluation: RuleEvaluation) -> bool:
     """
     rule = evaluation.rule
     counts_rows = rule.measure.metric.at_a_point and not rule.needs_threshold
-    return not evaluation.holds[0] or rule.confidence is not None or counts_rows
+    is_sure = rule.confidence is not None and 1 - rule.confidence.alpha >= _LIKELY
+    return not evaluation.holds[0] or is_sure or counts_rows
 
 
 def _can_be_drawn(rule: Rule, policy: Policy) -> bool:
@@ -128,14 +129,8 @@ class _Draws:
 
     def holds(self, rules: Sequence[Rule]) -> dict[str, Bools]:
         """Whether each rule holds in each draw. Rules of one slice share their draws."""
-        holds = {}
-        rules_by_slice: dict[Slice, list[Rule]] = {}
-        for rule in rules:
-            if rule.needs_threshold:
-                rules_by_slice.setdefault(rule.slice, []).append(rule)
-            else:
-                holds[rule.name] = self._of_the_auc(rule)
-        for row_slice, of_slice in rules_by_slice.items():
+        holds = {rule.name: self._of_the_auc(rule) for rule in rules if not rule.needs_threshold}
+        for row_slice, of_slice in by_slice(rule for rule in rules if rule.needs_threshold).items():
             holds |= self._at_the_threshold(row_slice, of_slice)
         return holds
 
@@ -155,6 +150,8 @@ def holding(
 ) -> Holding:
     """`expected` is the table of all the rows, without the search's flattery."""
     gates = [evaluation for evaluation in at_decision.rules if evaluation.rule.gates]
+    if at_decision.chance is not None:
+        gates.append(at_decision.chance)
     doubtful = {evaluation.rule.name for evaluation in gates if not evaluation.holds[0]}
     drawn = []
     uncovered = []
@@ -163,14 +160,11 @@ def holding(
         with_it = group_counts | {rule.slice: evaluator.dataset.groups[rule.slice].count}
         has_room = sum(with_it.values()) * _FEWEST_DRAWS <= _TABLE_ENTRIES
         if has_room and _can_be_drawn(rule, evaluator.policy):
-            drawn.append(rule)
+            drawn.append(rule.with_options(confidence=None, id=rule.name))
             group_counts = with_it
-        else:
+        elif rule.name != BEATS_CHANCE:
             uncovered.append(rule.name)
     count = min(_TABLE_ENTRIES // max(sum(group_counts.values()), 1), _MOST_DRAWS)
     doubtful |= _most_to_blame(_Draws(evaluator, at_decision, expected, count).holds(drawn))
-    if at_decision.chance is not None and not at_decision.chance.holds[0]:
-        doubtful.add(at_decision.chance.rule.name)
-        gates.append(at_decision.chance)
     in_order = [evaluation.rule.name for evaluation in gates if evaluation.rule.name in doubtful]
     return Holding(tuple(in_order), tuple(uncovered))

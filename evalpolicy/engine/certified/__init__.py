@@ -1,7 +1,7 @@
 """The certified search: `confidence` at a threshold that is searched on the judged rows.
 
-The thresholds that are certified are so all at once: the chance that any of them truly breaks a
-rule is at most the error rate. So a search may pick among them as it likes.
+The thresholds that are certified are so all at once: the chance that any of them truly breaks an
+error rule is at most the error rate. So a search may pick among them as it likes.
 
 - Each `Family` of rules has an equal share of the error rate.
 - Where flags move a metric one way only, every threshold is tested at that whole share, in every

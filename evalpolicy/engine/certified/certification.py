@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalpolicy.engine.certified.sequences import TestSequence, walk_sequences
-from evalpolicy.engine.certified.tests import error_rates, tested
+from evalpolicy.arrays import Bools
+from evalpolicy.engine.certified.exact_test import error_rates, flags_before_testing, tested
+from evalpolicy.engine.certified.sequences import FixedSequence, waived_groups, walk_sequences
 from evalpolicy.engine.counting.curve import Curve
 from evalpolicy.engine.rules.evaluation import Measurement, RuleEvaluation, Scope
 from evalpolicy.policy import Rule
@@ -19,7 +20,7 @@ class Certification:
     def __init__(self, rules: Sequence[Rule], curve: Curve, scopes: Mapping[str, Scope]) -> None:
         self._scopes = scopes
         self._alphas = error_rates(rules)
-        self._sequences: dict[str, list[TestSequence]] = {}
+        self._sequences: dict[str, list[FixedSequence]] = {}
         on_precision = [rule for rule in rules if family_of(rule) is Family.MOVED_EITHER_WAY]
         # Error rules are tested together, and each warning by itself.
         gates = [rule for rule in on_precision if rule.gates]
@@ -33,22 +34,32 @@ class Certification:
         measurement = tested(measurement, rule, self._alphas[rule.name])
         return RuleEvaluation(rule, self._scopes[rule.name], measurement)
 
+    def _evaluate_where(self, rule: Rule, passing: Measurement, allowed: Bools) -> RuleEvaluation:
+        """A rule on precision, of whose entries only some may be certified."""
+        assert passing.certified is not None
+        fewest = flags_before_testing(rule, self._alphas[rule.name])
+        measurement = replace(passing, certified=passing.certified & allowed, fewest_trials=fewest)
+        return RuleEvaluation(rule, self._scopes[rule.name], measurement)
+
     def evaluate(self, rule: Rule, measurement: Measurement) -> RuleEvaluation:
         """A rule that passes only where it is certified."""
-        evaluation = self.evaluate_test(rule, measurement)
         if rule.name not in self._sequences:
-            return evaluation
+            return self.evaluate_test(rule, measurement)
         assert measurement.measured is not None and measurement.measured.thresholds is not None
-        is_covered = np.zeros(measurement.index.candidate_count, bool)
+        index = measurement.index
+        is_covered = np.zeros(index.candidate_count, bool)
         for sequence in self._sequences[rule.name]:
             is_covered |= sequence.covers(measurement.measured.thresholds)
-        if is_covered.all():
-            return evaluation
-        nowhere = replace(evaluation.measurement, certified=np.zeros(len(measurement.index), bool))
-        uncertified = RuleEvaluation(rule, evaluation.scope, nowhere)
-        # An entry of a sparse table spans candidates on both sides of a sequence's end, so only the
-        # statuses by candidate can be mixed.
-        uncertified.status_by_candidate = np.where(
-            is_covered, evaluation.status_by_candidate, uncertified.status_by_candidate
+        takes_part = ~waived_groups(self._scopes[rule.name])[index.group]
+        passing = tested(measurement, rule, self._alphas[rule.name])
+        if index.is_dense:
+            return self._evaluate_where(rule, passing, takes_part & is_covered[index.candidate])
+
+        # An entry of a sparse table can span candidates on both sides of a sequence's end. Only a
+        # search has such tables, and it reads only the statuses by candidate, so those are mixed.
+        covered = self._evaluate_where(rule, passing, takes_part)
+        evaluation = self._evaluate_where(rule, passing, np.zeros(len(index), bool))
+        evaluation.status_by_candidate = np.where(
+            is_covered, covered.status_by_candidate, evaluation.status_by_candidate
         )
-        return uncertified
+        return evaluation

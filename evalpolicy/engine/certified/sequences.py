@@ -3,6 +3,8 @@
 A sequence starts at a threshold that the labels have no say in. It flags more, one score at a time,
 and stops for good at the first threshold where some rule or group fails its test. It can certify a
 bad threshold only by passing the first bad one on its way, so it errs no more often than one test.
+
+A group that a waiver names could not stop a sequence, so it takes no part and is never certified.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,7 +14,7 @@ import numpy as np
 
 from evalpolicy.arrays import Bools, Floats, Scores
 from evalpolicy.data.groups import Groups
-from evalpolicy.engine.certified.tests import SEQUENCE_COUNT, floor_of, tested
+from evalpolicy.engine.certified.exact_test import SEQUENCE_COUNT, flags_before_testing, tested
 from evalpolicy.engine.counting.curve import Curve, ThresholdChunk
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.decisions import CHOOSABLE, Thresholds
@@ -21,11 +23,10 @@ from evalpolicy.engine.plan import measures_of
 from evalpolicy.engine.ranking import tables_of
 from evalpolicy.engine.rules.evaluation import Measurement, RuleEvaluation, Scope
 from evalpolicy.policy import Rule
-from evalpolicy.stats.binomial import fewest_to_show_above
 
 
 @dataclass
-class TestSequence:
+class FixedSequence:
     """One sequence, by the thresholds at which it started and stopped."""
 
     start: float | None = None
@@ -56,18 +57,22 @@ class TestSequence:
         return covered
 
 
-def _flags_at_start(rule: Rule, scope: Scope, groups: Groups, alpha: float) -> Floats:
+def waived_groups(scope: Scope) -> Bools:
+    """Whether a waiver in force names each group."""
+    is_named = np.zeros(len(scope.skipped), bool)
+    for _, named_groups in scope.waivers:
+        is_named |= named_groups
+    return is_named
+
+
+def _flags_at_start(rule: Rule, groups: Groups, alpha: float) -> Floats:
     """For each sequence and group, how many rows must be flagged before the sequence starts.
 
-    They grow in equal ratios, from twice the fewest that could pass to half of the group's rows.
+    They grow in equal ratios, up to half of the group's rows.
     """
     rows = np.maximum(groups.rows.sum(axis=0), 1)
-    fewest = np.minimum(2 * fewest_to_show_above(floor_of(rule), alpha), rows)
-    counts = np.round(np.geomspace(fewest, np.maximum(rows / 2, fewest), SEQUENCE_COUNT))
-    needs_no_test = scope.skipped.copy()
-    for _, named_groups in scope.waivers:
-        needs_no_test |= named_groups
-    return np.where(needs_no_test, 0, counts)
+    fewest = np.minimum(flags_before_testing(rule, alpha), rows)
+    return np.round(np.geomspace(fewest, np.maximum(rows / 2, fewest), SEQUENCE_COUNT))
 
 
 class _Walk:
@@ -81,10 +86,13 @@ class _Walk:
         alphas: Mapping[str, float],
     ) -> None:
         self._curve = curve
-        self._rules = rules
-        self._scopes = scopes
+        self._scopes = {}
+        for rule in rules:
+            scope = scopes[rule.name]
+            self._scopes[rule.name] = Scope(scope.skipped | waived_groups(scope), scope.obstacle)
+        self._rules = [rule for rule in rules if not self._scopes[rule.name].skipped.all()]
         self._alphas = alphas
-        self.sequences = [TestSequence() for _ in range(SEQUENCE_COUNT)]
+        self.sequences = [FixedSequence() for _ in range(SEQUENCE_COUNT)]
 
     def _passes(self, rule: Rule, table: ConfusionTable) -> Bools:
         values = table.values([rule.measure])
@@ -95,7 +103,8 @@ class _Walk:
 
     def _has_flagged_enough(self, rule: Rule, table: ConfusionTable) -> list[Bools]:
         groups = self._curve.dataset.groups[rule.slice]
-        needed = _flags_at_start(rule, self._scopes[rule.name], groups, self._alphas[rule.name])
+        needed = _flags_at_start(rule, groups, self._alphas[rule.name])
+        needed[:, self._scopes[rule.name].skipped] = 0
         flagged = table.total(["tp", "fp"])
         return [~table.index.any_group(flagged < counts[table.index.group]) for counts in needed]
 
@@ -113,7 +122,7 @@ class _Walk:
 
 def walk_sequences(
     curve: Curve, rules: Sequence[Rule], scopes: Mapping[str, Scope], alphas: Mapping[str, float]
-) -> list[TestSequence]:
+) -> list[FixedSequence]:
     """The sequences of some rules. The curve must have every score."""
     walk = _Walk(curve, rules, scopes, alphas)
     for chunk in curve.chunks():

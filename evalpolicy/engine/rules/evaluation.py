@@ -59,6 +59,8 @@ class Measurement:
     """What the bounds of a proportion rest on."""
     certified: Bools | None = None
     """In a certified search it takes the place of the bounds: whether the limit is shown."""
+    fewest_trials: float = 0
+    """The denominator under which nothing is certified, whatever its test shows."""
     alpha: float | None = None
     """The error rate of each bound, or of the test."""
     method: str | None = None

@@ -9,7 +9,7 @@ from evalpolicy.compare import meets
 from evalpolicy.engine.rules.evaluation import Measurement
 from evalpolicy.policy import Rule
 from evalpolicy.policy.certifiable import Family, family_of
-from evalpolicy.stats.binomial import shows_above
+from evalpolicy.stats.binomial import fewest_to_show_above, shows_above
 from evalpolicy.stats.proportions import EffectiveTrials
 
 METHOD = "certified search"
@@ -41,6 +41,11 @@ def floor_of(rule: Rule) -> float:
     if rule.wants_high:
         return rule.stated_limit
     return 1 - rule.stated_limit
+
+
+def flags_before_testing(rule: Rule, alpha: float) -> float:
+    """The flagged rows at which the first sequence starts: twice the fewest that could pass."""
+    return 2 * fewest_to_show_above(floor_of(rule), alpha)
 
 
 def tested(measurement: Measurement, rule: Rule, alpha: float) -> Measurement:
