@@ -72,7 +72,8 @@ def _flags_at_start(rule: Rule, groups: Groups, alpha: float) -> Floats:
     """
     rows = np.maximum(groups.rows.sum(axis=0), 1)
     fewest = np.minimum(flags_before_testing(rule, alpha), rows)
-    return np.round(np.geomspace(fewest, np.maximum(rows / 2, fewest), SEQUENCE_COUNT))
+    counts = np.geomspace(fewest, np.maximum(rows / 2, fewest), SEQUENCE_COUNT)
+    return counts.round().astype(np.float64)
 
 
 class _Walk:
