@@ -95,6 +95,8 @@ class Group:
     """Under `ratio`, the value divided by that of the highest group."""
     sample_needed: int | None = None
     """The denominator that would settle an inconclusive bound, with no further error."""
+    effective_size: float | None = None
+    """The independent rows that the bound rests on, where that is not `denominator`."""
 
     @property
     def name(self) -> str:
@@ -179,6 +181,12 @@ class RuleResult:
     interval: tuple[float, float] | None = None
     """Both ends, under two-sided confidence."""
     rationale: str | None = None
+    method: str | None = None
+    """The name of what gave the bound, or certified the rule. None if nothing did."""
+    effective_size: float | None = None
+    """The independent rows that the bound on a proportion rests on, where weights or clusters make
+    that differ from its rows.
+    """
     place: Place | None = field(default=None, compare=False, repr=False)
     """Where the policy states the rule."""
 

@@ -84,6 +84,7 @@ def _group(group: result.Group) -> stored.Group:
         "denominator": group.denominator,
         "ratio": group.ratio,
         "sample_needed": group.sample_needed,
+        "effective_size": group.effective_size,
     }
 
 
@@ -103,6 +104,8 @@ def _rule(rule: result.RuleResult) -> stored.Rule:
         "operator": rule.operator,
         "interval": _interval(rule.interval),
         "rationale": rule.rationale,
+        "method": rule.method,
+        "effective_size": rule.effective_size,
     }
 
 

@@ -71,6 +71,7 @@ class Group(TypedDict):
     denominator: int | None
     ratio: float | None
     sample_needed: int | None
+    effective_size: NotRequired[float | None]
 
 
 class Rule(TypedDict):
@@ -90,6 +91,8 @@ class Rule(TypedDict):
     operator: Literal[">=", ">", "<=", "<"] | None
     interval: list[float] | None
     rationale: str | None
+    method: NotRequired[str | None]
+    effective_size: NotRequired[float | None]
 
 
 class Data(TypedDict):

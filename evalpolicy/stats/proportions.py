@@ -1,6 +1,7 @@
 """Bounds on a proportion, from independent, weighted or clustered trials."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -140,21 +141,23 @@ def paired_difference_bound(
     return gain - loss
 
 
-def sample_needed(
-    successes: float, trials: float, *, alpha: float, operator: Operator, limit: float
+def _fewest_that_pass(
+    successes_in: Callable[[int], float],
+    *,
+    start: float,
+    alpha: float,
+    operator: Operator,
+    limit: float,
 ) -> int | None:
-    """The fewest trials at which the errors seen so far would pass. None if no number would."""
+    """The fewest trials from `start` on whose bound meets a limit. None if no number would."""
     floor = is_floor(operator)
 
     def passes(size: int) -> bool:
-        # Under a floor every further trial must be a success, and under a ceiling none may be.
-        counted = size - (trials - successes) if floor else successes
-        bound = clopper_pearson(np.array(counted), np.array(float(size)), alpha, lower=floor)
+        successes = np.array(successes_in(size))
+        bound = clopper_pearson(successes, np.array(float(size)), alpha, lower=floor)
         return bool(meets(bound, operator, limit))
 
-    if not trials > 0:
-        return None
-    too_few = enough = math.ceil(trials)
+    too_few = enough = math.ceil(start)
     while not passes(enough):
         too_few = enough
         enough *= 2
@@ -167,3 +170,34 @@ def sample_needed(
         else:
             too_few = middle
     return enough
+
+
+def sample_needed(
+    successes: float, trials: float, *, alpha: float, operator: Operator, limit: float
+) -> int | None:
+    """The fewest trials at which the errors seen so far would pass. None if no number would."""
+
+    def successes_in(size: int) -> float:
+        # Under a floor every further trial must be a success, and under a ceiling none may be.
+        if is_floor(operator):
+            return size - (trials - successes)
+        return successes
+
+    if not trials > 0:
+        return None
+    return _fewest_that_pass(
+        successes_in, start=trials, alpha=alpha, operator=operator, limit=limit
+    )
+
+
+def sample_needed_at_rate(
+    rate: float, trials: float, *, alpha: float, operator: Operator, limit: float
+) -> int | None:
+    """The fewest trials that would pass if the proportion stayed as it is. None if no number
+    would.
+    """
+    if math.isclose(rate, limit) or not meets(rate, operator, limit):
+        return None
+    return _fewest_that_pass(
+        lambda size: rate * size, start=trials, alpha=alpha, operator=operator, limit=limit
+    )

@@ -10,6 +10,7 @@ from evalpolicy.engine.rules.evaluation import RuleEvaluation
 from evalpolicy.metrics import Proportion
 from evalpolicy.policy.task import Class
 from evalpolicy.result import Group, Status
+from evalpolicy.stats.proportions import sample_needed_at_rate
 from evalpolicy.words import counted, figure, figure_beside, listing, shorten
 
 _UNMET_WORDS: dict[Status, str] = {
@@ -24,6 +25,12 @@ def _value_and_counts(group: Group) -> str:
     if group.numerator is None:
         return words
     return f"{words} ({group.numerator:,} of {group.denominator:,})"
+
+
+def _size(effective_size: float) -> str:
+    if effective_size >= 100:
+        return f"{effective_size:,.0f}"
+    return figure(effective_size, 3)
 
 
 @dataclass(frozen=True)
@@ -180,16 +187,29 @@ class Reason:
             return f"at least {figure_beside(self.headline.bound, limit)}"
         return f"at most {figure_beside(self.headline.bound, limit)}"
 
+    def _method(self) -> str:
+        """The bound's method, and what the rows count as where that differs from their number."""
+        words = str(self.evaluation.measurement.method)
+        if self.headline.effective_size is not None:
+            return f"{words}, effective size {_size(self.headline.effective_size)}"
+        compared = [group for group in self.groups if group.status != "skipped"]
+        if self.evaluation.rule.measure.spread and any(group.effective_size for group in compared):
+            least = min(group.effective_size or group.denominator or 0 for group in compared)
+            return f"{words}, least effective size {_size(least)}"
+        return words
+
     def _confidence(self) -> str:
         rule = self.evaluation.rule
         if self.headline.bound is None:
             return (
                 f"there are too few independent rows for a bound with {rule.confidence} confidence"
             )
-        words = f"with {rule.confidence} confidence it is {self._bound_in_words()}"
+        words = (
+            f"with {rule.confidence} confidence ({self._method()}) it is {self._bound_in_words()}"
+        )
         if rule.measure.metric.bound in ("auc", "average_precision"):
             words = (
-                f"with about {rule.confidence} confidence (approximate) "
+                f"with about {rule.confidence} confidence ({self._method()}, approximate) "
                 f"it is {self._bound_in_words()}"
             )
         if self.headline.status != "inconclusive" or self.headline.limit is None:
@@ -215,10 +235,9 @@ class Reason:
         return [f"not certified {sure}", why]
 
     def _sample_needed(self) -> str:
-        rule = self.evaluation.rule
         trials = self.evaluation.measurement.trials
-        proportion = rule.measure.metric.proportion
-        assert trials is not None and proportion is not None and rule.confidence is not None
+        proportion = self.evaluation.rule.measure.metric.proportion
+        assert trials is not None and proportion is not None
         nouns = {
             "positives": self.dataset.class_nouns[Class.POSITIVE],
             "negatives": self.dataset.class_nouns[Class.NEGATIVE],
@@ -228,9 +247,23 @@ class Reason:
         }
         needed = f"{self.headline.sample_needed:,} {nouns[proportion.margin]}"
         words = f"this needs {needed} with no further error"
+        at_rate_seen = self._needed_at_rate_seen()
+        if at_rate_seen not in (None, self.headline.sample_needed):
+            words += f", or {at_rate_seen:,} at the rate seen so far"
         if trials.units is None:
             return words
-        independent = trials.behind_bound(rule.confidence.alpha, lower=rule.wants_high).trials.item(
-            self.index
+        return f"{words}, if independent"
+
+    def _needed_at_rate_seen(self) -> int | None:
+        rule = self.evaluation.rule
+        alpha = self.evaluation.measurement.alpha
+        trials = self.headline.effective_size or self.headline.denominator
+        assert rule.require is not None and self.headline.value is not None
+        assert alpha is not None and trials is not None
+        return sample_needed_at_rate(
+            self.headline.value,
+            trials,
+            alpha=alpha,
+            operator=rule.require.operator,
+            limit=rule.require.limit.number,
         )
-        return f"{words}, if independent; these count as {figure(independent, 3)}"

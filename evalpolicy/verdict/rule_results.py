@@ -1,5 +1,6 @@
 """A rule's evaluation at the judged decision, as its result."""
 
+import math
 from functools import cache, partial
 
 import numpy as np
@@ -99,6 +100,28 @@ def _counts(evaluation: RuleEvaluation) -> list[tuple[int | None, int | None]]:
     return [(int(part), int(whole)) for part, whole in zip(numerators, denominators, strict=True)]
 
 
+def _effective_sizes(evaluation: RuleEvaluation) -> list[float | None]:
+    """The independent rows behind each group's bound, where they differ from its rows."""
+    trials = evaluation.measurement.trials
+    alpha = evaluation.measurement.alpha
+    if trials is None or trials.units is None or alpha is None:
+        return [None] * len(evaluation.index)
+    # A gap or a ratio reads both ends of each group.
+    if not evaluation.rule.measure.spread:
+        trials = trials.behind_bound(alpha, lower=evaluation.rule.wants_high)
+    rows = np.array([denominator for _, denominator in _counts(evaluation)])
+    differs = (trials.trials > 0) & ~np.isclose(trials.trials, rows, rtol=1e-6)
+    return numbers(np.where(differs, trials.trials, math.nan))
+
+
+def _method(evaluation: RuleEvaluation, groups: list[Group]) -> str | None:
+    """The name of the method, if it tested the rule or gave any of some groups a bound."""
+    was_tested = evaluation.measurement.certified is not None
+    if was_tested or any(group.bound is not None for group in groups):
+        return evaluation.measurement.method
+    return None
+
+
 def _ratios(evaluation: RuleEvaluation) -> list[float | None]:
     """Under `ratio`, each group's value over the highest."""
     values = evaluation.measurement.values
@@ -115,6 +138,7 @@ def _compared_groups(evaluation: RuleEvaluation, dataset: Dataset) -> list[Group
     skipped = evaluation.scope.skipped.tolist()
     counts = _counts(evaluation)
     ratios = _ratios(evaluation)
+    effective_sizes = _effective_sizes(evaluation)
     groups = []
     for index, (names, rows) in enumerate(zip(known.names, known.sizes, strict=True)):
         status: Status = "inconclusive" if values[index] is None else "shown"
@@ -128,6 +152,7 @@ def _compared_groups(evaluation: RuleEvaluation, dataset: Dataset) -> list[Group
             numerator=numerator,
             denominator=denominator,
             ratio=ratios[index],
+            effective_size=effective_sizes[index],
         )
         groups.append(group)
     return groups
@@ -140,6 +165,7 @@ def _judged_groups(evaluation: RuleEvaluation, dataset: Dataset) -> list[Group]:
     skipped = evaluation.scope.skipped.tolist()
     counts = _counts(evaluation)
     needed = _samples_needed(evaluation)
+    effective_sizes = _effective_sizes(evaluation)
     groups = []
     for index, (names, rows) in enumerate(zip(known.names, known.sizes, strict=True)):
         numerator, denominator = counts[index]
@@ -154,6 +180,7 @@ def _judged_groups(evaluation: RuleEvaluation, dataset: Dataset) -> list[Group]:
             numerator=numerator,
             denominator=denominator,
             sample_needed=needed.get(index),
+            effective_size=effective_sizes[index],
         )
         groups.append(group)
     return groups
@@ -209,6 +236,8 @@ def rule_result(evaluation: RuleEvaluation, dataset: Dataset, place: Place | Non
         operator=rule.operator,
         interval=headline.interval,
         rationale=rule.rationale,
+        method=_method(evaluation, [headline, *groups]),
+        effective_size=headline.effective_size,
         place=place,
     )
 

@@ -20,8 +20,29 @@ from evalpolicy.metrics import CELLS
 from evalpolicy.policy import Rule
 from evalpolicy.policy.task import CELL_OF, Action, Class, Model
 from evalpolicy.stats.auc import auc_bound, paired_auc_margin
+from evalpolicy.stats.methods import Method
 from evalpolicy.stats.posterior import average_precision_bound, dirichlet_bound
 from evalpolicy.stats.proportions import paired_difference_bound
+
+_METHODS = {
+    "proportion": Method.CLOPPER_PEARSON,
+    "cells": Method.DIRICHLET,
+    "auc": Method.DELONG_NEWCOMBE,
+    "average_precision": Method.JACKKNIFE_BETA,
+}
+_PAIRED_METHODS = {"proportion": Method.PAIRED_CLOPPER_PEARSON, "auc": Method.PAIRED_DELONG}
+
+
+def _method_of(rule: Rule, measurement: Measurement) -> Method:
+    """The method that bounds a rule."""
+    kind = str(rule.measure.metric.bound)
+    if rule.measure.spread:
+        return Method.BONFERRONI
+    if rule.uses_baseline:
+        return _PAIRED_METHODS[kind]
+    if measurement.trials is not None and measurement.trials.units is not None:
+        return Method.KORN_GRAUBARD
+    return _METHODS[kind]
 
 
 @dataclass(frozen=True)
@@ -40,18 +61,19 @@ class _Bounder:
         assert self.measurement.measured is not None
         return self.measurement.measured.table
 
-    def bound(self, *, lower: bool) -> Floats:
+    def bound(self, method: Method, *, lower: bool) -> Floats:
         if self.rule.measure.spread:
             return self._spread(lower)
         methods = {
-            ("proportion", False): self._proportion,
-            ("proportion", True): self._paired_proportion,
-            ("cells", False): self._cells,
-            ("auc", False): self._auc,
-            ("auc", True): self._paired_auc,
-            ("average_precision", False): self._average_precision,
+            Method.CLOPPER_PEARSON: self._proportion,
+            Method.KORN_GRAUBARD: self._proportion,
+            Method.PAIRED_CLOPPER_PEARSON: self._paired_proportion,
+            Method.DIRICHLET: self._cells,
+            Method.DELONG_NEWCOMBE: self._auc,
+            Method.PAIRED_DELONG: self._paired_auc,
+            Method.JACKKNIFE_BETA: self._average_precision,
         }
-        bound = methods[str(self.rule.measure.metric.bound), self.rule.uses_baseline](lower)
+        bound = methods[method](lower)
         # A bound never lies on the wrong side of the value itself.
         keep_to_its_side = np.minimum if lower else np.maximum
         return np.asarray(keep_to_its_side(bound, self.measurement.values))
@@ -196,13 +218,15 @@ def with_bounds(
         measurement = replace(
             measurement, trials=effective_trials(proportion, measurement.measured, confidence.alpha)
         )
+    method = _method_of(rule, measurement)
+    measurement = replace(measurement, method=method.value)
     bounder = _Bounder(
         rule, scope, measurement, dataset.groups[rule.slice], fixed, confidence.alpha
     )
     # The far end never changes a status, so it is left out across many thresholds.
     both_ends = confidence.two_sided and measurement.index.candidate_count == 1
     if rule.wants_high or both_ends:
-        measurement = replace(measurement, lower_bound=bounder.bound(lower=True))
+        measurement = replace(measurement, lower_bound=bounder.bound(method, lower=True))
     if not rule.wants_high or both_ends:
-        measurement = replace(measurement, upper_bound=bounder.bound(lower=False))
+        measurement = replace(measurement, upper_bound=bounder.bound(method, lower=False))
     return measurement
