@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalpolicy.arrays import Bools, Floats
+from evalpolicy.arrays import Bools, Floats, Ints
 from evalpolicy.compare import Operator, is_floor, meets
 
 _TINY = 1e-300
@@ -51,7 +51,7 @@ class EffectiveTrials:
         """
         if only is not None:
             bounds = np.full(len(self.trials), math.nan)
-            bounds[only] = self._only(only).bound(alpha, lower=lower)
+            bounds[only] = self.take(only).bound(alpha, lower=lower)
             return bounds
         exact = clopper_pearson(self.successes, self.trials, alpha, lower=lower)
         if self.units is None:
@@ -75,10 +75,11 @@ class EffectiveTrials:
         trials = np.where(held_back, np.minimum(self.units, self.trials), self.trials)
         return EffectiveTrials(self.successes * trials / np.maximum(self.trials, _TINY), trials)
 
-    def _only(self, only: Bools) -> "EffectiveTrials":
+    def take(self, which: Bools | Ints) -> "EffectiveTrials":
+        """Some of the proportions."""
         if self.units is None:
-            return EffectiveTrials(self.successes[only], self.trials[only])
-        return EffectiveTrials(self.successes[only], self.trials[only], self.units[only])
+            return EffectiveTrials(self.successes[which], self.trials[which])
+        return EffectiveTrials(self.successes[which], self.trials[which], self.units[which])
 
 
 @dataclass(frozen=True)

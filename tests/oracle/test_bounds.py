@@ -69,21 +69,6 @@ def test_a_paired_bound_rests_on_the_rows_where_the_models_disagree():
     assert mirrored.bound == pytest.approx(1 - found.bound)
 
 
-def test_a_gap_is_bounded_by_its_groups_exact_intervals():
-    data = {
-        "label": [1, 1, 1, 1, 0],
-        "score": [1, 0, 1, 0, 0],
-        "g": list("aabba"),
-        "n": [90, 10, 40, 10, 5],
-    }
-    rules = [{"require": "gap(recall) <= 0.2", "per": "g", "confidence": "95%"}]
-    found = evalpolicy.check(
-        {"positive_class": 1, "columns": {"count": "n"}, "threshold": 0.5, "rules": rules}, data
-    ).rules[0]
-    expected = binomtest(90, 100).proportion_ci().high - binomtest(40, 50).proportion_ci().low
-    assert (found.status, found.bound) == ("inconclusive", pytest.approx(expected))
-
-
 def two_models(seed):
     """Tied scores.
 

@@ -20,8 +20,10 @@ from evalpolicy.metrics import CELLS
 from evalpolicy.policy import Rule
 from evalpolicy.policy.task import CELL_OF, Action, Class, Model
 from evalpolicy.stats.auc import auc_bound, paired_auc_margin
+from evalpolicy.stats.average_precision import average_precision_bound
+from evalpolicy.stats.between_groups import gap_bound, holds_at, ratio_bound
 from evalpolicy.stats.methods import Method
-from evalpolicy.stats.posterior import average_precision_bound, dirichlet_bound
+from evalpolicy.stats.posterior import dirichlet_bound
 from evalpolicy.stats.proportions import paired_difference_bound
 
 _METHODS = {
@@ -37,6 +39,10 @@ def _method_of(rule: Rule, measurement: Measurement) -> Method:
     """The method that bounds a rule."""
     kind = str(rule.measure.metric.bound)
     if rule.measure.spread:
+        assert measurement.measured is not None and measurement.alpha is not None
+        # Groups that can share a cluster are not independent.
+        if measurement.measured.clusters is None and holds_at(measurement.alpha):
+            return Method.MOVER
         return Method.BONFERRONI
     if rule.uses_baseline:
         return _PAIRED_METHODS[kind]
@@ -62,8 +68,10 @@ class _Bounder:
         return self.measurement.measured.table
 
     def bound(self, method: Method, *, lower: bool) -> Floats:
-        if self.rule.measure.spread:
-            return self._spread(lower)
+        if method is Method.MOVER:
+            return self._spread_of_independent_groups(lower)
+        if method is Method.BONFERRONI:
+            return self._spread_of_any_groups(lower)
         methods = {
             Method.CLOPPER_PEARSON: self._proportion,
             Method.KORN_GRAUBARD: self._proportion,
@@ -117,7 +125,22 @@ class _Bounder:
         )
         return self.measurement.baseline + difference
 
-    def _spread(self, lower: bool) -> Floats:
+    def _spread_of_independent_groups(self, lower: bool) -> Floats:
+        """It is undefined unless two or more groups are compared, and each has trials."""
+        assert self.measurement.trials is not None
+        index = self.measurement.index
+        bound = {"gap": gap_bound, "ratio": ratio_bound}[str(self.rule.measure.spread)]
+        compared = np.flatnonzero(~self.scope.skipped)
+        bounds = np.full(index.candidate_count, math.nan)
+        if len(compared) < 2:
+            return bounds
+        for candidate in range(index.candidate_count):
+            trials = self.measurement.trials.take(index.entries(compared, candidate))
+            if np.all(trials.trials > 0):
+                bounds[candidate] = bound(trials, self.alpha, lower=lower)
+        return bounds
+
+    def _spread_of_any_groups(self, lower: bool) -> Floats:
         """A gap is widest at its upper end, and a ratio at its lower."""
         is_ratio = self.rule.measure.spread == "ratio"
         if lower == is_ratio:
