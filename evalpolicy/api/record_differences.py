@@ -14,11 +14,18 @@ from pydantic import TypeAdapter, ValidationError
 from evalpolicy.io.times import standard_text
 from evalpolicy.labels import value_key
 from evalpolicy.report.record_format import Record
+from evalpolicy.stats.methods import Method
 from evalpolicy.words import listing, shorten
 
 _PROSE = re.compile(r"rules\[\d+\]\.reason|threshold\.how|advice|notes")
 _SPELT_BY_DATA = re.compile(r"data\.negative|rules\[\d+\]\.groups\[\d+\]\.group\..*", re.DOTALL)
 _ABSENT = object()
+_RULE = re.compile(r"rules\[\d+\]")
+_NEWER_THAN_THE_METHOD_KEY = (Method.MOVER, Method.JACKKNIFE_BETA)
+"""A record that names no method had another bound in the place of these."""
+_SET_BY_THE_METHOD = ("bound", "interval", "sample_needed", "effective_size", "method")
+_SET_BY_THE_BOUND = ("pass", "inconclusive", "waived")
+"""The statuses of a group whose value meets its limit."""
 
 
 def _rounding_error(figure: float) -> float:
@@ -51,6 +58,48 @@ def _same_value(stored: Any, fresh: Any) -> bool:
     return value_key(stored_text) == value_key(fresh_text)
 
 
+def _method_changed(stored: Any, fresh: dict[str, Any]) -> bool:
+    """Whether another release bounded a rule by another method."""
+    if not isinstance(stored, dict) or fresh["method"] is None:
+        return False
+    if "method" not in stored:
+        return fresh["method"] in _NEWER_THAN_THE_METHOD_KEY
+    return isinstance(stored["method"], str) and stored["method"] != fresh["method"]
+
+
+def _without_bound(figures: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in figures.items() if key not in _SET_BY_THE_METHOD}
+
+
+def _group_without_bound(group: Any) -> Any:
+    if not isinstance(group, dict):
+        return group
+    group = _without_bound(group)
+    if group.get("status") in _SET_BY_THE_BOUND:
+        group["status"] = "not failing"
+    return group
+
+
+def _rule_without_bound(rule: dict[str, Any]) -> dict[str, Any]:
+    """A rule with its status, but nothing else that the method of its bound decides."""
+    rule = _without_bound(rule)
+    if isinstance(rule.get("groups"), list):
+        rule["groups"] = [_group_without_bound(group) for group in rule["groups"]]
+    return rule
+
+
+def _has_value_of_a_group(rule: dict[str, Any]) -> bool:
+    """Whether a rule's value is that of one of its groups that has a limit of its own."""
+    if not isinstance(rule.get("groups"), list):
+        return False
+    return any(
+        isinstance(group, dict)
+        and group.get("limit") is not None
+        and group.get("value") == rule.get("value")
+        for group in rule["groups"]
+    )
+
+
 def _missing_keys(stored: dict[str, Any]) -> Iterator[str]:
     """The keys that every record has had, and this one lacks."""
     try:
@@ -74,6 +123,10 @@ class RecordComparison:
     """The metrics that another release did not record."""
     now_undefined: list[str] = field(default_factory=list)
     """The metrics to which another release gave a value that this one withholds."""
+    rebounded: list[str] = field(default_factory=list)
+    """The rules that another release bounded by another method."""
+    outlook_passed_over: bool = False
+    """Whether both hold an outlook, which each release estimates in its own way."""
 
     def compare(self, stored: dict[str, Any], fresh: dict[str, Any]) -> None:
         """Note every difference between two records."""
@@ -91,6 +144,13 @@ class RecordComparison:
             remarks.append(
                 f"This release leaves {listing(self.now_undefined)} undefined on these rows."
             )
+        if self.rebounded:
+            remarks.append(
+                f"The method of the bound has changed for {listing(self.rebounded)}, "
+                "so the status was compared and the bound was not."
+            )
+        if self.outlook_passed_over:
+            remarks.append("The outlook is an estimate, so its figures were not compared.")
         return remarks
 
     def _compare(self, stored: Any, fresh: Any, path: str) -> None:
@@ -98,7 +158,18 @@ class RecordComparison:
             self.unrecorded.append(path.removeprefix("metrics."))
         if self.other_release and (stored is _ABSENT or _PROSE.fullmatch(path)):
             return
-        if isinstance(stored, dict) and isinstance(fresh, dict):
+        are_objects = isinstance(stored, dict) and isinstance(fresh, dict)
+        if self.other_release and are_objects and path == "outlook":
+            self.outlook_passed_over = True
+            return
+        if self.other_release and _RULE.fullmatch(path) and _method_changed(stored, fresh):
+            self.rebounded.append(shorten(fresh["id"]))
+            stored = _rule_without_bound(stored)
+            fresh = _rule_without_bound(fresh)
+            # The bounds decide which group is the worst. Each group's value is still compared.
+            if _has_value_of_a_group(stored):
+                fresh["value"] = stored.get("value")
+        if are_objects:
             for key in stored | fresh:
                 self._compare(
                     stored.get(key, _ABSENT),
