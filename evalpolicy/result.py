@@ -272,6 +272,7 @@ class Point:
     counts: Counts | None
     metrics: dict[str, float | None]
     passed: bool
+    """Whether the rules hold there. In a certified search, that takes being certified."""
     rules: dict[str, Status]
     """Each rule's status there, by id."""
 
@@ -311,6 +312,10 @@ class Curves:
     scores: tuple[ScoreBin, ...]
     calibration: tuple[CalibrationBin, ...]
     """Empty unless the scores are probabilities and there are labels."""
+    certified: bool = False
+    """Whether a point that passed is a certified threshold."""
+    held_out: bool = False
+    """Whether a threshold picked on these rows would void the check, so that none may be offered."""
 
 
 @dataclass(frozen=True)

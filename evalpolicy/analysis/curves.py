@@ -8,7 +8,12 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from evalpolicy.analysis.sweep import default_thresholds, points_at, spread_of_thresholds
+from evalpolicy.analysis.sweep import (
+    default_thresholds,
+    passing_is_certified,
+    points_at,
+    spread_of_thresholds,
+)
 from evalpolicy.arrays import distinct
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.counting.counter import count_all_rows
@@ -96,10 +101,14 @@ def curves(evaluator: Evaluator, outcome: Outcome) -> Curves | None:
     if outcome.alternative is not None:
         marked.append(outcome.alternative.threshold)
     thresholds = default_thresholds(evaluator, _POINTS, including=marked)
+    is_certified_search = evaluator.certification is not None
+    has_plain_bounds = evaluator.plan.bounds_a_decision and not is_certified_search
     return Curves(
         points=tuple(points_at(evaluator, thresholds)),
         chosen=thresholds.index(outcome.threshold.value) if outcome.threshold.operator else None,
         baseline=_baseline_curve(evaluator),
         scores=_score_bins(evaluator),
         calibration=_calibration(evaluator.dataset),
+        certified=is_certified_search and passing_is_certified(evaluator.policy),
+        held_out=outcome.threshold.source == "tuned" or has_plain_bounds,
     )

@@ -13,7 +13,8 @@ from evalpolicy.engine.rules.chance import GIVES_BOTH_ANSWERS, RECALL_ABOVE_FPR,
 from evalpolicy.engine.rules.status import STATUS_NAMES, WAIVED
 from evalpolicy.engine.search.objective import search_under_rules
 from evalpolicy.engine.search.stated import stated_thresholds
-from evalpolicy.policy import BEATS_CHANCE, WHOLE
+from evalpolicy.policy import BEATS_CHANCE, WHOLE, Policy
+from evalpolicy.policy.certifiable import can_certify, rules_to_certify
 from evalpolicy.policy.task import Model
 from evalpolicy.result import Point
 from evalpolicy.verdict.figures import counts_in, metrics_at, reported_measures
@@ -57,6 +58,11 @@ def default_thresholds(
     scores = spread_of_thresholds(evaluator, Model.JUDGED, count).ascending.tolist()
     stated = {*stated_thresholds(evaluator.dataset, [math.inf, *scores[::-1]]), *including}
     return sorted(stated, key=evaluator.dataset.scales[Model.JUDGED].threshold_for, reverse=True)
+
+
+def passing_is_certified(policy: Policy) -> bool:
+    """Whether the rules hold only at certified thresholds, when this policy searches for one."""
+    return can_certify(policy) and any(rule.gates for rule in rules_to_certify(policy))
 
 
 def points_at(evaluator: Evaluator, stated: Sequence[float | None]) -> list[Point]:

@@ -110,6 +110,7 @@ def sweep(
     dask: options.Dask = None,
 ) -> None:
     """List thresholds with their counts, metrics and cost, and whether the rules hold."""
+    from evalpolicy.analysis.sweep import passing_is_certified
     from evalpolicy.api.sweep import sweep as run
     from evalpolicy.policy import load_policy
     from evalpolicy.report.listings import sweep_csv, sweep_text
@@ -139,4 +140,4 @@ def sweep(
     elif format == "csv":
         emit(sweep_csv(found))
     else:
-        emit(sweep_text(loaded, found))
+        emit(sweep_text(loaded, found, certified=passing_is_certified(loaded)))

@@ -45,10 +45,15 @@ def is_defined_somewhere(points: Sequence[Point], metric: str) -> bool:
     return any(point.metrics.get(metric) is not None for point in points)
 
 
-def passing_ranges(points: Sequence[Point]) -> list[tuple[float, float]]:
-    """The lowest and highest threshold of each run of points at which the rules hold."""
+def passing_ranges(curves: Curves) -> list[tuple[float, float]]:
+    """The lowest and highest threshold of each run of points at which the rules hold.
+
+    Held-out rows name none.
+    """
+    if curves.held_out:
+        return []
     ranges = []
-    for passed, run in groupby(points, lambda point: point.passed):
+    for passed, run in groupby(curves.points, lambda point: point.passed):
         thresholds = [point.threshold for point in run if point.threshold is not None]
         if passed and thresholds:
             ranges.append((min(thresholds), max(thresholds)))
@@ -101,7 +106,7 @@ def _reference_line(start: Pair, end: Pair) -> Spec:
 
 def _against_threshold(curves: Curves, metrics: Sequence[str], y_axis: Spec) -> str:
     """One or two metrics against the threshold, over bands where the rules hold."""
-    bands = [{"x": low, "x2": high} for low, high in passing_ranges(curves.points)]
+    bands = [{"x": low, "x2": high} for low, high in passing_ranges(curves)]
     # The outline keeps a band of one threshold visible.
     band_layer = layer("rect", bands, color=_SKY, stroke=_SKY, strokeWidth=2, opacity=0.35)
     lines = []

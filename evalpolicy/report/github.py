@@ -43,7 +43,7 @@ def _annotation(level: str, title: str, lines: Iterable[str], *, place: Place | 
 
 def annotations(outcome: Outcome) -> str:
     """Workflow commands: an error for each rule that blocks, a warning for any other that is
-    missed, and a notice.
+    missed, and notices of the verdict and the outlook.
     """
     view = OutcomeView(outcome)
     missed = [rule for rule in view.rules_worst_first if rule.misses_limit]
@@ -56,6 +56,8 @@ def annotations(outcome: Outcome) -> str:
         commands += [_rule_annotation(level, rule, outcome) for rule in rules[:_MOST_OF_A_LEVEL]]
     hidden = len(missed) - len(commands)
     commands.append(_verdict_notice(view, hidden))
+    if view.outlook:
+        commands.append(_outlook_notice(view))
     return "".join(commands)
 
 
@@ -73,6 +75,13 @@ def _verdict_notice(view: OutcomeView, hidden: int) -> str:
     if hidden:
         lines.append(f"Not annotated: {counted(hidden, 'more unmet rule')}. See the report.")
     return _annotation("notice", "evalpolicy", lines)
+
+
+def _outlook_notice(view: OutcomeView) -> str:
+    """The outlook in three lines at most, which is what a message has room for."""
+    figures, *others = view.outlook
+    lines = [figures, " ".join(others[:-1]), *others[-1:]]
+    return _annotation("notice", "evalpolicy: on new rows", lines)
 
 
 def error_annotations(problems: Sequence[Problem]) -> str:

@@ -29,7 +29,7 @@ def render(outcome: Outcome, curves: Curves | None) -> str:
     slider = None
     if curves:
         drawn = charts.curve_charts(curves)
-        passing_ranges = charts.passing_ranges(curves.points)
+        passing_ranges = charts.passing_ranges(curves)
         slider = make_slider(view, curves)
     script = _asset("slider.js")
     page = template.render(

@@ -32,9 +32,9 @@ class Slider:
 
 
 def make_slider(view: OutcomeView, curves: Curves) -> Slider | None:
-    """The slider over the curves' thresholds, or None if there is only one."""
+    """The slider over the curves' thresholds, or None if there is only one or none may be picked."""
     points = curves.points
-    if len(points) <= 1:
+    if len(points) <= 1 or curves.held_out:
         return None
     metrics = [name for name in _METRICS if is_defined_somewhere(points, name)]
     rule_ids = list(dict.fromkeys(rule_id for point in points for rule_id in point.rules))
@@ -56,6 +56,7 @@ def make_slider(view: OutcomeView, curves: Curves) -> Slider | None:
         point = points[index]
         texts = _figures(view, point, metrics)
         texts["threshold"] = _flagged_rows(point, operator)
+        texts["holds"] = _holding(point, curves)
         stops.append(
             {"texts": texts, "passed": point.passed, "rules": _status_codes(point, rule_ids)}
         )
@@ -75,6 +76,12 @@ def _figures(view: OutcomeView, point: Point, metrics: list[str]) -> dict[str, s
         for cell in CELLS:
             texts[cell] = f"{getattr(point.counts, cell):,}"
     return texts
+
+
+def _holding(point: Point, curves: Curves) -> str:
+    if curves.certified:
+        return "certified" if point.passed else "not certified"
+    return "the rules hold" if point.passed else "the rules do not hold"
 
 
 def _flagged_rows(point: Point, operator: str) -> str:

@@ -32,6 +32,7 @@ def render(outcome: Outcome) -> str:
         verdict=outcome.verdict,
         options=view.options,
         threshold=view.threshold,
+        outlook=" ".join(view.outlook),
         version=outcome.policy.version,
     )
     for rule, name in zip(view.rules, _unique_names(view.rules), strict=True):
@@ -73,6 +74,7 @@ def _add_result(case: Element, rule: RuleView, view: OutcomeView) -> None:
         rule.rationale,
         f"Threshold: {view.threshold}",
         view.options,
+        *view.outlook,
     ]
     if rule.blocks_release:
         # GitLab shows the text and Jenkins the attribute.

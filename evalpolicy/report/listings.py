@@ -43,17 +43,18 @@ def _limits_by_measure(policy: Policy) -> dict[str, list[float]]:
     return limits
 
 
-def sweep_text(policy: Policy, points: Sequence[Point]) -> str:
+def sweep_text(policy: Policy, points: Sequence[Point], *, certified: bool) -> str:
     """A sweep as a table for a terminal: the counts, the metrics that have limits, and whether the
-    rules hold.
+    rules hold. With `certified`, to hold is to be certified.
     """
     limits = _limits_by_measure(policy)
     wanted = dict.fromkeys(["tp", "fp", "fn", "tn", *limits, "recall", "precision", "cost"])
     names = [name for name in wanted if name in points[0].metrics] or ["flag_rate"]
     rows = [["threshold", *names, "rules"]]
+    holds = "certified" if certified else "hold"
     for point in points:
         values = [_beside_nearest(point.metrics[name], limits.get(name, [])) for name in names]
-        rules = "hold" if point.passed else "no"
+        rules = holds if point.passed else "no"
         rows.append([_threshold(point), *values, rules])
     return "\n".join(table(rows)) + "\n"
 

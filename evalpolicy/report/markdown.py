@@ -35,6 +35,7 @@ def render(outcome: Outcome) -> str:
         _escaped(outcome.advice or "", 2 * _LONGEST_SENTENCE),
         _confusion_matrix(outcome),
         _cost(view),
+        " ".join(_escaped(sentence, 2 * _LONGEST_SENTENCE) for sentence in view.outlook),
         _as_many_as_fit(view.waivers, _waiver_item, room=_ROOM_FOR_LIST, noun="waiver"),
         _as_many_as_fit(outcome.notes, _note_item, room=_ROOM_FOR_LIST, noun="note"),
         _as_many_as_fit(grouped_rules, _group_table, room=_ROOM_FOR_GROUPS, noun="group table"),
@@ -133,6 +134,9 @@ def _group_table(rule: RuleView) -> str:
     groups = rule.worst_groups(_MOST_GROUPS)
     has_ratios = any(group.ratio for group in groups)
     columns = ["Status", "Group", "Rows", "Value"]
+    has_effective_sizes = any(group.effective_size for group in groups)
+    if has_effective_sizes:
+        columns.append("Effective sample size")
     if has_ratios:
         columns.append("Ratio to the highest")
     lines = [f"\n#### {_escaped(rule.id, _LONGEST_NAME)}\n", table_header(columns)]
@@ -141,6 +145,8 @@ def _group_table(rule: RuleView) -> str:
         if group.fraction:
             value += f": {' of '.join(group.fraction)}"
         cells = [_status(group), _escaped(group.name, _LONGEST_NAME), group.rows, value]
+        if has_effective_sizes:
+            cells.append(group.effective_size)
         if has_ratios:
             cells.append(group.ratio or "undefined")
         lines.append(table_row(cells))

@@ -111,6 +111,13 @@ class GroupView(JudgedView):
         return [figure(self.result.numerator), figure(self.result.denominator)]
 
     @property
+    def effective_size(self) -> str:
+        """The independent rows behind the bound, or nothing where those are its denominator."""
+        if self.result.effective_size is None:
+            return ""
+        return figure(self.result.effective_size, 3)
+
+    @property
     def ratio(self) -> str:
         """The ratio to the highest group, or nothing if there is none."""
         if self.result.ratio is None:

@@ -37,6 +37,7 @@ def render(outcome: Outcome, *, colour: bool = False) -> str:
         wrap(outcome.advice or ""),
         _confusion_matrix(outcome),
         _remarks(view),
+        wrap(" ".join(view.outlook)),
     ]
     sections = [lines for lines in sections if lines]
     height = sum(len(lines) + 1 for lines in sections)

@@ -7,6 +7,7 @@ room for, escape it and lay it out. Rules and their groups are in `rule_view.py`
 from collections import Counter
 from collections.abc import Callable
 
+from evalpolicy.report.outlook_view import OutlookView
 from evalpolicy.report.rule_view import RuleView, figure_beside_all
 from evalpolicy.result import STATUSES_WORST_FIRST, Outcome, WaiverUse
 from evalpolicy.words import counted, exact, figure, listing
@@ -151,6 +152,14 @@ class OutcomeView:
         if cost is None or not self.constant_costs:
             return ""
         return f"{self.metric_text('cost', cost)}; {self.constant_costs}"
+
+    @property
+    def outlook(self) -> list[str]:
+        """What to expect on new rows, in sentences. Only a search on the judged rows has any."""
+        outlook = self.outcome.outlook
+        if outlook is None:
+            return []
+        return OutlookView(outlook, self.outcome).sentences
 
     def metric_text(self, name: str, value: float | None) -> str:
         """A metric's value, with enough digits to be told from every limit that a rule puts on that

@@ -16,7 +16,7 @@ function show() {
     badge.parentElement.hidden = !badge.textContent;
     badge.className = `status ${badge.textContent}`;
   });
-  holds.textContent = stop.passed ? "the rules hold" : "the rules do not hold";
+  holds.textContent = stop.texts.holds;
   holds.className = `status ${stop.passed ? "pass" : "fail"}`;
   slider.setAttribute("aria-valuetext", `${stop.texts.threshold}: ${holds.textContent}`);
   reset.disabled = slider.valueAsNumber === judged;
