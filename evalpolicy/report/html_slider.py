@@ -80,7 +80,7 @@ def _figures(view: OutcomeView, point: Point, metrics: list[str]) -> dict[str, s
 
 def _holding(point: Point, curves: Curves) -> str:
     if curves.certified:
-        return "certified" if point.passed else "not certified"
+        return "certified" if point.passed else "not certified, or a rule fails"
     return "the rules hold" if point.passed else "the rules do not hold"
 
 

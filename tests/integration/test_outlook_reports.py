@@ -95,8 +95,8 @@ def test_a_rule_name_in_the_outlook_stays_text(check, suffix):
 def test_the_charts_and_the_slider_mark_certified_thresholds(check):
     check(CERTIFIED, "--report", "report.html")
     page = Path("report.html").read_text(encoding="utf-8")
-    assert "the rules are certified from" in flat(page)
-    assert '"holds": "not certified"' in page
+    assert "with each confidence rule certified, from" in flat(page)
+    assert '"holds": "not certified, or a rule fails"' in page
 
 
 @pytest.mark.parametrize("option", [("--threshold", 0.2), ("--tune-on", "tuning.csv")])
