@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from enum import Enum
 
 from evalpolicy.policy import Policy, Rule
+from evalpolicy.policy.bounded import why_no_bound
 from evalpolicy.policy.certifiable import why_not_certifiable
-from evalpolicy.policy.checks import _why_no_bound
 from evalpolicy.result import Outcome, Outlook
 from evalpolicy.words import figure, listing, parse_figure, shorten
 
@@ -58,7 +58,7 @@ def _names(ids: Iterable[str]) -> str:
 
 def _way_to_confidence(policy: Policy, rule: Rule) -> _Remedy:
     """What it takes for a rule to have `confidence`."""
-    if _why_no_bound(policy, rule):
+    if why_no_bound(policy, rule):
         return _Remedy.BOUND_ANOTHER
     if rule.needs_threshold and why_not_certifiable(policy, rule):
         return _Remedy.TUNE_ELSEWHERE
@@ -115,15 +115,15 @@ class OutlookView:
         """Each remedy with its rules. None is named where `confidence` would suit every rule."""
         policy = self._outcome.policy
         ids_by_remedy: dict[_Remedy, list[str]] = {}
-        for rule in policy.rules:
-            if rule.name not in self._outlook.doubtful:
-                continue
+        doubtful = [rule for rule in policy.rules if rule.name in self._outlook.doubtful]
+        for rule in doubtful:
             remedy = _Remedy.MORE_EVIDENCE if rule.confidence else _way_to_confidence(policy, rule)
             ids_by_remedy.setdefault(remedy, []).append(rule.name)
         if not ids_by_remedy:
             # Only the built-in rule is doubtful.
-            return "bound a proportion such as recall with confidence: 95%"
+            return "add a rule that chance could not meet, with confidence: 95%"
         ways = {_way_to_confidence(policy, rule) for rule in policy.rules if rule.gates}
-        if ways | set(ids_by_remedy) == {_Remedy.CERTIFY}:
+        would_reach_all = all(rule.takes_policy_confidence for rule in doubtful)
+        if would_reach_all and ways | set(ids_by_remedy) == {_Remedy.CERTIFY}:
             return _ADD_CONFIDENCE
         return "; ".join(remedy.value.format(_names(ids)) for remedy, ids in ids_by_remedy.items())
