@@ -1,22 +1,32 @@
 """How often each kind of bound is wrong, and how often a clearly good model passes.
 
-    python benchmarks/simulate.py [SAMPLES [KIND ...]]
+    python benchmarks/simulate.py [KIND ...]
 
 Every simulated test set is one group of a `per` rule, so one call of the gate judges them all. A
 bound is wrong when the population's value lies beyond it. A model is clearly good when the limit
 lies four standard errors on the safe side of its true value, and at least 5 / n away for the n rows
 of the smaller class.
+
+Every setting is screened with a few test sets. One whose rate is near its promise, or over it, is
+confirmed with many fresh ones, and only those count.
 """
 
 import sys
-from collections import defaultdict
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
+from scipy.stats import norm
 
 import evalpolicy
 
 POPULATION = 2_000_000
+SCREENING_SAMPLES = 300
+CONFIRMING_SAMPLES = 3000
+NEAR = 0.9
+"""The share of its promise from which a screened rate is confirmed."""
+ROWS_AT_ONCE = 2_000_000
 COSTS = {"false_negative": 10, "false_positive": 1}
 
 
@@ -37,6 +47,10 @@ class World:
     correlation: float = 0
     weights: float = 0
     """The spread of the logarithm of the weights."""
+    groups: int = 1
+    """How many a gap or a ratio compares."""
+    handicap: float = 0
+    """How much lower the first group's scores are."""
 
     def draw(self, rng, samples, rows):
         clusters, size = samples * rows // self.cluster, samples * rows
@@ -57,14 +71,33 @@ class World:
             label & (rng.random(size) < self.dropped), noise - self.separation / 2, score
         )
         index = np.arange(size)
+        group = index % self.groups
+        score -= self.handicap * (group == 0)
         return {
             "label": label,
             "score": score,
             "old": old,
             "w": weight,
             "c": index // self.cluster,
+            "g": group,
             "sample": index // rows,
         }
+
+    def exact_counts(self):
+        """The four cells of each group in a billion rows, at the threshold 0 and with no weights."""
+        cells = []
+        for group in range(self.groups):
+            middle = self.separation / 2 + self.handicap * (group == 0)
+            fpr = norm.sf(middle)
+            easy_recall = norm.sf(middle, loc=self.separation, scale=self.spread)
+            recall = self.hard * fpr + (1 - self.hard) * easy_recall
+            for label, share, flagged in [
+                (1, self.prevalence, recall),
+                (0, 1 - self.prevalence, fpr),
+            ]:
+                cells.append((group, label, 1.0, round(1e9 * share * flagged)))
+                cells.append((group, label, -1.0, round(1e9 * share * (1 - flagged))))
+        return dict(zip(["g", "label", "score", "n"], np.array(cells).T, strict=True))
 
 
 PLAIN = [
@@ -95,18 +128,36 @@ DESIGNED = [
         {"weights": 1},
     ]
 ]
+WEAK_AND_RARE = [
+    World(rows, prevalence, separation)
+    for rows, prevalence in [(1000, 0.02), (2000, 0.01), (5000, 0.02)]
+    for separation in (0.5, 1)
+]
+TWO_GROUPS = [
+    World(rows, prevalence, separation, groups=2, handicap=0.4)
+    for rows, prevalence in [(100, 0.5), (1000, 0.1), (1000, 0.5), (5000, 0.5)]
+    for separation in (1.5, 3)
+]
+SEVERAL_GROUPS = [
+    World(300, 0.5, 1.5, groups=3, handicap=0.4),
+    World(2000, 0.5, 3, groups=3, handicap=0.8),
+    World(2000, 0.5, 1.5, groups=10),
+    World(300, 0.5, 3, groups=2, handicap=0.8, weights=1),
+    World(2000, 0.5, 1.5, groups=2, handicap=0.4, weights=1),
+    World(2000, 0.5, 1.5, groups=4, weights=1),
+]
 KINDS = {
     "proportions": (PLAIN, ["recall", "fpr", "precision", "accuracy"]),
     "proportions, weighted or clustered": (DESIGNED, ["recall", "fpr", "precision"]),
     "other threshold metrics": (PLAIN, ["f1", "mcc", "kappa", "balanced_accuracy", "lift"]),
     "money": (PLAIN, ["cost_per_row", "savings"]),
-    "gap and ratio": (PLAIN[::3], ["gap(recall)", "ratio(flag_rate)"]),
+    "gap and ratio, two groups": (TWO_GROUPS, ["gap(recall)", "ratio(flag_rate)"]),
+    "gap and ratio, more groups or weights": (SEVERAL_GROUPS, ["gap(recall)", "ratio(flag_rate)"]),
     "paired proportions": (PAIRED, ["recall - baseline", "fpr - baseline", "accuracy - baseline"]),
     "roc_auc": (PLAIN, ["roc_auc"]),
     "paired roc_auc": (PAIRED, ["roc_auc - baseline"]),
-    "average_precision": (PLAIN, ["average_precision"]),
+    "average_precision": (PLAIN + WEAK_AND_RARE, ["average_precision"]),
 }
-SLOW = {"gap and ratio", "average_precision"}
 APPROXIMATE = {"roc_auc", "paired roc_auc", "average_precision"}
 
 
@@ -134,79 +185,134 @@ def _figures(found, measure):
     return np.array([found.value, *found.interval]) - (found.limit if " - " in measure else 0)
 
 
-def _simulate(world, measures, samples, rng):
-    """For each measure: its true value, and each sample's figures."""
-    # Each end of a two-sided 90% interval is a one-sided 95% bound.
-    sure = {"confidence": "90% two-sided"}
-    population, data = world.draw(rng, 1, POPULATION), world.draw(rng, samples, world.rows)
-    if "(" in measures[0]:
-        for rows in (population, data):
-            rows["g"] = np.arange(len(rows["score"])) % 3
-            rows["score"] = rows["score"] - 0.4 * (rows["g"] == 0)
-        truth = evalpolicy.check(
-            _policy(world, [_rule(m, per="g") for m in measures]), population
-        ).rules[1:]
-        policy = evalpolicy.load_policy(
-            _policy(world, [_rule(m, per="g", **sure) for m in measures])
-        )
-        sets = [{k: v[data["sample"] == n] for k, v in data.items()} for n in range(samples)]
-        found = list(zip(*(evalpolicy.check(policy, rows).rules[1:] for rows in sets), strict=True))
+@cache
+def _true_value(world, measure, population):
+    """A measure's true value: exact where the four cells give it, else that of a population."""
+    options = {"per": "g"} if world.groups > 1 else {}
+    policy = _policy(world, [_rule(measure, **options)])
+    is_paired = " - " in measure
+    if world.weights or is_paired or measure in ("roc_auc", "average_precision"):
+        rows = world.draw(np.random.default_rng(0), 1, population)
     else:
-        truth = evalpolicy.check(_policy(world, [_rule(m) for m in measures]), population).rules[1:]
-        rules = evalpolicy.check(
-            _policy(world, [_rule(m, per="sample", **sure) for m in measures]), data
-        ).rules[1:]
-        found = [rule.groups for rule in rules]
-    for measure, true, results in zip(measures, truth, found, strict=True):
-        value = true.value - (true.limit if " - " in measure else 0)
-        yield measure, value, np.array([_figures(result, measure) for result in results])
+        rows = world.exact_counts()
+        policy["columns"] = {"count": "n"}
+    rule = evalpolicy.check(policy, rows).rules[1]
+    if is_paired:
+        return rule.value - rule.limit
+    return rule.value
 
 
-def rates(kind, samples):
-    """For each world and measure: how often the lower end is wrong, the upper end is, and a good
-    model passes.
-    """
-    worlds, measures = KINDS[kind]
-    samples = min(samples, 200) if kind in SLOW else samples
-    for seed, world in enumerate(worlds):
-        for measure, true, figures in _simulate(
-            world, measures, samples, np.random.default_rng(seed)
-        ):
-            value, low, high = figures.T
-            units = world.rows * min(world.prevalence, 1 - world.prevalence) / world.cluster
-            room = max(
-                4 * np.nanstd(value),
-                5 / units * (10 * world.prevalence if measure == "cost_per_row" else 1),
-            )
-            lower_is_better = measure.startswith(("fpr", "cost", "gap"))
-            passes = high <= true + room if lower_is_better else low >= true - room
-            yield (
-                world,
-                measure,
-                np.mean(low > true + 1e-9),
-                np.mean(high < true - 1e-9),
-                np.mean(passes),
-            )
+def _judge(world, measures, samples, rng):
+    """For each measure, its result on each of some test sets."""
+    # Each end of a two-sided 90% interval is a one-sided 95% bound.
+    per = "g" if world.groups > 1 else "sample"
+    rules = [_rule(measure, per=per, confidence="90% two-sided") for measure in measures]
+    policy = evalpolicy.load_policy(_policy(world, rules))
+    if world.groups == 1:
+        outcome = evalpolicy.check(policy, world.draw(rng, samples, world.rows))
+        return [rule.groups for rule in outcome.rules[1:]]
+    # A gap has its own groups, so each test set takes a call.
+    outcomes = (evalpolicy.check(policy, world.draw(rng, 1, world.rows)) for _ in range(samples))
+    return list(zip(*(outcome.rules[1:] for outcome in outcomes), strict=True))
 
 
-def main(samples=500, *kinds):
-    print(
-        "| bound | settings | wrong, mean | wrong, worst | good model passes, median | worst |\n|"
-        + " --- |" * 6
+@dataclass(frozen=True)
+class Rates:
+    """How one measure's bound did in one world."""
+
+    world: World
+    measure: str
+    samples: int
+    lower_wrong: float
+    upper_wrong: float
+    good_passes: float
+
+    @property
+    def wrong(self):
+        """The rate of the worse end."""
+        return max(self.lower_wrong, self.upper_wrong)
+
+
+def _rates(world, measure, figures):
+    # Worlds that differ only in their rows share a true value.
+    true = _true_value(replace(world, rows=0), measure, POPULATION)
+    value, low, high = np.array(figures).T
+    units = world.rows * min(world.prevalence, 1 - world.prevalence) / world.cluster
+    least_room = 5 / units
+    if measure == "cost_per_row":
+        least_room *= COSTS["false_negative"] * world.prevalence
+    room = least_room
+    if not np.isnan(value).all():
+        room = max(4 * np.nanstd(value), least_room)
+    lower_is_better = measure.startswith(("fpr", "cost", "gap"))
+    passes = high <= true + room if lower_is_better else low >= true - room
+    return Rates(
+        world,
+        measure,
+        samples=len(figures),
+        lower_wrong=np.mean(low > true + 1e-9),
+        upper_wrong=np.mean(high < true - 1e-9),
+        good_passes=np.mean(passes),
     )
+
+
+def simulate(world, measures, samples, rng):
+    """The rates of each of some measures, on the same test sets."""
+    figures = {measure: [] for measure in measures}
+    at_once = ROWS_AT_ONCE // world.rows
+    for done in range(0, samples, at_once):
+        judged = _judge(world, measures, min(at_once, samples - done), rng)
+        for measure, results in zip(measures, judged, strict=True):
+            figures[measure] += [_figures(result, measure) for result in results]
+    return [_rates(world, measure, figures[measure]) for measure in measures]
+
+
+def promise(kind):
+    """The most often that a kind of 95% bound may be wrong."""
+    return 0.08 if kind in APPROXIMATE else 0.05
+
+
+def confirmed_rates(kind):
+    """The rates of every setting: screened, or confirmed where that came near the promise."""
+    worlds, measures = KINDS[kind]
+    for seed, world in enumerate(worlds):
+        rng = np.random.default_rng(seed + 1)
+        screened = simulate(world, measures, SCREENING_SAMPLES, rng)
+        near = [found.measure for found in screened if found.wrong >= NEAR * promise(kind)]
+        yield from (found for found in screened if found.measure not in near)
+        if near:
+            yield from simulate(world, near, CONFIRMING_SAMPLES, rng)
+
+
+def _row(kind, settings):
+    confirmed = [found.wrong for found in settings if found.samples == CONFIRMING_SAMPLES]
+    passes = [found.good_passes for found in settings]
+    return [
+        kind,
+        str(len(settings)),
+        str(len(confirmed)),
+        f"{np.mean([[found.lower_wrong, found.upper_wrong] for found in settings]):.1%}",
+        f"{max(confirmed):.1%}" if confirmed else "none near",
+        f"{np.median(passes):.0%}",
+        f"{min(passes):.0%}",
+    ]
+
+
+def main(*kinds):
+    print(
+        "| bound | settings | confirmed | wrong, mean | wrong, worst confirmed "
+        "| good model passes, median | worst |"
+    )
+    print("|" + " --- |" * 7)
     for kind in kinds or KINDS:
-        found = defaultdict(list)
-        for world, measure, low, high, passes in rates(kind, samples):
-            found["wrong"] += [low, high]
-            found["passes"].append(passes)
-            if max(low, high) > (0.08 if kind in APPROXIMATE else 0.05) + 0.015:
-                print(f"over the limit: {measure} {low:.1%} {high:.1%} {world}", file=sys.stderr)
-        wrong, passes = found["wrong"], found["passes"]
-        cells = (
-            f"{np.mean(wrong):.1%} | {max(wrong):.1%} | {np.median(passes):.0%} | {min(passes):.0%}"
-        )
-        print(f"| {kind} | {len(passes)} | {cells} |", flush=True)
+        settings = list(confirmed_rates(kind))
+        print(f"| {' | '.join(_row(kind, settings))} |", flush=True)
+        for found in settings:
+            standard_error = np.sqrt(promise(kind) * (1 - promise(kind)) / found.samples)
+            if found.wrong > promise(kind) + 2 * standard_error:
+                print(f"over the promise: {found}", file=sys.stderr)
+    print(f"{time.process_time():.0f} s of CPU", file=sys.stderr)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:2]), *sys.argv[2:])
+    main(*sys.argv[1:])

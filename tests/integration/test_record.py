@@ -282,7 +282,11 @@ def test_an_edit_to_any_leaf_is_caught(record, verify, recomputed_once):
 def test_removed_and_added_parts_are_caught(record, verify, recomputed_once):
     for release in (record["versions"], {"evalpolicy": "0.0.1"}):
         stored = record | {"versions": release}
-        for key in set(record) - {"versions"}:
+        required = set(record) - {"versions"}
+        if release != record["versions"]:
+            # An earlier release recorded no outlook.
+            required.remove("outlook")
+        for key in required:
             assert (
                 verify({name: value for name, value in stored.items() if name != key}).code != 0
             ), key

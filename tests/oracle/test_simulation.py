@@ -9,9 +9,18 @@ import simulate
 def test_a_slice_of_the_simulation_keeps_the_promise(kind, monkeypatch):
     monkeypatch.setattr(simulate, "POPULATION", 200_000)
     worlds, measures = simulate.KINDS[kind]
-    small = [world for world in worlds if world.rows <= 300]
-    monkeypatch.setitem(simulate.KINDS, kind, (small[1::3][:3], measures))
-    found = np.array([row[2:] for row in simulate.rates(kind, 120)])
-    assert found[:, :2].mean() <= 0.05
-    assert found[:, :2].max() <= 0.1
-    assert found[:, 2].mean() >= (0.25 if kind == "gap and ratio" else 0.5)
+    smallest = sorted(worlds, key=lambda world: world.rows)[1:9:3]
+    rng = np.random.default_rng(0)
+    found = [rates for world in smallest for rates in simulate.simulate(world, measures, 120, rng)]
+    assert np.mean([[rates.lower_wrong, rates.upper_wrong] for rates in found]) <= 0.05
+    assert max(rates.wrong for rates in found) <= simulate.promise(kind) + 0.05
+    assert np.mean([rates.good_passes for rates in found]) >= 0.5
+
+
+def test_a_setting_near_its_promise_is_confirmed_on_fresh_samples(monkeypatch):
+    monkeypatch.setattr(simulate, "POPULATION", 200_000)
+    world = simulate.World(100, 0.5, 1.5)
+    monkeypatch.setattr(simulate, "KINDS", {"proportions": ([world], ["recall"])})
+    for near, samples in [(0, simulate.CONFIRMING_SAMPLES), (20, simulate.SCREENING_SAMPLES)]:
+        monkeypatch.setattr(simulate, "NEAR", near)
+        assert [rates.samples for rates in simulate.confirmed_rates("proportions")] == [samples]
