@@ -100,7 +100,7 @@ def _bounds_after_search(policy: Policy) -> Iterator[Problem]:
                 "or search on other rows with --tune-on FILE."
             )
             if policy.confidence and rule.takes_policy_confidence:
-                remedy += " Or exempt the rule from the policy's confidence with confidence: none."
+                remedy += " Or give the rule confidence: none, in the file that states it."
             yield policy.problem(("rules", policy.rules.index(rule), "confidence"), message, remedy)
 
 

@@ -145,7 +145,7 @@ class Rule(Model):
             parts.append(f"at {self.confidence} confidence")
         return " ".join(part for part in parts if part)
 
-    @property
+    @cached_property
     def name(self) -> str:
         """What reports call the rule: its id, or else its text."""
         return self.id or self._name or self.text
@@ -157,7 +157,7 @@ class Rule(Model):
             return _MOST_SKIPPED
         return self.skip_at_most
 
-    @property
+    @cached_property
     def slice(self) -> Slice:
         """The rows that it looks at, and their groups."""
         return Slice(self.where, self.per)

@@ -23,7 +23,11 @@ _ADD_CONFIDENCE = "add confidence: 95%"
 class _Remedy(Enum):
     """What would give a doubtful rule a pass that holds. The rules' names go in the braces."""
 
-    MORE_EVIDENCE = "get more rows or a better model, to meet {} with confidence"
+    MORE_EVIDENCE = "get more rows or a better model, since confidence is lacking for {}"
+    TAKE_THE_ALTERNATIVE = "use the threshold named above, at which confidence certifies {}"
+    ALLOW_AN_ERROR = (
+        "allow some error in {}, since no sample can show perfection, and add confidence: 95%"
+    )
     CERTIFY = _ADD_CONFIDENCE + " to {}"
     TUNE_ELSEWHERE = _ADD_CONFIDENCE + " to {} and search on other rows with --tune-on FILE"
     BOUND_ANOTHER = "bound a proportion such as recall with confidence: 95%, in place of {}"
@@ -60,6 +64,8 @@ def _way_to_confidence(policy: Policy, rule: Rule) -> _Remedy:
     """What it takes for a rule to have `confidence`."""
     if why_no_bound(policy, rule):
         return _Remedy.BOUND_ANOTHER
+    if rule.bounds_a_proportion and rule.stated_limit == int(rule.wants_high):
+        return _Remedy.ALLOW_AN_ERROR
     if rule.needs_threshold and why_not_certifiable(policy, rule):
         return _Remedy.TUNE_ELSEWHERE
     return _Remedy.CERTIFY
@@ -111,19 +117,30 @@ class OutlookView:
             return ""
         return f"first meet {_names(unmet)} on these rows, then "
 
+    def _remedy(self, rule: Rule) -> _Remedy:
+        blocking = {result.id for result in self._outcome.rules if result.blocks_release}
+        # A rule that passes with confidence is doubtful only where its level is low.
+        passes = {result.id for result in self._outcome.rules if result.status == "pass"}
+        if rule.confidence is None or rule.name in passes:
+            return _way_to_confidence(self._outcome.policy, rule)
+        if rule.name in blocking and self._outcome.alternative is not None:
+            return _Remedy.TAKE_THE_ALTERNATIVE
+        return _Remedy.MORE_EVIDENCE
+
     def _remedies(self) -> str:
         """Each remedy with its rules. None is named where `confidence` would suit every rule."""
         policy = self._outcome.policy
         ids_by_remedy: dict[_Remedy, list[str]] = {}
         doubtful = [rule for rule in policy.rules if rule.name in self._outlook.doubtful]
         for rule in doubtful:
-            remedy = _Remedy.MORE_EVIDENCE if rule.confidence else _way_to_confidence(policy, rule)
-            ids_by_remedy.setdefault(remedy, []).append(rule.name)
+            ids_by_remedy.setdefault(self._remedy(rule), []).append(rule.name)
         if not ids_by_remedy:
             # Only the built-in rule is doubtful.
             return "add a rule that chance could not meet, with confidence: 95%"
         ways = {_way_to_confidence(policy, rule) for rule in policy.rules if rule.gates}
-        would_reach_all = all(rule.takes_policy_confidence for rule in doubtful)
+        would_reach_all = all(
+            rule.takes_policy_confidence and not rule.confidence for rule in doubtful
+        )
         if would_reach_all and ways | set(ids_by_remedy) == {_Remedy.CERTIFY}:
             return _ADD_CONFIDENCE
         return "; ".join(remedy.value.format(_names(ids)) for remedy, ids in ids_by_remedy.items())

@@ -1,5 +1,6 @@
 """After a check that did not pass: a threshold that would, or why there is none."""
 
+import math
 from dataclasses import dataclass
 
 from evalpolicy.compare import meets
@@ -18,6 +19,7 @@ from evalpolicy.result import Alternative, Options
 from evalpolicy.verdict.edits import what_to_change
 from evalpolicy.verdict.figures import number
 from evalpolicy.verdict.obstacles import beyond_thresholds
+from evalpolicy.verdict.reasons import counted_in
 from evalpolicy.verdict.threshold import ChosenThreshold
 from evalpolicy.words import figure_beside, listing
 
@@ -47,6 +49,18 @@ def _meets_the_limit(rule: Rule, value: float) -> bool:
     return bool(meets(value, rule.require.operator, rule.require.limit.number))
 
 
+def _too_few_to_certify(evaluator: Evaluator, rule: Rule) -> str:
+    proportion = rule.measure.metric.proportion
+    assert evaluator.certification is not None and proportion is not None
+    fewest = evaluator.certification.fewest_trials(rule)
+    if fewest == math.inf:
+        return "no sample can certify that"
+    needed = f"{fewest:,.0f} {counted_in(proportion, evaluator.dataset)}"
+    if rule.per:
+        needed += " in each group"
+    return f"these rows are too few to certify it, which takes {needed} even with no error"
+
+
 def _why_nowhere(evaluator: Evaluator, scan: ScanResult) -> str:
     """The rules that conflict, and how near the last of them can come."""
     conflict = find_conflict(evaluator, scan)
@@ -66,7 +80,7 @@ def _why_nowhere(evaluator: Evaluator, scan: ScanResult) -> str:
         best = f"at {listing(rule.text for rule in others)} {best}"
     best += f" is {figure_beside(conflict.best_of_last, last.stated_limit)}"
     if last.confidence and _meets_the_limit(last, conflict.best_of_last):
-        best += ", but these rows are too few to certify it"
+        best += f", but {_too_few_to_certify(evaluator, last)}"
     return f"{unmet}: {best}."
 
 

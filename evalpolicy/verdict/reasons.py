@@ -20,6 +20,18 @@ _UNMET_WORDS: dict[Status, str] = {
 }
 
 
+def counted_in(proportion: Proportion, dataset: Dataset) -> str:
+    """What to call the rows in a proportion's denominator, after a count."""
+    nouns = {
+        "positives": dataset.class_nouns[Class.POSITIVE],
+        "negatives": dataset.class_nouns[Class.NEGATIVE],
+        "flagged": "flagged rows",
+        "unflagged": "unflagged rows",
+        "total": "rows",
+    }
+    return nouns[proportion.margin]
+
+
 def _value_and_counts(group: Group) -> str:
     words = f"{figure(group.value)} for {shorten(group.name)}"
     if group.numerator is None:
@@ -238,17 +250,15 @@ class Reason:
         trials = self.evaluation.measurement.trials
         proportion = self.evaluation.rule.measure.metric.proportion
         assert trials is not None and proportion is not None
-        nouns = {
-            "positives": self.dataset.class_nouns[Class.POSITIVE],
-            "negatives": self.dataset.class_nouns[Class.NEGATIVE],
-            "flagged": "flagged rows",
-            "unflagged": "unflagged rows",
-            "total": "rows",
-        }
-        needed = f"{self.headline.sample_needed:,} {nouns[proportion.margin]}"
+        sample_needed = self.headline.sample_needed
+        assert sample_needed is not None
+        needed = f"{sample_needed:,} {counted_in(proportion, self.dataset)}"
+        if self.evaluation.measurement.fewest_trials:
+            # A sequence of tests may start later still.
+            needed = f"at least {needed}"
         words = f"this needs {needed} with no further error"
         at_rate_seen = self._needed_at_rate_seen()
-        if at_rate_seen not in (None, self.headline.sample_needed):
+        if at_rate_seen is not None and at_rate_seen > sample_needed:
             words += f", or {at_rate_seen:,} at the rate seen so far"
         if trials.units is None:
             return words

@@ -132,3 +132,22 @@ def test_advice_warns_of_a_threshold_on_the_edge_unless_it_is_certified():
     )
     assert "coin toss" not in sure.advice
     assert sure.alternative.threshold < plain.alternative.threshold
+
+
+def test_the_limit_of_a_waiver_is_no_promise():
+    rules = [{"id": "r", "require": "recall >= 0.9999"}]
+    waiver = {"rule": "r", "limit": 0.98, "until": "2999-01-01", "owner": "ops", "reason": "new"}
+    found = outlook(rules, waivers=[waiver], confidence="95%", threshold="cheapest_passing")
+    assert found.doubtful == ("r",)
+
+
+@pytest.mark.parametrize(
+    ("rule", "words"),
+    [
+        ({"require": "recall >= 0.98", "confidence": "95%"}, "use the threshold named above"),
+        ({"require": "recall >= 0.999", "confidence": "95%"}, "takes 2,995 positives even with"),
+        ({"require": "recall >= 1"}, "allow some error in recall >= 1"),
+    ],
+)
+def test_the_way_forward_fits_the_case(rule, words):
+    assert words in " ".join(str(evalpolicy.check(POLICY | {"rules": [rule]}, rows())).split())

@@ -39,6 +39,7 @@ def test_precision_is_not_certified_before_a_sequence_starts():
     rules = [{"require": "precision >= 0.5"} | SURE]
     result = check(rules, separated(10))
     assert (result.verdict, result.rules[0].sample_needed) == ("inconclusive", 14)
+    assert result.rules[0].reason.endswith("needs at least 14 flagged rows with no further error")
     assert check(rules, separated(14)).passed
 
 

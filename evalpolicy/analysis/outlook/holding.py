@@ -15,6 +15,7 @@ from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.measured import MeasuredTable
 from evalpolicy.engine.plan import AUC, by_slice, measures_of
 from evalpolicy.engine.rules.evaluation import Measurement, RuleEvaluation
+from evalpolicy.engine.rules.status import PASS
 from evalpolicy.policy import BEATS_CHANCE, WHOLE, Policy, Rule, Slice
 from evalpolicy.policy.task import CELL_OF, Action, Class
 from evalpolicy.stats.auc import equivalent_trials
@@ -45,7 +46,9 @@ def _is_settled(evaluation: RuleEvaluation) -> bool:
     rule = evaluation.rule
     counts_rows = rule.measure.metric.at_a_point and not rule.needs_threshold
     is_sure = rule.confidence is not None and 1 - rule.confidence.alpha >= _LIKELY
-    return not evaluation.holds[0] or is_sure or counts_rows
+    # A waiver's limit is held against the value alone, so it is no promise.
+    passes = evaluation.status_by_candidate[0] == PASS
+    return not evaluation.holds[0] or (is_sure and passes) or counts_rows
 
 
 def _can_be_drawn(rule: Rule, policy: Policy) -> bool:

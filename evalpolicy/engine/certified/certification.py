@@ -6,12 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from evalpolicy.arrays import Bools
-from evalpolicy.engine.certified.exact_test import error_rates, flags_before_testing, tested
+from evalpolicy.engine.certified.exact_test import (
+    error_rates,
+    flags_before_testing,
+    floor_of,
+    tested,
+)
 from evalpolicy.engine.certified.sequences import FixedSequence, waived_groups, walk_sequences
 from evalpolicy.engine.counting.curve import Curve
 from evalpolicy.engine.rules.evaluation import Measurement, RuleEvaluation, Scope
 from evalpolicy.policy import Rule
 from evalpolicy.policy.certifiable import Family, family_of
+from evalpolicy.stats.binomial import fewest_to_show_above
 
 
 class Certification:
@@ -29,6 +35,12 @@ class Certification:
             sequences = walk_sequences(curve, together, scopes, self._alphas)
             self._sequences |= {rule.name: sequences for rule in together}
 
+    def fewest_trials(self, rule: Rule) -> float:
+        """The least denominator with which a rule can be certified. It may be infinite."""
+        if rule.name in self._sequences:
+            return flags_before_testing(rule, self._alphas[rule.name])
+        return fewest_to_show_above(floor_of(rule), self._alphas[rule.name])
+
     def evaluate_test(self, rule: Rule, measurement: Measurement) -> RuleEvaluation:
         """A rule by its exact test alone, whether or not a sequence gets to the threshold."""
         measurement = tested(measurement, rule, self._alphas[rule.name])
@@ -37,7 +49,7 @@ class Certification:
     def _evaluate_where(self, rule: Rule, passing: Measurement, allowed: Bools) -> RuleEvaluation:
         """A rule on precision, of whose entries only some may be certified."""
         assert passing.certified is not None
-        fewest = flags_before_testing(rule, self._alphas[rule.name])
+        fewest = self.fewest_trials(rule)
         measurement = replace(passing, certified=passing.certified & allowed, fewest_trials=fewest)
         return RuleEvaluation(rule, self._scopes[rule.name], measurement)
 
