@@ -11,6 +11,8 @@ from scipy.special import ndtr
 
 import evalpolicy
 
+SAMPLES = 1000
+
 
 @dataclass(frozen=True)
 class World:

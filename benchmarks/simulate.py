@@ -1,6 +1,8 @@
 """How often each kind of bound is wrong, and how often a clearly good model passes.
 
-    python benchmarks/simulate.py [KIND ...]
+    python benchmarks/simulate.py [bounds | KIND ...] [certified] [power] [outlook]
+
+The last three are about searched thresholds, and are in new_rows.py.
 
 Every simulated test set is one group of a `per` rule, so one call of the gate judges them all. A
 bound is wrong when the population's value lies beyond it. A model is clearly good when the limit
@@ -16,6 +18,7 @@ import time
 from dataclasses import dataclass, replace
 from functools import cache
 
+import new_rows
 import numpy as np
 from scipy.stats import norm
 
@@ -298,19 +301,28 @@ def _row(kind, settings):
     ]
 
 
-def main(*kinds):
+def bounds(kinds):
     print(
         "| bound | settings | confirmed | wrong, mean | wrong, worst confirmed "
         "| good model passes, median | worst |"
     )
     print("|" + " --- |" * 7)
-    for kind in kinds or KINDS:
+    for kind in kinds:
         settings = list(confirmed_rates(kind))
         print(f"| {' | '.join(_row(kind, settings))} |", flush=True)
         for found in settings:
             standard_error = np.sqrt(promise(kind) * (1 - promise(kind)) / found.samples)
             if found.wrong > promise(kind) + 2 * standard_error:
                 print(f"over the promise: {found}", file=sys.stderr)
+
+
+def main(*names):
+    names = names or ("bounds", *new_rows.SIMULATIONS)
+    if kinds := [kind for kind in KINDS if kind in names or "bounds" in names]:
+        bounds(kinds)
+    for name, simulation in new_rows.SIMULATIONS.items():
+        if name in names:
+            simulation(new_rows.SAMPLES)
     print(f"{time.process_time():.0f} s of CPU", file=sys.stderr)
 
 

@@ -21,7 +21,12 @@ _PROSE = re.compile(r"rules\[\d+\]\.reason|threshold\.how|advice|notes")
 _SPELT_BY_DATA = re.compile(r"data\.negative|rules\[\d+\]\.groups\[\d+\]\.group\..*", re.DOTALL)
 _ABSENT = object()
 _RULE = re.compile(r"rules\[\d+\]")
-_NEWER_THAN_THE_METHOD_KEY = (Method.MOVER, Method.JACKKNIFE_BETA)
+_NEWER_THAN_THE_METHOD_KEY = (
+    Method.MOVER,
+    Method.JACKKNIFE_BETA,
+    Method.CLUSTERED_KORN_GRAUBARD,
+    Method.CLUSTERED_BONFERRONI,
+)
 """A record that names no method had another bound in the place of these."""
 _SET_BY_THE_METHOD = ("bound", "interval", "sample_needed", "effective_size", "method")
 _SET_BY_THE_BOUND = ("pass", "inconclusive", "waived")

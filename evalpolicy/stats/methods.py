@@ -8,6 +8,7 @@ class Method(StrEnum):
 
     CLOPPER_PEARSON = "clopper-pearson"
     KORN_GRAUBARD = "korn-graubard"
+    CLUSTERED_KORN_GRAUBARD = "clustered korn-graubard"
     PAIRED_CLOPPER_PEARSON = "paired clopper-pearson"
     DIRICHLET = "dirichlet"
     DELONG_NEWCOMBE = "delong-newcombe"
@@ -15,3 +16,4 @@ class Method(StrEnum):
     JACKKNIFE_BETA = "jackknife-beta"
     MOVER = "mover"
     BONFERRONI = "bonferroni"
+    CLUSTERED_BONFERRONI = "clustered bonferroni"

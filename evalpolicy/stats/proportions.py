@@ -16,6 +16,8 @@ _SKEW_ALLOWANCE = 0.25
 
 It was set by simulation.
 """
+_CLUSTER_ALLOWANCE = 0.12
+"""The same for the clusters' design effect."""
 
 
 def clopper_pearson(successes: Floats, trials: Floats, alpha: float, *, lower: bool) -> Floats:
@@ -111,6 +113,7 @@ def korn_graubard(
     from scipy.special import stdtrit
 
     units = of_units.units
+    cluster_allowance = np.where((units > 1) & (units < rows), _CLUSTER_ALLOWANCE, 0)
     with np.errstate(all="ignore"):
         p = successes / trials
         variance = (
@@ -123,6 +126,8 @@ def korn_graubard(
         few_units = t_ratio**2 * (units - 1) / units * rows / (rows - 1)
         size = np.where(variance > 0, p * (1 - p) / variance, math.inf) * few_units
         size = np.where(units > 1, np.fmin(size, kish_rows), np.minimum(units, 1))
+        # A sample that lacks its share of the bad clusters shows too small a variance as well.
+        size = size * (size / kish_rows) ** cluster_allowance
         # Unequal weights skew the estimate as well as spreading it, which that size does not allow
         # for.
         size = size * (kish_rows / rows) ** _SKEW_ALLOWANCE

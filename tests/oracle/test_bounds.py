@@ -31,7 +31,7 @@ def test_the_sample_needed_is_the_first_that_passes(missed, needed):
     assert judge("recall >= 0.99", matrix(needed - missed, 0, missed, 5)).status == "pass"
 
 
-def test_clusters_follow_korn_and_graubard():
+def test_clusters_shrink_the_sample_beyond_korn_and_graubard():
     rng = np.random.default_rng(0)
     caught = rng.binomial(6, rng.beta(3, 1, 200))
     data = {
@@ -42,6 +42,7 @@ def test_clusters_follow_korn_and_graubard():
     p = caught.sum() / 1200
     variance = np.var(caught / 6, ddof=1) / 200
     size = p * (1 - p) / variance * (t.ppf(0.05, 1199) / t.ppf(0.05, 199)) ** 2
+    size *= (size / 1200) ** 0.12
     found = judge("recall >= 0.5", data, columns={"cluster": "c"}, negative_class=0)
     assert found.bound == pytest.approx(beta.ppf(0.05, p * size, (1 - p) * size + 1), abs=1e-4)
 

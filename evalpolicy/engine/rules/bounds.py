@@ -38,12 +38,17 @@ _PAIRED_METHODS = {"proportion": Method.PAIRED_CLOPPER_PEARSON, "auc": Method.PA
 def _method_of(rule: Rule, measurement: Measurement) -> Method:
     """The method that bounds a rule."""
     kind = str(rule.measure.metric.bound)
+    has_clusters = measurement.measured is not None and measurement.measured.clusters is not None
     if rule.measure.spread:
-        assert measurement.measured is not None and measurement.alpha is not None
-        # Groups that can share a cluster are not independent.
-        if measurement.measured.clusters is None and holds_at(measurement.alpha):
+        assert measurement.alpha is not None
+        if has_clusters:
+            # Groups that can share a cluster are not independent.
+            return Method.CLUSTERED_BONFERRONI
+        if holds_at(measurement.alpha):
             return Method.MOVER
         return Method.BONFERRONI
+    if has_clusters:
+        return Method.CLUSTERED_KORN_GRAUBARD
     if rule.uses_baseline:
         return _PAIRED_METHODS[kind]
     if measurement.trials is not None and measurement.trials.units is not None:
@@ -70,11 +75,12 @@ class _Bounder:
     def bound(self, method: Method, *, lower: bool) -> Floats:
         if method is Method.MOVER:
             return self._spread_of_independent_groups(lower)
-        if method is Method.BONFERRONI:
+        if method in (Method.BONFERRONI, Method.CLUSTERED_BONFERRONI):
             return self._spread_of_any_groups(lower)
         methods = {
             Method.CLOPPER_PEARSON: self._proportion,
             Method.KORN_GRAUBARD: self._proportion,
+            Method.CLUSTERED_KORN_GRAUBARD: self._proportion,
             Method.PAIRED_CLOPPER_PEARSON: self._paired_proportion,
             Method.DIRICHLET: self._cells,
             Method.DELONG_NEWCOMBE: self._auc,
