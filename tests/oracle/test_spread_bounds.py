@@ -79,7 +79,7 @@ def test_each_end_keeps_its_promise_over_every_sample_of_two_groups(bound, lower
 @pytest.mark.parametrize(
     ("caught", "options", "level", "method"),
     [
-        ([90, 40], {"confidence": "95%", "cluster": "c"}, 0.95, "bonferroni"),
+        ([90, 40], {"confidence": "95%", "cluster": "c"}, 0.95, "clustered bonferroni"),
         ([90, 40], {"confidence": "99%"}, 0.99, "bonferroni"),
         ([90, 40], {"confidence": "95% two-sided"}, 0.975, "bonferroni"),
         ([90, 10], {"confidence": "95%"}, 0.95, "mover"),

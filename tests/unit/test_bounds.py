@@ -46,7 +46,7 @@ def test_many_rows_in_two_clusters_are_said_to_count_as_two():
         "recall >= 0.9", matrix(98, 0, 2, 4) | {"c": np.arange(104) % 2}, columns={"cluster": "c"}
     )
     assert (found.sample_needed, found.effective_size) == (30, 2)
-    assert "(korn-graubard, effective size 2)" in found.reason
+    assert "(clustered korn-graubard, effective size 2)" in found.reason
 
 
 @pytest.mark.parametrize("metric", ["f1", "mcc", "roc_auc", "average_precision"])
