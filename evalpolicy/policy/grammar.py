@@ -9,7 +9,7 @@ from typing import Any, Literal
 import polars as pl
 
 from evalpolicy.arrays import Floats
-from evalpolicy.compare import Operator, Unit
+from evalpolicy.compare import Operator, Unit, is_floor
 from evalpolicy.metrics import BY_NAME, MARGINS, Metric
 from evalpolicy.policy.values import NUMBER, Invalid, parse_number
 from evalpolicy.words import exact, quote, suggestion
@@ -101,6 +101,12 @@ class Measure:
         if self.spread == "gap":
             return "lower"
         return self.metric.better
+
+    def wants_high(self, operator: Operator | None) -> bool:
+        """Whether high values are the good ones: by a rule's operator, or with none by `better`."""
+        if operator is None:
+            return self.better != "lower"
+        return is_floor(operator)
 
     def __str__(self) -> str:
         name = self.metric.name

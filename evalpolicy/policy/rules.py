@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, model_validator
 
-from evalpolicy.compare import Operator, is_floor
+from evalpolicy.compare import Operator
 from evalpolicy.labels import label_key
 from evalpolicy.metrics import BY_NAME
 from evalpolicy.policy.filters import Slice, Where, describe
@@ -201,9 +201,7 @@ class Rule(Model):
     @property
     def wants_high(self) -> bool:
         """Whether its limit is a floor. A `show` rule goes by the metric's own direction."""
-        if self.require is None:
-            return self.measure.better != "lower"
-        return is_floor(self.require.operator)
+        return self.measure.wants_high(self.operator)
 
     @property
     def stated_limit(self) -> float | None:
@@ -211,6 +209,12 @@ class Rule(Model):
         if self.require is None or self.uses_baseline:
             return None
         return self.require.limit.number
+
+    @property
+    def demands_perfection(self) -> bool:
+        """Whether its limit on a proportion is a floor of 1 or a ceiling of 0, which no sample shows."""
+        perfect = 1 if self.wants_high else 0
+        return self.bounds_a_proportion and self.stated_limit == perfect
 
     @property
     def bounds_a_proportion(self) -> bool:

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from evalpolicy.group_order import compared_values
 from evalpolicy.policy import Rule
 from evalpolicy.report import charts
 from evalpolicy.report.rule_view import GroupView, RuleView
 from evalpolicy.report.view import OutcomeView
-from evalpolicy.result import RuleResult, compared_values
+from evalpolicy.result import RuleResult
 
 # These keep the file small, and quick to draw, however many groups and rules there are.
 _MOST_GROUPS_IN_ALL = 3000

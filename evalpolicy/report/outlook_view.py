@@ -64,7 +64,7 @@ def _way_to_confidence(policy: Policy, rule: Rule) -> _Remedy:
     """What it takes for a rule to have `confidence`."""
     if why_no_bound(policy, rule):
         return _Remedy.BOUND_ANOTHER
-    if rule.bounds_a_proportion and rule.stated_limit == int(rule.wants_high):
+    if rule.demands_perfection:
         return _Remedy.ALLOW_AN_ERROR
     if rule.needs_threshold and why_not_certifiable(policy, rule):
         return _Remedy.TUNE_ELSEWHERE
@@ -77,6 +77,7 @@ class OutlookView:
     def __init__(self, outlook: Outlook, outcome: Outcome) -> None:
         self._outlook = outlook
         self._outcome = outcome
+        self._results = {result.id: result for result in outcome.rules}
 
     @property
     def sentences(self) -> list[str]:
@@ -118,12 +119,11 @@ class OutlookView:
         return f"first meet {_names(unmet)} on these rows, then "
 
     def _remedy(self, rule: Rule) -> _Remedy:
-        blocking = {result.id for result in self._outcome.rules if result.blocks_release}
+        result = self._results[rule.name]
         # A rule that passes with confidence is doubtful only where its level is low.
-        passes = {result.id for result in self._outcome.rules if result.status == "pass"}
-        if rule.confidence is None or rule.name in passes:
+        if rule.confidence is None or result.status == "pass":
             return _way_to_confidence(self._outcome.policy, rule)
-        if rule.name in blocking and self._outcome.alternative is not None:
+        if result.blocks_release and self._outcome.alternative is not None:
             return _Remedy.TAKE_THE_ALTERNATIVE
         return _Remedy.MORE_EVIDENCE
 

@@ -5,6 +5,7 @@ Nothing here is escaped: that is each format's job.
 
 from collections import Counter
 
+from evalpolicy.group_order import worst_first
 from evalpolicy.policy import Rule
 from evalpolicy.policy.grammar import parse_measure
 from evalpolicy.result import (
@@ -15,7 +16,6 @@ from evalpolicy.result import (
     Severity,
     Status,
     blocks_release,
-    worst_first,
 )
 from evalpolicy.words import figure, figure_beside, parse_figure
 

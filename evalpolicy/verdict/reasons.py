@@ -240,7 +240,7 @@ class Reason:
             return []
         if self.headline.sample_needed is not None:
             why = self._sample_needed()
-        elif self.headline.limit == int(self.evaluation.rule.wants_high):
+        elif self.evaluation.rule.demands_perfection:
             why = f"no sample can show a limit of {figure(self.headline.limit)}"
         else:
             why = "its test passes here, but not at every threshold on the way from fewer flags"

@@ -11,8 +11,9 @@ from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.rules.evaluation import RuleEvaluation
 from evalpolicy.engine.rules.status import INCONCLUSIVE, STATUS_NAMES
 from evalpolicy.errors import Place
+from evalpolicy.group_order import worst_first
 from evalpolicy.policy import BEATS_CHANCE
-from evalpolicy.result import Group, RuleResult, Status, worst_first
+from evalpolicy.result import Group, RuleResult, Status
 from evalpolicy.stats.proportions import sample_needed
 from evalpolicy.verdict.figures import Metrics, number, numbers
 from evalpolicy.verdict.reasons import Reason
@@ -191,19 +192,23 @@ def _headline(evaluation: RuleEvaluation, groups: list[Group], status: Status) -
     rule = evaluation.rule
     if rule.measure.spread:
         figures = _Figures(evaluation)
-        return Group(
-            {},
-            0,
-            figures.values[0],
-            figures.bounds[0],
-            status,
-            figures.limits[0],
-            figures.intervals[0],
-        ), 0
+        spread = Group(
+            group={},
+            rows=0,
+            value=figures.values[0],
+            bound=figures.bounds[0],
+            status=status,
+            limit=figures.limits[0],
+            interval=figures.intervals[0],
+        )
+        return spread, 0
     for worst in worst_first(groups, rule.measure, rule.operator, 1):
         if worst.status != "skipped":
             return worst, next(index for index, group in enumerate(groups) if group is worst)
-    return Group({}, 0, None, None, status, rule.stated_limit), 0
+    no_group = Group(
+        group={}, rows=0, value=None, bound=None, status=status, limit=rule.stated_limit
+    )
+    return no_group, 0
 
 
 def rule_result(evaluation: RuleEvaluation, dataset: Dataset, place: Place | None) -> RuleResult:
@@ -212,14 +217,13 @@ def rule_result(evaluation: RuleEvaluation, dataset: Dataset, place: Place | Non
     Under `per`, its figures are those of the worst group.
     """
     rule = evaluation.rule
-    status: Status = (
-        "shown" if rule.require is None else STATUS_NAMES[evaluation.status_by_candidate.item(0)]
-    )
-    groups = (
-        _compared_groups(evaluation, dataset)
-        if rule.measure.spread
-        else _judged_groups(evaluation, dataset)
-    )
+    status: Status = "shown"
+    if rule.require is not None:
+        status = STATUS_NAMES[evaluation.status_by_candidate.item(0)]
+    if rule.measure.spread:
+        groups = _compared_groups(evaluation, dataset)
+    else:
+        groups = _judged_groups(evaluation, dataset)
     headline, index = _headline(evaluation, groups, status)
     return RuleResult(
         id=rule.name,

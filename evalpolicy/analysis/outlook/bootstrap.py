@@ -22,6 +22,7 @@ from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.measured import MeasuredTable
 from evalpolicy.engine.plan import by_slice, measures_of
 from evalpolicy.engine.rules.status import PASS, UNMET
+from evalpolicy.engine.search.objective import losses_of
 from evalpolicy.policy import WHOLE, Search, Slice
 from evalpolicy.policy.task import CELL_OF, Action, Class
 
@@ -121,10 +122,7 @@ class _Resamples:
     def search(self, search: Search) -> _Searches:
         """As the real search does: the least loss among the candidates where the rules hold best."""
         all_rows = self.table(WHOLE, set(Class))
-        values = all_rows.values([search.objective])[search.objective]
-        losses = values.reshape(self.count, -1)[:, CHOOSABLE]
-        if search.maximize:
-            losses = -losses
+        losses = losses_of(all_rows, search).reshape(self.count, -1)[:, CHOOSABLE]
         statuses = np.minimum(self._statuses(all_rows), UNMET)
         best_status = statuses.min(axis=1, keepdims=True)
         losses = np.where((statuses == best_status) & ~np.isnan(losses), losses, math.inf)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from evalpolicy.arrays import Floats
-from evalpolicy.engine.counting.curve import ThresholdChunk
+from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.decisions import CHOOSABLE
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.rules.status import PASS, UNMET, WAIVED
@@ -29,8 +29,9 @@ class SearchResult:
     scan: ScanResult
 
 
-def _losses(chunk: ThresholdChunk, search: Search) -> Floats:
-    values = chunk.table.values([search.objective])[search.objective][CHOOSABLE]
+def losses_of(table: ConfusionTable, search: Search) -> Floats:
+    """What a search minimises, at each entry of a table."""
+    values = table.values([search.objective])[search.objective]
     if search.maximize:
         return -values
     return values
@@ -59,7 +60,9 @@ def optimum(evaluator: Evaluator, search: Search) -> Choice:
     """
     choices = []
     for chunk in curve_to_search(evaluator, search).chunks():
-        choices += shortlist(chunk, _losses(chunk, search), search.objective.unit)
+        choices += shortlist(
+            chunk, losses_of(chunk.table, search)[CHOOSABLE], search.objective.unit
+        )
     return best_of(choices, search.objective.unit)
 
 
@@ -85,7 +88,7 @@ def search_under_rules(
     for chunk in curve.chunks():
         scanned = scanner.scan(chunk)
         holds.append(scanned.holds)
-        losses = _losses(chunk, search)
+        losses = losses_of(chunk.table, search)[CHOOSABLE]
         for status in (PASS, WAIVED, UNMET):
             choices += shortlist(
                 chunk, losses, unit, among=(scanned.status == status).nonzero()[0], status=status
