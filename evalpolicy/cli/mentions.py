@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 
 from evalpolicy.addresses import is_address
 from evalpolicy.errors import PolicyError
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.document import parse_document
 from evalpolicy.policy.loading import MOST_BYTES
 from evalpolicy.policy.model import PolicyFile
@@ -16,7 +16,7 @@ _NEVER_PATHS = ("name", "meta", "header", "encoding", "as_of")
 _BETWEEN_VALUES = re.compile(r"""[\n,{}"']|: |(?:^|\s)[-#\[]|\](?!\S)""", re.MULTILINE)
 
 
-@dataclass(frozen=True)
+@frozen
 class Mentions:
     """Its earlier records must come to say `error`, and its inputs must be left alone."""
 

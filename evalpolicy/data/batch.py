@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import reduce
 from operator import mul
 from typing import TypeVar
@@ -12,6 +12,7 @@ import polars as pl
 
 from evalpolicy.arrays import Bools, Ints, Scores
 from evalpolicy.data.membership import Membership, OneClassEach
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.task import Action, Class, Model
 
 K = TypeVar("K")
@@ -19,7 +20,7 @@ K = TypeVar("K")
 NO_SCORE = -math.inf
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassColumns:
     """The labels and outputs of some rows, under a policy that has `classes`."""
 
@@ -60,7 +61,7 @@ class ClassColumns:
         return self.truth.nbytes + sum(each.nbytes for part in parts for each in part.values())
 
 
-@dataclass(frozen=True)
+@frozen
 class Batch:
     """Some judged rows. Every series has a value for each, and none has a null."""
 

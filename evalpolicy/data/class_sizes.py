@@ -1,7 +1,6 @@
 """How many rows each class has in each group."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -11,12 +10,13 @@ from evalpolicy.data.batch import Batch
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.membership import sum_by_class
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Slice
 
 MOST_CLASSES_BY_GROUPS = 2_000_000
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassSizes:
     """The rows and the weight of each class in each group of a slice."""
 

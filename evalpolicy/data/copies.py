@@ -1,7 +1,7 @@
 """A reference that is the judged data itself, against which every rule would hold."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from operator import add
 
@@ -14,6 +14,7 @@ from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.groups import Groups
 from evalpolicy.data.validation.validate import Validated
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Slice
 from evalpolicy.policy.task import Model
 
@@ -24,7 +25,7 @@ _IN_32_BITS = pl.col("output").cast(pl.Float32)
 _ROUNDED = pl.col("output").cast(pl.Float64).round(_DECIMALS)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Content:
     """What is compared of each row. It is no more than is read of the reference."""
 

@@ -1,6 +1,5 @@
 """The group of each row, where a column is cut into periods or into ranges of a number."""
 
-from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
@@ -8,6 +7,7 @@ import polars as pl
 
 from evalpolicy.arrays import Floats, Ints, Scores, count_up_to, smallest_int_type
 from evalpolicy.data.cells import Column
+from evalpolicy.frozen import frozen
 from evalpolicy.io.categories import Categories
 from evalpolicy.io.numbers import widen, widen_array
 from evalpolicy.policy.cuts import Periods
@@ -47,7 +47,7 @@ def _ordinals(column: Column) -> pl.Series:
     return column.moments().to_physical() // _MICROSECONDS_A_DAY + _ORDINAL_OF_1970
 
 
-@dataclass(frozen=True)
+@frozen
 class Ranges:
     """Ranges of a number that between them hold every number."""
 
@@ -69,7 +69,7 @@ class Ranges:
         return Categories([*self.names, ""], codes)
 
 
-@dataclass(frozen=True)
+@frozen
 class Calendar:
     """The periods of a column of dates."""
 

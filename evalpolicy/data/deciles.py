@@ -6,7 +6,6 @@ scores are left in those, they are gathered.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from operator import add
@@ -18,6 +17,7 @@ from evalpolicy.data.batch import Batch
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.groups import Groups
 from evalpolicy.data.scored_rows import ScoredRows
+from evalpolicy.frozen import frozen
 from evalpolicy.io.numbers import widen_array
 from evalpolicy.policy.task import Model
 
@@ -38,7 +38,7 @@ def _keys_of(scores: Scores, *, are_positive: bool = False) -> Ints:
     return np.asarray(bits ^ ((bits >> 63) & _ALL_BUT_THE_SIGN))
 
 
-@dataclass(frozen=True)
+@frozen
 class _Split:
     """How one pass splits each open range of scores into buckets: by some bits of their keys.
 
@@ -69,7 +69,7 @@ class _Split:
         return buckets
 
 
-@dataclass(frozen=True)
+@frozen
 class _Narrowing:
     """A split, and which of its buckets are the ranges of the next."""
 

@@ -1,7 +1,7 @@
 """What all the batches of a dataset must share, and which is known only once the first pass ends."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,7 @@ from evalpolicy.arrays import Scores, smallest_int_type
 from evalpolicy.data.batch import Batch
 from evalpolicy.data.strata import Stratum
 from evalpolicy.data.validation.validate import LocalBatch
+from evalpolicy.frozen import frozen
 from evalpolicy.io.numbers import widen, widen_array
 from evalpolicy.policy.task import Model
 
@@ -30,7 +31,7 @@ def _widened(batch: Batch, model: Model) -> Batch:
     return replace(batch, classes=columns)
 
 
-@dataclass(frozen=True)
+@frozen
 class Encoding:
     """The numbers of the strata, and the precision of the scores."""
 

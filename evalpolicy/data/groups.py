@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from functools import cache, cached_property
 from operator import call
 
@@ -16,6 +16,7 @@ from evalpolicy.data.profile import DataProfile, commonest_spellings
 from evalpolicy.data.schema import Schema
 from evalpolicy.data.strata import ListedValues, StratumSizes
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.labels import label_key, plain_spelling, spelling_key
 from evalpolicy.policy import Condition, Grouping, Slice
 from evalpolicy.policy.grouping import in_words, sorted_groups
@@ -27,10 +28,11 @@ Values = tuple[str, ...]
 """One for each `per` column."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Groups:
     """The groups of one slice, in the order of their values. A slice without `per` has one."""
 
+    _: KW_ONLY
     keys: list[Values]
     """Each group's values, as they are compared."""
     names: list[tuple[str | None, ...]]

@@ -1,12 +1,12 @@
 """The inputs that make one dataset, and the parts in which they are read."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import product
 
 from evalpolicy.data.outputs import Output
 from evalpolicy.data.schema import Schema
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.io.join import Join
 from evalpolicy.io.raw import Part
 from evalpolicy.io.sources.in_memory import BY_POSITION, in_different_orders, pandas_columns
@@ -27,7 +27,7 @@ def _keys_of(outputs: Iterable[Output]) -> list[str]:
     return [key for output in outputs for key in output.keys]
 
 
-@dataclass(frozen=True)
+@frozen
 class Inputs:
     """Predictions, and what is joined to them."""
 

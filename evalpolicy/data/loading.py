@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from operator import add
 
@@ -18,6 +18,7 @@ from evalpolicy.data.store import KeptBatch, Store
 from evalpolicy.data.validation.validate import validate
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.execution.executor import Executor
+from evalpolicy.frozen import frozen
 from evalpolicy.io.conventions import (
     date_orders_to_tell,
     doubtful_columns,
@@ -32,7 +33,7 @@ from evalpolicy.policy.reference import reference_policy
 from evalpolicy.words import listing
 
 
-@dataclass(frozen=True)
+@frozen
 class _Loaded:
     """What the first pass has of some batches."""
 
@@ -41,7 +42,7 @@ class _Loaded:
     """None unless every one of them is kept."""
 
 
-@dataclass(frozen=True)
+@frozen
 class _FirstPass:
     """Its map and its reduce."""
 

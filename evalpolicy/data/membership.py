@@ -4,13 +4,14 @@ Classes are known by their positions in the policy's `classes`. Neither form tak
 rows times classes.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from evalpolicy.arrays import Bools, Floats, Ints, count_up_to
+from evalpolicy.frozen import frozen
 
 UNDECIDED = -1
 """The class of a row that got no answer."""
@@ -25,7 +26,7 @@ class Pairs(NamedTuple):
     classes: Ints
 
 
-@dataclass(frozen=True)
+@frozen
 class OneClassEach:
     """One class for each row. An answer may be `UNDECIDED`."""
 
@@ -68,7 +69,7 @@ class OneClassEach:
         return self.classes.nbytes
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassSets:
     """Any number of classes for each row."""
 

@@ -1,7 +1,7 @@
 """Rows that are to be decided and not judged: they have no labels, and none is left out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from evalpolicy.data.dataset import Dataset
@@ -11,6 +11,7 @@ from evalpolicy.data.problems import problems_of
 from evalpolicy.data.schema import Schema
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.execution.executor import Executor
+from evalpolicy.frozen import frozen
 from evalpolicy.io.row_order import PairedInput
 from evalpolicy.io.sources.source import Source
 from evalpolicy.labels import label_key
@@ -31,7 +32,7 @@ class _DecidingPolicy(Policy):
         return {role: name for role, name in roles.items() if role in OUTPUT_ROLES}
 
 
-@dataclass(frozen=True)
+@frozen
 class Vocabulary:
     """What the judged rows and rules settled about the words in cells, which new rows keep to."""
 

@@ -5,7 +5,7 @@ batch for one class after another.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -17,6 +17,7 @@ from evalpolicy.data.batch import Batch
 from evalpolicy.data.class_sizes import ClassSizes
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.groups import Groups
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import WHOLE, Policy, Slice
 from evalpolicy.policy.task import Action, Class, Task
 from evalpolicy.words import shorten
@@ -57,7 +58,7 @@ def _add_in_halves(
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class _Splitter:
     """What turns a batch into one for each class. Dask workers get a copy, so it holds no data."""
 

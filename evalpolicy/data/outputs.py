@@ -1,14 +1,15 @@
 """Where the models' outputs are among the columns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from evalpolicy.frozen import frozen
 from evalpolicy.labels import label_key
 from evalpolicy.policy import Policy
 from evalpolicy.policy.columns import BASELINE_ROLES, OUTPUT_ROLES, SUBMITTED_ROLES
 from evalpolicy.policy.task import Model
 
 
-@dataclass(frozen=True)
+@frozen
 class Output:
     """One model's scores, or its predictions."""
 

@@ -10,13 +10,14 @@ import numpy as np
 
 from evalpolicy.arrays import Floats, Scores
 from evalpolicy.data.strata import StratumSizes
+from evalpolicy.frozen import frozen
 from evalpolicy.io.faults import Faults
 from evalpolicy.io.raw import ReadLog
 from evalpolicy.labels import label_key
 from evalpolicy.policy.task import Class, Model
 
 
-@dataclass(frozen=True)
+@frozen
 class ScoreProfile:
     """The range, the precision and a sample of one model's scores."""
 
@@ -42,7 +43,7 @@ class ScoreProfile:
         return np.unique(np.concatenate(self.positive_samples if positives_only else self.samples))
 
 
-@dataclass(frozen=True)
+@frozen
 class LabelOutline:
     """A cheap summary of a file's labels in their order.
 

@@ -7,7 +7,7 @@ so nothing depends on how the rows are dealt into files and batches.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import ROUND_CEILING, Context, Decimal
 from functools import partial
 from itertools import count
@@ -22,6 +22,7 @@ from evalpolicy.data.profile import DataProfile
 from evalpolicy.data.schema import Schema
 from evalpolicy.data.strata import QuantilesOfRows
 from evalpolicy.data.validation.selection import select_rows
+from evalpolicy.frozen import frozen
 from evalpolicy.io.numbers import widen_array
 from evalpolicy.io.raw import RawBatch, RawRows
 from evalpolicy.limits import Limits
@@ -32,7 +33,7 @@ _FEWEST_DIGITS = 4
 _LARGEST = float(np.finfo(np.float64).max)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Buckets:
     """Ranges that do not overlap, in ascending order: the least and greatest number, and the rows,
     of each.
@@ -66,7 +67,7 @@ class _Buckets:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class _Look:
     """What one pass counts of a column: the numbers within some ranges, by their first bits."""
 

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from evalpolicy.arrays import Scores
 from evalpolicy.compare import GREATEST_PROBABILITY, LEAST_PROBABILITY
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Policy
 
 
@@ -21,7 +21,7 @@ def sign_of(policy: Policy) -> int:
     return 1
 
 
-@dataclass(frozen=True)
+@frozen
 class ScoreScale:
     """How one model's scores are held: times `sign`, and in 32 bits if they were all stored so.
 

@@ -1,6 +1,6 @@
 """Which columns a policy reads, and in what form."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 import polars as pl
@@ -8,6 +8,7 @@ import polars as pl
 from evalpolicy.data.outputs import Output, keys_of_role, outputs_of
 from evalpolicy.data.strata import FoundQuantiles, QuantilesOfRows, Stratification, stratify
 from evalpolicy.errors import PolicyError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.io.columns import ColumnSpec, ColumnSpecs, NamesOfScores, ScoresOfClasses, Tags
 from evalpolicy.io.dates import DateStyle
 from evalpolicy.io.times import standard_text
@@ -129,7 +130,7 @@ def _group_spec(grouping: Grouping) -> ColumnSpec:
     return ColumnSpec(grouping.column, "group", as_text=True, as_numbers=True)
 
 
-@dataclass(frozen=True)
+@frozen
 class Schema:
     """What a policy needs from the data.
 

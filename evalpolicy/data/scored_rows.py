@@ -1,7 +1,7 @@
 """The judged model's scores in one slice of a batch, as plain arrays."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,12 +9,13 @@ import polars as pl
 from evalpolicy.arrays import Floats, Ints, Scores
 from evalpolicy.data.batch import Batch
 from evalpolicy.data.groups import Groups
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.task import Model
 
 _ROWS_IN_CACHE = 2**17
 
 
-@dataclass(frozen=True)
+@frozen
 class ScoredRows:
     """Some rows that have a score."""
 

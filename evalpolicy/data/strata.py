@@ -18,6 +18,7 @@ import polars as pl
 from evalpolicy.arrays import Bools, Floats, Ints, positions_among, smallest_int_type
 from evalpolicy.data.cells import Cells, Column
 from evalpolicy.data.cuts import Calendar, Cutter, Ranges
+from evalpolicy.frozen import frozen
 from evalpolicy.io.categories import Categories, categories_of
 from evalpolicy.labels import label_key
 from evalpolicy.policy import Condition, Filter, Grouping, Slice
@@ -143,7 +144,7 @@ class Stratum(NamedTuple):
     texts: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class BatchStrata:
     """One batch's own numbering of the strata that some slice takes in."""
 
@@ -154,7 +155,7 @@ class BatchStrata:
     """The other codes below it are of rows that no slice takes in."""
 
 
-@dataclass(frozen=True)
+@frozen
 class StratumSizes:
     """The strata that have rows, with their sizes by class and stratum. Those of batches add up."""
 

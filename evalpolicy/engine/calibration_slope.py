@@ -7,7 +7,7 @@ on the rows themselves then takes a pass a step, and usually two steps. All grou
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
 from operator import add
 
@@ -18,6 +18,7 @@ from evalpolicy.data.batch import Batch
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.groups import Groups
 from evalpolicy.engine.row_sums import RowReader
+from evalpolicy.frozen import frozen
 from evalpolicy.metrics.calibration import EPSILON
 from evalpolicy.policy import Slice
 from evalpolicy.policy.task import Class, Model
@@ -35,7 +36,7 @@ def _logit(probability: Floats) -> Floats:
     return np.asarray(np.log(clipped / (1 - clipped)))
 
 
-@dataclass(frozen=True)
+@frozen
 class _Logits:
     """What turns a batch into samples, whose groups are those of one slice after another."""
 
@@ -72,7 +73,7 @@ class _Logits:
             first_group += groups.count
 
 
-@dataclass(frozen=True)
+@frozen
 class _Histogram:
     """The weight of the rows and their weighted logits, by class, group and bin."""
 
@@ -125,7 +126,7 @@ def _range_of_logits(dataset: Dataset, model: Model) -> tuple[float, float]:
     return float(ends.min()), float(ends.max())
 
 
-@dataclass(frozen=True)
+@frozen
 class _Scaling:
     """Each group's logits, measured from where its classes overlap and in units of their range.
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -14,6 +13,7 @@ from evalpolicy.arrays import Ints, Scores, positions_among
 from evalpolicy.data.batch import NO_SCORE, Batch
 from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.engine.decisions import ByBand, ByThreshold, Decision
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.task import Action, Model
 from evalpolicy.policy.undecided import End
 
@@ -30,7 +30,7 @@ THE_DECISION = 1
 """The candidate that a `SingleDecision` is about."""
 
 
-@dataclass(frozen=True)
+@frozen
 class SingleDecision:
     """Three candidates: flag no row, follow a decision, and flag every row."""
 
@@ -65,7 +65,7 @@ class SingleDecision:
         return np.asarray(first_to_flag * 2)
 
 
-@dataclass(frozen=True)
+@frozen
 class Thresholds:
     """A candidate for each of some thresholds, from the highest down, between flagging no row and
     flagging all.
@@ -118,7 +118,7 @@ class Thresholds:
         return len(self.ascending) - self.ascending.searchsorted(thresholds)
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassThresholds:
     """Thresholds of its own for each class against the rest.
 

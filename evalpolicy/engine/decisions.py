@@ -1,6 +1,5 @@
 """Decisions, which turn a model's outputs into actions."""
 
-from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from evalpolicy.arrays import Bools, Ints, Scores
 from evalpolicy.data.batch import Batch, ClassColumns
 from evalpolicy.data.membership import ClassSets, Membership
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Slice
 from evalpolicy.policy.task import Action, Model
 from evalpolicy.policy.undecided import End
@@ -33,7 +33,7 @@ def _actions(is_cleared: Bools, batch: Batch, model: Model) -> Ints:
     return np.where(batch.unanswered[model].to_numpy(), np.int8(Action.ABSTAIN), actions)
 
 
-@dataclass(frozen=True)
+@frozen
 class ByThreshold:
     """Flags the scores at or above a threshold. Infinity flags nothing."""
 
@@ -46,7 +46,7 @@ class ByThreshold:
         return _actions(batch.scores[self.model].to_numpy() < self.threshold, batch, self.model)
 
 
-@dataclass(frozen=True)
+@frozen
 class ByBand:
     """Flags the scores from one threshold on, and leaves those from a lower one on undecided."""
 
@@ -65,7 +65,7 @@ class ByBand:
         return np.where(is_inside, np.int8(Action.ABSTAIN), self.at(End.FLAGGING).actions(batch))
 
 
-@dataclass(frozen=True)
+@frozen
 class ByGroupThreshold:
     """Flags by a threshold for each stratum of a slice that takes in every row."""
 
@@ -85,7 +85,7 @@ class ByGroupThreshold:
         return self.thresholds.take(batch.strata[self.stratification].to_numpy())
 
 
-@dataclass(frozen=True)
+@frozen
 class ByClassThreshold:
     """Gives a row each class whose score is at or above that class's threshold."""
 
@@ -102,7 +102,7 @@ class ByClassThreshold:
         return ClassSets.of_matrix(columns.scores[self.model] >= self.thresholds[:, None])
 
 
-@dataclass(frozen=True)
+@frozen
 class AsPredicted:
     """Follows the answers that take no threshold: predictions, or the class that scores pick."""
 
@@ -117,7 +117,7 @@ class AsPredicted:
         return columns.answers[self.model]
 
 
-@dataclass(frozen=True)
+@frozen
 class WithFallback:
     """With one class a row: the model's answer, unless its top score is under a threshold."""
 
@@ -135,7 +135,7 @@ class WithFallback:
         return columns.one_answer_each(self.model).undecided_where(is_unsure)
 
 
-@dataclass(frozen=True)
+@frozen
 class AbstainsWhereUnscored:
     """Leaves undecided the rows that a metric of the scores leaves out, and clears the others."""
 
@@ -161,7 +161,7 @@ def _abstaining_with(said: Membership, actions: Ints) -> Ints:
     return np.where(said.is_undecided, np.int8(Action.ABSTAIN), actions)
 
 
-@dataclass(frozen=True)
+@frozen
 class FlagsWrongRows:
     """Flags the rows that another decision gets wrong, and abstains where that does.
 
@@ -178,7 +178,7 @@ class FlagsWrongRows:
         return _abstaining_with(said, _cleared_where(~batch.classes.truth.differs_from(said)))
 
 
-@dataclass(frozen=True)
+@frozen
 class FlagsOutsideTopK:
     """Likewise flags the rows whose true class is not among the `k` with the highest scores."""
 

@@ -6,7 +6,6 @@ variance.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -19,6 +18,7 @@ from evalpolicy.data.groups import Groups
 from evalpolicy.engine.candidates import Candidates, bins_of_rows
 from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.engine.counting.table import ConfusionTable, Query
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Slice
 from evalpolicy.policy.task import Class
 from evalpolicy.stats.auc import placement_variance
@@ -57,7 +57,7 @@ def auc_variance(
     return from_positives + from_negatives
 
 
-@dataclass(frozen=True)
+@frozen
 class Placements:
     """One model's placements in one slice, by the entry of its curve that first flags a row."""
 
@@ -82,7 +82,7 @@ class Placements:
         return np.asarray(np.where(is_positive, self.of_positive[entry], of_negative))
 
 
-@dataclass(frozen=True)
+@frozen
 class PairedPlacements:
     """The two models' placements in one slice."""
 

@@ -1,22 +1,24 @@
 """The positives that each group has, beside those that its scores expect."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 
 import numpy as np
 import polars as pl
 
 from evalpolicy.arrays import Floats
+from evalpolicy.frozen import frozen
 from evalpolicy.metrics.calibration import p, y
 from evalpolicy.policy import Measure
 
 TERMS = {"observed": y, "expected": p, "squares": p * p, "expected_of_positives": p * y}
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Expectation:
     """Sums over the scored rows of each group. All but `rows` are weighted."""
 
+    _: KW_ONLY
     rows: Floats
     weight: Floats
     observed: Floats

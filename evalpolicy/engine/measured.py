@@ -1,17 +1,17 @@
 """A confusion table together with the metrics that were read from it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from evalpolicy.arrays import Floats, Scores
 from evalpolicy.engine.candidates import Candidates, SingleDecision, Thresholds
 from evalpolicy.engine.counting.clusters import ClusterSums
 from evalpolicy.engine.counting.table import ConfusionTable
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Measure
 from evalpolicy.policy.undecided import End
 
 
-@dataclass(frozen=True)
+@frozen
 class MeasuredTable:
     """One slice's table, and some measures at each of its entries."""
 

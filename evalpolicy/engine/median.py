@@ -1,7 +1,6 @@
 """The median of a model's scores, and the threshold that flags those beyond it."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -10,6 +9,7 @@ from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.counting.curve import Curve
 from evalpolicy.engine.counting.table import Query
 from evalpolicy.engine.plan import Plan
+from evalpolicy.frozen import frozen
 from evalpolicy.metrics import quotient
 from evalpolicy.policy.task import Model
 
@@ -17,7 +17,7 @@ _SHARE_FLAGGED = Query.of([quotient(pl.col("flagged"), pl.col("total"))])
 _ROUNDING = 1e-13
 
 
-@dataclass(frozen=True)
+@frozen
 class MedianSplit:
     """Where the rows that have a score are halved. They are weighted as they are in `flag_rate`."""
 

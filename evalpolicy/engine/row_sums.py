@@ -4,7 +4,6 @@ A score that rounding has carried past 0 or 1 is clipped.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from operator import add
 from typing import Any
@@ -16,11 +15,12 @@ from evalpolicy.data.answers import highest_scoring
 from evalpolicy.data.batch import Batch, ClassColumns
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.groups import Groups
+from evalpolicy.frozen import frozen
 from evalpolicy.io.numbers import widen
 from evalpolicy.policy.task import Class, Model
 
 
-@dataclass(frozen=True)
+@frozen
 class RowSums:
     """A request for weighted sums of terms in `p` and `y`, with `weight` and `rows`, by `stratum`
     and `bin`.
@@ -74,7 +74,7 @@ def _of_all_classes(columns: ClassColumns, model: Model, wanted: set[str]) -> di
     return found
 
 
-@dataclass(frozen=True)
+@frozen
 class RowReader:
     """What gives the rows of a batch their `p`, `y`, `weight` and `rows`. It holds no data."""
 

@@ -1,13 +1,13 @@
 """A column as its distinct values and a code for each row, so that text is handled once a value."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from evalpolicy.arrays import Bools, Floats, Ints, smallest_int_type
+from evalpolicy.frozen import frozen
 from evalpolicy.io.numbers import widen
 from evalpolicy.io.times import standard_text
 from evalpolicy.labels import label_key, spelling_key
@@ -17,7 +17,7 @@ _SAMPLE_SIZE = 4096
 _SHORT_RANGE = 2**16
 
 
-@dataclass(frozen=True)
+@frozen
 class Categories:
     """Like a pandas Categorical. Two texts may be spellings of one value."""
 

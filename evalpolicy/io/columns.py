@@ -1,7 +1,7 @@
 """The columns to read, and in what form."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import TypeAlias
 
@@ -9,13 +9,14 @@ import numpy as np
 import polars as pl
 
 from evalpolicy.arrays import Ints
+from evalpolicy.frozen import frozen
 from evalpolicy.io.categories import Categories, categories_of
 from evalpolicy.io.dates import DateStyle
 from evalpolicy.io.numbers import NumberFormat
 from evalpolicy.labels import WORD_OF_LETTER, folded, label_key, spelling_key, value_key
 
 
-@dataclass(frozen=True)
+@frozen
 class _OfClasses:
     """What a column holds of the policy's classes."""
 
@@ -32,7 +33,7 @@ class _OfClasses:
         return np.asarray(of_text[names.codes])
 
 
-@dataclass(frozen=True)
+@frozen
 class ScoresOfClasses(_OfClasses):
     """A column whose every cell holds a score for each class.
 
@@ -48,12 +49,12 @@ class ScoresOfClasses(_OfClasses):
     """The keys of the words that a cell may hold in place of scores."""
 
 
-@dataclass(frozen=True)
+@frozen
 class NamesOfScores:
     """A column of lists that only serves to read a `ScoresOfClasses`. A batch does not keep it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Tags(_OfClasses):
     """A column whose every cell lists any number of classes.
 
@@ -63,7 +64,7 @@ class Tags(_OfClasses):
     """
 
 
-@dataclass(frozen=True)
+@frozen
 class ColumnSpec:
     """A column that the policy reads."""
 

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 import polars as pl
 
+from evalpolicy.frozen import frozen
 from evalpolicy.io.date_parts import YEARS_OF_EITHER_CENTURY, Order, day_of, parts_of
 from evalpolicy.io.date_spellings import AROUND_A_MONTH, THREE_NUMBERS, folded
 from evalpolicy.words import quote
@@ -52,7 +53,7 @@ class _Cell:
         return self.mark.join(codes[place] for place in ("first", "middle", "last"))
 
 
-@dataclass(frozen=True)
+@frozen
 class _Reading:
     """What some cells are when they are read in one order."""
 
@@ -86,7 +87,7 @@ def _least(
     return {**ours, **theirs, **in_both}
 
 
-@dataclass(frozen=True)
+@frozen
 class OrderEvidence:
     """What the cells of one column that have one spelling show. A cell that is no date shows
     nothing.

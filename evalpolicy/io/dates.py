@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 
 import polars as pl
 
+from evalpolicy.frozen import frozen
 from evalpolicy.io.date_order import ORDERS_OF
 from evalpolicy.io.date_parts import YEARS_OF_EITHER_CENTURY, Order, day_of, moment_of, parts_of
 from evalpolicy.io.date_spellings import IN_ONE_ORDER, ISO, folded, spelling_of, with_any_time
@@ -23,7 +24,7 @@ _PLAIN_ISO = re.compile(
 _EPOCH_MILLISECONDS = r"^([1-3][0-9]{12})(?:\.0)?$"
 
 
-@dataclass(frozen=True)
+@frozen
 class DateStyle:
     """How a column writes the dates that are not in ISO 8601."""
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import NamedTuple
 
 from evalpolicy.errors import Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.io.absent import AbsentColumn, absent_problems
 from evalpolicy.io.date_order import OrderEvidence
 from evalpolicy.io.numbers import Mark, Signs
@@ -19,7 +20,7 @@ class FileColumn(NamedTuple):
     key: str
 
 
-@dataclass(frozen=True)
+@frozen
 class ColumnText:
     """What a close look at the cells of one file's column finds."""
 

@@ -1,12 +1,13 @@
 """Bad rows, counted so that one run reports all of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 import polars as pl
 
 from evalpolicy.errors import Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.words import counted, quote
 
 EXAMPLES_SHOWN = 5
@@ -14,7 +15,7 @@ LINE_BITS = 40
 """A row's place is one integer: the number of its file, and in so many lower bits its line."""
 
 
-@dataclass(frozen=True)
+@frozen
 class FaultKind:
     """One thing that can be wrong with a row."""
 
@@ -31,7 +32,7 @@ class Example(NamedTuple):
     value: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class BadRows:
     """The rows of one file that have one kind of fault."""
 
@@ -53,7 +54,7 @@ class BadRows:
         return ", ".join(words)
 
 
-@dataclass(frozen=True)
+@frozen
 class Faults:
     """All the bad rows found so far. It is false while there are none."""
 

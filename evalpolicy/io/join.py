@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from itertools import islice
 from typing import Literal, Self
@@ -12,6 +12,7 @@ import polars as pl
 
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.execution.executor import in_order
+from evalpolicy.frozen import frozen
 from evalpolicy.io.absent import MOST_COLUMNS_REPORTED, WHICH_IS_WHICH
 from evalpolicy.io.columns import ColumnSpecs, NamesOfScores, ScoresOfClasses
 from evalpolicy.io.disagreement import cells_to_quote, differs
@@ -27,7 +28,7 @@ from evalpolicy.limits import Limits
 from evalpolicy.words import quote
 
 
-@dataclass(frozen=True)
+@frozen
 class _Table:
     """Rows of one input, with what they are joined on: their ids as text, or else their positions."""
 
@@ -50,13 +51,14 @@ def _requiring(specs: ColumnSpecs, *keys: str | None) -> ColumnSpecs:
     return {key: replace(spec, optional=key not in required) for key, spec in specs.items()}
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Join:
     """One share of the ids, with its rows from every file.
 
     It is a `Part`, so a worker can read it alone.
     """
 
+    _: KW_ONLY
     name: str
     """That of the predictions, for messages."""
     data: Sequence[Part]

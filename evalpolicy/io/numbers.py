@@ -1,7 +1,6 @@
 """Numbers as people write them, and 16- and 32-bit scores as the decimals that they stand for."""
 
 import re
-from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum, Flag, auto
 from functools import cache
@@ -10,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from evalpolicy.arrays import Floats, Scores
+from evalpolicy.frozen import frozen
 
 NARROW_BITS: dict[object, int] = {pl.Float16: 16, pl.Float32: 32}
 _THOUSANDS = r"[1-9]\d{0,2}"
@@ -33,7 +33,7 @@ class Mark(Enum):
     """Other cells disagree on it, so both are refused."""
 
 
-@dataclass(frozen=True)
+@frozen
 class NumberFormat:
     """How one column of one file writes its numbers."""
 

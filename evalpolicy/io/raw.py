@@ -4,13 +4,14 @@ place.
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from typing import Protocol, TypeAlias, TypeVar
 
 import polars as pl
 
 from evalpolicy.execution.executor import Executor, Job
+from evalpolicy.frozen import frozen
 from evalpolicy.io.columns import ColumnSpecs
 from evalpolicy.io.evidence import Evidence
 from evalpolicy.io.faults import Faults
@@ -27,7 +28,7 @@ def _chosen(series: pl.Series | None, choose: RowChoice) -> pl.Series | None:
     return choose(series)
 
 
-@dataclass(frozen=True)
+@frozen
 class RawColumn:
     """One column of a batch, in the forms that its spec asks for."""
 
@@ -61,7 +62,7 @@ class RawColumn:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class ReadLog:
     """What came up while some rows were read. Logs add up."""
 
@@ -81,7 +82,7 @@ class ReadLog:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class RawBatch:
     """Some rows, as they were read."""
 
@@ -145,7 +146,7 @@ def _jobs_of(
         yield partial(_read_and_map, read, map_batch)
 
 
-@dataclass(frozen=True)
+@frozen
 class RawRows:
     """Some columns of some parts, which can be read any number of times."""
 

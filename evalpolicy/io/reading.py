@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import polars as pl
 
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.io.absent import MOST_COLUMNS_REPORTED, AbsentColumn, absent_problems
 from evalpolicy.io.categories import categories_of
 from evalpolicy.io.class_cells.flaws import WrongKind
@@ -38,7 +39,7 @@ from evalpolicy.words import quote
 _AMOUNTS = ("count", "weight", "cost")
 
 
-@dataclass(frozen=True)
+@frozen
 class FileReading:
     """One file being read for some columns."""
 

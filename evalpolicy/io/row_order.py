@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from evalpolicy.frozen import frozen
 from evalpolicy.io.columns import ColumnSpecs
 from evalpolicy.io.identifiers import cluster_text
 from evalpolicy.io.raw import Part
@@ -33,7 +34,7 @@ class _Digest:
         self.in_order = (self.in_order + int(placed.hash_rows().to_numpy().sum())) % 2**64
 
 
-@dataclass(frozen=True)
+@frozen
 class PairedInput:
     """One input that is paired by position, with all its columns."""
 

@@ -5,13 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from evalpolicy.frozen import frozen
 from evalpolicy.io.class_cells.lists import is_none_or_nan
 from evalpolicy.io.nested import members_of
 from evalpolicy.io.numbers import widen
@@ -23,7 +24,7 @@ _JSON_TEXT = pl.Array(pl.String, 1)
 _RENAMED = re.compile(r"\(column \d+\)$")
 
 
-@dataclass(frozen=True)
+@frozen
 class WholeRows:
     """Columns by name, in the types that their file gave them."""
 

@@ -3,19 +3,20 @@
 Such groups have no limit of their own, so their status does not say.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
 from evalpolicy.arrays import Floats
 from evalpolicy.compare import is_floor, meets
+from evalpolicy.frozen import frozen
 from evalpolicy.group_order import compared_values
 from evalpolicy.policy import Measure
 from evalpolicy.result import Group, RuleResult
 
 
-@dataclass(frozen=True)
+@frozen
 class Comparison:
     """The range of the values that a gap, a ratio or a z compares."""
 

@@ -5,11 +5,11 @@ Nothing here is escaped: that is each format's job.
 
 import heapq
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
 
+from evalpolicy.frozen import frozen
 from evalpolicy.metrics import BY_NAME, CELLS
 from evalpolicy.metrics.metric import MARGINS
 from evalpolicy.policy import Measure
@@ -33,7 +33,7 @@ def abridge(name: str, most: int = LONGEST_NAME) -> str:
     return without_middle(printable(name), most)
 
 
-@dataclass(frozen=True)
+@frozen
 class Table:
     """A header and rows of text, each starting with one name or more."""
 
@@ -44,7 +44,7 @@ class Table:
     """How many rows are left out."""
 
 
-@dataclass(frozen=True)
+@frozen
 class MatrixRow:
     """The answers that the rows of one true class got."""
 

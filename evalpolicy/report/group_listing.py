@@ -1,9 +1,9 @@
 """Which of a rule's groups a table or a chart has room for, and what it says of the others."""
 
 from collections import Counter
-from dataclasses import dataclass
 from itertools import chain, groupby, zip_longest
 
+from evalpolicy.frozen import frozen
 from evalpolicy.group_order import worst_first
 from evalpolicy.policy.grouping import has_cut
 from evalpolicy.report.breaches import Comparison
@@ -15,7 +15,7 @@ _ROWS_FOR_A_SKIPPED_GROUP = 5
 """Where not all groups fit, skipped ones get up to one row in so many."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Break:
     """A place in a listing where groups are left out."""
 

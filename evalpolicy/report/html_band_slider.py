@@ -4,10 +4,10 @@ Every text is made here, for every pair of ends, so that `band_slider.js` only l
 say nothing of the rules, which take a pass over the rows for each pair.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 from evalpolicy.chart_data import BandFigures, Curves
+from evalpolicy.frozen import frozen
 from evalpolicy.report.class_view import abridge
 from evalpolicy.report.matrix_view import matrix_cells
 from evalpolicy.report.view import OutcomeView
@@ -18,7 +18,7 @@ _SIGNS = {">=": {"flagging": "≥", "clearing": "<"}, "<=": {"flagging": "≤", 
 _IF_NO_SCORE_REACHES = {"flagging": "nothing", "clearing": "every score"}
 
 
-@dataclass(frozen=True)
+@frozen
 class BandSlider:
     """What the template needs for the two sliders."""
 

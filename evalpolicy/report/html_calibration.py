@@ -1,9 +1,9 @@
 """Observed against predicted by group, as the HTML report shows it: a chart and its table."""
 
 import math
-from dataclasses import dataclass
 
 from evalpolicy.chart_data import CalibrationBin, Curves, GroupCalibration
+from evalpolicy.frozen import frozen
 from evalpolicy.report.chart_labels import distinct_labels
 from evalpolicy.report.chart_rows import NamedRows
 from evalpolicy.report.chart_styles import BLUE, GREY
@@ -15,7 +15,7 @@ _MOST_LISTED = 30
 _LONGEST_NAME = 100
 
 
-@dataclass(frozen=True)
+@frozen
 class CalibrationFigure:
     """That of one way of grouping the rows."""
 

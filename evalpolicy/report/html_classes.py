@@ -1,8 +1,8 @@
 """What the HTML report shows of classes: a heat map of their matrix, and what errors cost."""
 
 from bisect import bisect_right
-from dataclasses import dataclass
 
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Policy
 from evalpolicy.policy.costs import Cost, CostException, MatrixCosts
 from evalpolicy.report.chart_labels import distinct_labels
@@ -22,7 +22,7 @@ _UNDECIDED_COST = "Undecided, on top of the right answer"
 _MEANINGS = {"fn": "Missed", "fp": "False alarm", "tp": "Caught", "tn": "Cleared"}
 
 
-@dataclass(frozen=True)
+@frozen
 class HeatCell:
     """One cell of the heat map."""
 
@@ -32,7 +32,7 @@ class HeatCell:
     is_right: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class HeatMap:
     """What the template needs for the confusion matrix."""
 

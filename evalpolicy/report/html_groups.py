@@ -1,7 +1,6 @@
 """The HTML report's section on groups: for each rule that has some, a table and perhaps a chart."""
 
-from dataclasses import dataclass
-
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Rule
 from evalpolicy.report.chart_labels import distinct_labels
 from evalpolicy.report.group_chart import forest_plot
@@ -22,7 +21,7 @@ _MOST_CHARTS = 6
 _LONGEST_NAME = 200
 
 
-@dataclass(frozen=True)
+@frozen
 class GroupTable:
     """What the template needs for the groups of one rule."""
 

@@ -3,11 +3,11 @@
 Every text is made here, so that `slider.js` only looks things up.
 """
 
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
 from evalpolicy.chart_data import Curves, UnmetGroups
+from evalpolicy.frozen import frozen
 from evalpolicy.report.chart_labels import distinct_labels
 from evalpolicy.report.charts import is_defined_somewhere
 from evalpolicy.report.class_view import abridge
@@ -20,7 +20,7 @@ _METRICS = ("cost", "recall", "precision", "fpr", "flag_rate", "undecided_rate")
 _LONGEST_NAME = 60
 
 
-@dataclass(frozen=True)
+@frozen
 class Slider:
     """What the template needs for the slider."""
 

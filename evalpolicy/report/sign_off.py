@@ -2,8 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.loading import IN_MEMORY
 from evalpolicy.report.view import OutcomeView, WaiverView
 from evalpolicy.result import Input, Outcome
@@ -20,7 +20,7 @@ _MOST_FILES = 8
 _MOST_WAIVERS = 6
 
 
-@dataclass(frozen=True)
+@frozen
 class SignedFile:
     """A file of the policy or an input, or all those of one role."""
 
@@ -31,7 +31,7 @@ class SignedFile:
     """What stands in place of a hash, or what the hash is of."""
 
 
-@dataclass(frozen=True)
+@frozen
 class SignOff:
     """What the template needs for the sign-off."""
 

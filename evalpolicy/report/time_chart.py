@@ -4,8 +4,8 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
+from evalpolicy.frozen import frozen
 from evalpolicy.group_order import worst_first
 from evalpolicy.labels import spelling_key
 from evalpolicy.policy import Rule
@@ -37,7 +37,7 @@ _Lines = dict[tuple[str | None, ...], _Line]
 """By their values in the other columns."""
 
 
-@dataclass(frozen=True)
+@frozen
 class TimeChart:
     """The image, and what its caption needs."""
 

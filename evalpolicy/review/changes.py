@@ -1,17 +1,17 @@
 """What `diff` found, and whether the version number owns up to it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from evalpolicy.errors import Problem
+from evalpolicy.frozen import frozen
 
 Effect: TypeAlias = Literal["same", "stricter", "new", "changed", "looser"]
 EFFECTS: tuple[Effect, ...] = ("same", "stricter", "new", "changed", "looser")
 """From the mildest to the gravest."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     """One difference between two policies."""
 
@@ -24,7 +24,7 @@ def overall(changes: Iterable[Change]) -> Effect:
     return max((change.effect for change in changes), key=EFFECTS.index, default="same")
 
 
-@dataclass(frozen=True)
+@frozen
 class Side:
     """A policy before or after the change."""
 
@@ -35,7 +35,7 @@ class Side:
     states_version: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Verdicts:
     """What each side says of the same data: pass, fail, inconclusive or error."""
 
@@ -51,7 +51,7 @@ class Verdicts:
         return self.new == "pass" and self.old != "pass"
 
 
-@dataclass(frozen=True)
+@frozen
 class Comparison:
     """One policy, before and after. A side is None where the policy does not exist."""
 
@@ -121,7 +121,7 @@ def _version_objection(effect: Effect, old: Side, new: Side) -> str | None:
     return None
 
 
-@dataclass(frozen=True)
+@frozen
 class Review:
     """The result of one `diff`."""
 

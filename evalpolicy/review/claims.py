@@ -3,12 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, Self
 
 from evalpolicy.compare import is_floor, slack
+from evalpolicy.frozen import frozen
 from evalpolicy.labels import label_key, spelling_key
 from evalpolicy.metrics import BY_NAME, Counting
 from evalpolicy.policy import Limit, Measure, Policy, Requirement, Rule, Skip, Waiver
@@ -22,7 +23,7 @@ def _decimal(number: float) -> Fraction:
     return Fraction(repr(number))
 
 
-@dataclass(frozen=True)
+@frozen
 class Bar:
     """A floor or a ceiling on a measure, at slope × baseline + offset."""
 
@@ -120,7 +121,7 @@ class Bar:
         return size
 
 
-@dataclass(frozen=True)
+@frozen
 class Claim:
     """A rule of severity error, with its waivers."""
 

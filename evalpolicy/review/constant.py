@@ -1,6 +1,6 @@
 """Whether a model that gives every row the same score can pass, tried on made-up test sets."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from functools import lru_cache
 from itertools import product
@@ -11,6 +11,7 @@ import polars as pl
 from evalpolicy.arrays import Bools, Floats
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.expected import Expectation
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Measure, Policy
 from evalpolicy.policy.task import Class, Task
 from evalpolicy.policy.thresholds import ABOVE_MEDIAN, AboveMedian, Band, GroupThresholds
@@ -19,7 +20,7 @@ from evalpolicy.review.made_up import holds_at, prevalences_for, task_for, when_
 _SIZES = (100, 10_000, 1_000_000)
 
 
-@dataclass(frozen=True)
+@frozen
 class _TestSets:
     """Test sets of several sizes and prevalences, each with every row flagged and with none."""
 

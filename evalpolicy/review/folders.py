@@ -3,9 +3,9 @@
 import os
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from evalpolicy.errors import PolicyError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Policy
 from evalpolicy.policy.gates import Gate, gates_of, suite_problems
 from evalpolicy.policy.loading import SUFFIXES, Parents, read_disk
@@ -16,7 +16,7 @@ from evalpolicy.review.trees import may_be_a_policy
 from evalpolicy.words import listing
 
 
-@dataclass(frozen=True)
+@frozen
 class LoadedSuite:
     """A suite file's gates, and what would keep them from running."""
 
@@ -33,7 +33,7 @@ class LoadedSuite:
         return LoadedSuite(tuple(gates), tuple(suite_problems(gates)))
 
 
-@dataclass(frozen=True)
+@frozen
 class PolicyFiles:
     """What a search of some paths gave."""
 

@@ -2,11 +2,11 @@
 
 import os
 import re
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 from evalpolicy.errors import PolicyError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Policy, PolicyFile, Reader, read_policy
 from evalpolicy.policy.document import parse_document
 from evalpolicy.policy.gates import name_key
@@ -21,7 +21,7 @@ _CLASSES_LINE = re.compile(r"""^\{?["']?classes["']? *:""", re.MULTILINE)
 _RULES_LINE = re.compile(r"""^["']?rules["']? *:""", re.MULTILINE)
 
 
-@dataclass(frozen=True)
+@frozen
 class Found:
     """A file on one side, with its policy or the reasons why it has none."""
 

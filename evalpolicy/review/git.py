@@ -3,12 +3,12 @@
 import os
 import subprocess
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from evalpolicy.errors import EvalPolicyError, PolicyError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.loading import MOST_BYTES
 from evalpolicy.words import quote
 
@@ -68,7 +68,7 @@ def head_commit(folder: str) -> str | None:
         return None
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     """A file, link or submodule, as a commit or the index lists it."""
 

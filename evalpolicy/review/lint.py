@@ -1,7 +1,7 @@
 """Faults of a valid policy that show without any data."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from fractions import Fraction
 from math import isfinite
@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import Literal
 
 from evalpolicy.errors import Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.labels import spelling_key
 from evalpolicy.policy import Policy, Rule
 from evalpolicy.policy.checks import unpinned_columns
@@ -28,7 +29,7 @@ from evalpolicy.review.wording import text_of
 _BOUND_OUT_OF_REACH = "no sample is large enough for a bound to reach that limit"
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     """A problem that `lint` reports, and how grave it is."""
 

@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date
 
 from evalpolicy.errors import Place
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Policy, Waiver
 
 
-@dataclass(frozen=True)
+@frozen
 class ListedWaiver:
     """A waiver, where it is stated, and how long it has left."""
 

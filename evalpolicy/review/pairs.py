@@ -2,9 +2,10 @@
 
 import difflib
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from evalpolicy.frozen import frozen
 from evalpolicy.review.changes import overall
 from evalpolicy.review.diff import compare
 from evalpolicy.review.found import Found
@@ -13,7 +14,7 @@ from evalpolicy.review.trees import Trees
 _LEAST_LIKENESS = 0.5
 
 
-@dataclass(frozen=True)
+@frozen
 class Pair:
     """One policy before and after a change. A side is None where the file does not exist."""
 

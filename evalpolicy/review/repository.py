@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import TypeAlias
 
 from evalpolicy.errors import PolicyError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Reader
 from evalpolicy.policy.other_files import is_a_suite
 from evalpolicy.review.found import Found, looks_like_a_policy
@@ -124,7 +124,7 @@ def _leading_to(suites: list[SuitePair], paths: Sequence[str], trees: Trees) -> 
     return [pair for pair in suites if not wanted.isdisjoint(map(trees.real_paths, pair.paths))]
 
 
-@dataclass(frozen=True)
+@frozen
 class Reviewed:
     """The files under review, each at the merge base and now."""
 

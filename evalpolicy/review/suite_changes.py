@@ -1,12 +1,12 @@
 """How a repository's suites differ from the merge base. A gate that is gone checks nothing."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
 from evalpolicy.addresses import without_credentials
 from evalpolicy.errors import PolicyError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.gates import name_key, name_of_policy
 from evalpolicy.policy.suites import GateEntry, read_suite
 from evalpolicy.review.changes import Change, Comparison, Side
@@ -15,7 +15,7 @@ from evalpolicy.review.trees import Tree, Trees
 from evalpolicy.words import exact, quote
 
 
-@dataclass(frozen=True)
+@frozen
 class FoundSuite:
     """A suite file on one side of a change. Each of its gates has a name."""
 
@@ -37,7 +37,7 @@ class FoundSuite:
         return FoundSuite(path, tuple(gates))
 
 
-@dataclass(frozen=True)
+@frozen
 class SuitePair:
     """One suite before and after a change. A side is None where the file does not exist."""
 

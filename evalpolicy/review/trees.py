@@ -6,10 +6,10 @@ import os
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from evalpolicy.errors import Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.loading import SUFFIXES, read_disk
 from evalpolicy.review.git import Entry, Repository
 
@@ -203,7 +203,7 @@ class WorkTree(Tree):
         return read_disk(str(real))
 
 
-@dataclass(frozen=True)
+@frozen
 class Trees:
     """The two states of a repository that `diff --against` compares."""
 

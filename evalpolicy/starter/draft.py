@@ -2,21 +2,23 @@
 
 import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
 from typing import Any
 
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.labels import label_key
 from evalpolicy.words import listing
 
 _MOST_CHOICES = 12
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Given:
     """The options of `init`. Each answers a question."""
 
+    _: KW_ONLY
     positive_class: str | None = None
     label: str | None = None
     score: str | None = None

@@ -8,11 +8,11 @@ could be set by any pair, so it divides the error rate among the ordered pairs.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from evalpolicy.arrays import Floats, Ints
+from evalpolicy.frozen import frozen
 from evalpolicy.stats.proportions import EffectiveTrials
 
 _SHARE_OF_ALPHA = 0.85
@@ -31,7 +31,7 @@ def holds_at(alpha: float) -> bool:
     return round(alpha, 9) >= 0.05
 
 
-@dataclass(frozen=True)
+@frozen
 class _Ends:
     """Some groups' proportions, each with one end of its interval."""
 

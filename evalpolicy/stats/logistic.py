@@ -5,11 +5,11 @@ Newton's method needs only sums over the rows, so the rows may come in any numbe
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from evalpolicy.arrays import Bools, Floats, Ints
+from evalpolicy.frozen import frozen
 
 INTERCEPT = 0
 SLOPE = 1
@@ -23,7 +23,7 @@ _LEAST_OVERLAP = 1e-12
 """Values of x that lie closer than this differ by rounding alone."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Sample:
     """Some weighted rows, each in one of `group_count` groups."""
 

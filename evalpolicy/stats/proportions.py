@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from evalpolicy.arrays import Bools, Floats, Ints
 from evalpolicy.compare import Operator, is_floor, meets
+from evalpolicy.frozen import frozen
 
 _TINY = 1e-300
 _LARGEST_SAMPLE = 2**50
@@ -37,7 +37,7 @@ def unseen_share(units: Floats, alpha: float) -> Floats:
         return 1 - alpha ** (1 / units)
 
 
-@dataclass(frozen=True)
+@frozen
 class EffectiveTrials:
     """A proportion as so many independent trials."""
 
@@ -84,7 +84,7 @@ class EffectiveTrials:
         return EffectiveTrials(self.successes[which], self.trials[which], self.units[which])
 
 
-@dataclass(frozen=True)
+@frozen
 class UnitMoments:
     """Sums over the independent units of a sample, rows or clusters, each with k successes in n
     trials by weight.

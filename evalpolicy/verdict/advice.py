@@ -1,7 +1,6 @@
 """After a check that did not pass: a threshold that would, or why there is none."""
 
 import math
-from dataclasses import dataclass
 
 from evalpolicy.compare import meets
 from evalpolicy.engine.candidates import THE_DECISION
@@ -13,6 +12,7 @@ from evalpolicy.engine.search.nearest import search_nearest
 from evalpolicy.engine.search.objective import MOST_SPREAD_GROUPS, search_under_rules
 from evalpolicy.engine.search.scan import ScanResult
 from evalpolicy.engine.search.stated import stated_thresholds
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Rule
 from evalpolicy.policy.task import Model
 from evalpolicy.policy.thresholds import ABOVE_MEDIAN, CHEAPEST
@@ -25,7 +25,7 @@ from evalpolicy.verdict.reasons import counted_in
 from evalpolicy.words import figure_beside, listing
 
 
-@dataclass(frozen=True)
+@frozen
 class Advice:
     """What to do next, in words, and the threshold that they name."""
 

@@ -1,6 +1,6 @@
 """A policy's rules at the one decision that is judged."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from evalpolicy.engine.candidates import THE_DECISION
 from evalpolicy.engine.counting.table import ConfusionTable
@@ -9,10 +9,11 @@ from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.measured import MeasuredTable
 from evalpolicy.engine.rules.evaluation import Measurement, RuleEvaluation, Scope
 from evalpolicy.engine.rules.status import PASS
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import WHOLE, Rule, Slice
 
 
-@dataclass(frozen=True)
+@frozen
 class RulesAtDecision:
     """The counts at a decision, and the evaluation of every rule there."""
 

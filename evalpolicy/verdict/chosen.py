@@ -1,10 +1,10 @@
 """The threshold that a two-class policy is judged at."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from evalpolicy.engine.search.choices import Choice
 from evalpolicy.engine.search.scan import ScanResult
+from evalpolicy.frozen import frozen
 from evalpolicy.result import Threshold
 from evalpolicy.verdict.at_decision import RulesAtDecision
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from evalpolicy.verdict.group_search import ChosenGroupThresholds
 
 
-@dataclass(frozen=True)
+@frozen
 class ChosenThreshold:
     """A threshold, with the rules judged at it."""
 

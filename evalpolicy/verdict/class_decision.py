@@ -1,7 +1,7 @@
 """The decision to judge under a policy with `classes`, and the rules at it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from evalpolicy.data.dataset import Dataset
@@ -21,6 +21,7 @@ from evalpolicy.engine.rules.evaluation import RuleEvaluation
 from evalpolicy.engine.search.by_group import GroupSearch
 from evalpolicy.engine.search.objective import optimum
 from evalpolicy.engine.search.stated import stated_thresholds
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import WHOLE, Policy, Rule, Search
 from evalpolicy.policy.grouping import CLASS
 from evalpolicy.policy.task import Model
@@ -37,7 +38,7 @@ from evalpolicy.verdict.origins import (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class ChosenAnswers:
     """A decision with `classes`, with all that is counted and evaluated at it."""
 

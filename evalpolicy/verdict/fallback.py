@@ -1,10 +1,11 @@
 """A fallback threshold: the search for it, and what a result says of it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from evalpolicy.engine.classes.evaluator import ClassesEvaluator
 from evalpolicy.engine.search.fallback import FallbackChoice, FallbackSearch, stated_fallback
 from evalpolicy.engine.search.objective import check_has_both_classes
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Policy, Rule, Search
 from evalpolicy.result import RuleResult, Threshold
 from evalpolicy.verdict.edits import in_files
@@ -13,7 +14,7 @@ from evalpolicy.verdict.steering import noting_no_say, steering_rules
 from evalpolicy.words import exact, figure, listing
 
 
-@dataclass(frozen=True)
+@frozen
 class SearchedFallback:
     """The threshold that a search found."""
 

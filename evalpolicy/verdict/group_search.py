@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from evalpolicy.engine.search.by_group import GroupSearch, GroupSearchResult
 from evalpolicy.engine.search.objective import check_has_both_classes
 from evalpolicy.engine.search.stated import stated_group_thresholds
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Rule
 from evalpolicy.policy.grouping import as_yaml
 from evalpolicy.policy.task import Model
@@ -24,7 +25,7 @@ from evalpolicy.verdict.steering import noting_no_say
 from evalpolicy.words import a_few, listing
 
 
-@dataclass(frozen=True)
+@frozen
 class ChosenGroupThresholds:
     """The thresholds that a search with `per` chose, and what it learnt on the way."""
 

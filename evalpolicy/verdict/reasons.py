@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, replace
 
 from evalpolicy.compare import meets
 from evalpolicy.data.classes import label_noun
@@ -11,6 +11,7 @@ from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.expected import Expectation
 from evalpolicy.engine.rules.evaluation import RuleEvaluation
 from evalpolicy.engine.rules.skipping import skipped_rows
+from evalpolicy.frozen import frozen
 from evalpolicy.metrics import Proportion
 from evalpolicy.policy.task import Class
 from evalpolicy.result import Group, Status
@@ -50,7 +51,7 @@ def _size(effective_size: float) -> str:
     return figure(effective_size, 3)
 
 
-@dataclass(frozen=True)
+@frozen
 class Reason:
     """The clauses of one rule's reason."""
 

@@ -2,7 +2,6 @@
 
 import pickle
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from evalpolicy.analysis.explain.survey import Sample
 from evalpolicy.arrays import Bools, Floats, Ints, add_each, smallest_int_type
 from evalpolicy.execution.executor import in_order
 from evalpolicy.execution.temporary import TemporaryFolder
+from evalpolicy.frozen import frozen
 from evalpolicy.io.dates import read_dates
 from evalpolicy.io.missing import is_missing
 from evalpolicy.policy import Policy
@@ -23,7 +23,7 @@ from evalpolicy.policy.task import Class
 _ROWS_OF_A_STRATUM = 20
 
 
-@dataclass(frozen=True)
+@frozen
 class CodedRows:
     """Some rows. Each array has a value for each."""
 

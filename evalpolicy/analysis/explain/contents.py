@@ -1,12 +1,13 @@
 """What one column holds, as far as some batches show."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 
 import polars as pl
 
 from evalpolicy.analysis.explain.rows import Rows
+from evalpolicy.frozen import frozen
 from evalpolicy.io.categories import categories_of
 from evalpolicy.io.date_order import OrdersShown, order_evidence
 from evalpolicy.io.dates import DateStyle, read_dates
@@ -33,7 +34,7 @@ class Form(Enum):
     """Nested values or bytes."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Contents:
     """What some batches show of one column. They add up."""
 

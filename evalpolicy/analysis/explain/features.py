@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import date, timedelta
 from functools import cached_property
 from itertools import pairwise
@@ -15,6 +15,7 @@ import polars as pl
 from evalpolicy.arrays import Floats, Ints, smallest_int_type
 from evalpolicy.data.profile import commonest_spellings
 from evalpolicy.engine.search.decimals import shortest_between
+from evalpolicy.frozen import frozen
 from evalpolicy.io.categories import categories_of
 from evalpolicy.io.dates import DateStyle
 from evalpolicy.labels import spelling_key
@@ -34,7 +35,7 @@ class Run(NamedTuple):
     stop: int
 
 
-@dataclass(frozen=True)
+@frozen
 class CategoryFeature:
     """A bin for each common value, and a last one for all others."""
 
@@ -78,7 +79,7 @@ class CategoryFeature:
         return [value or None for value in self.values[run.start : run.stop]]
 
 
-@dataclass(frozen=True)
+@frozen
 class NumberFeature:
     """A bin for each range between some numbers, and a last one for missing cells."""
 
@@ -154,7 +155,7 @@ def days_of(moments: pl.Series) -> pl.Series:
     return moments.dt.date().to_physical().cast(pl.Float64)
 
 
-@dataclass(frozen=True)
+@frozen
 class DateFeature(NumberFeature):
     """The same for dates, whose edges are the numbers of days. Each month is a condition too."""
 

@@ -1,7 +1,7 @@
 """The judged rows, read again with their other columns and with what each model got wrong."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial, reduce
 from itertools import chain
 from operator import add
@@ -18,6 +18,7 @@ from evalpolicy.data.schema import Schema
 from evalpolicy.data.validation.validate import validate
 from evalpolicy.engine.decisions import ClassDecision, Decision
 from evalpolicy.explained import ErrorKind
+from evalpolicy.frozen import frozen
 from evalpolicy.io.columns import ColumnSpec, ColumnSpecs
 from evalpolicy.io.evidence import Evidence
 from evalpolicy.io.numbers import NumberFormat, parse_numbers, widen
@@ -45,7 +46,7 @@ class Answers(NamedTuple):
         return ~(self.is_wrong | self.is_undecided)
 
 
-@dataclass(frozen=True)
+@frozen
 class Rows:
     """One batch of judged rows. Each array and series has a value for each row."""
 
@@ -102,7 +103,7 @@ def _answers(decision: Decision, batch: Batch, policy: Policy) -> Answers:
     return Answers(codes, batch.classes.truth.differs_from(answers) & ~is_undecided, is_undecided)
 
 
-@dataclass(frozen=True)
+@frozen
 class JudgedRows:
     """A dataset under a decision, which can be read any number of times."""
 

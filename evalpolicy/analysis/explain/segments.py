@@ -8,7 +8,7 @@ that passes are taken out, and the search is repeated.
 import heapq
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from itertools import combinations
 from typing import NamedTuple, TypeAlias
@@ -20,6 +20,7 @@ from evalpolicy.analysis.explain.features import Feature, NumberFeature, Run
 from evalpolicy.analysis.explain.tallies import can_be_tried, odds_ratio, strengths, sum_runs, tally
 from evalpolicy.arrays import Bools, Floats, smallest_int_type
 from evalpolicy.explained import ErrorKind
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.task import Class
 from evalpolicy.stats.stratified import log_p_value
 
@@ -33,7 +34,7 @@ Tallies: TypeAlias = Mapping[tuple[int, ...], Floats]
 """By the number of a feature, which is its position among them, or by those of two."""
 
 
-@dataclass(frozen=True)
+@frozen
 class SegmentCandidate:
     """One condition or two, with how strongly the rows favour them."""
 

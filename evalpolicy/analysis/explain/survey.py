@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
 from operator import add
 
@@ -15,6 +15,7 @@ from evalpolicy.analysis.explain.rows import JudgedRows, Rows
 from evalpolicy.arrays import Ints, Scores
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.explained import ConfidentError
+from evalpolicy.frozen import frozen
 from evalpolicy.io.columns import ColumnSpec
 from evalpolicy.io.conventions import settle
 from evalpolicy.io.faults import LINE_BITS
@@ -26,7 +27,7 @@ _SAMPLED_ROWS = 30_000
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
-@dataclass(frozen=True)
+@frozen
 class Sample:
     """Some of the rows, whatever batches they came in."""
 
@@ -37,7 +38,7 @@ class Sample:
     score: Scores | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Survey:
     """All that the first pass finds."""
 

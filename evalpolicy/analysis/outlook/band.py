@@ -1,7 +1,7 @@
 """The bootstrap of `bootstrap.py` for the two ends of a band."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,12 +20,13 @@ from evalpolicy.engine.search.band.near import NearBand
 from evalpolicy.engine.search.band.pairs import cheapest_band
 from evalpolicy.engine.search.band.scan import BandCurve, costs_of_ends
 from evalpolicy.engine.search.neighbourhood import Neighbourhood
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import WHOLE, Slice
 from evalpolicy.policy.task import Class, Model
 from evalpolicy.policy.undecided import End, end_of, is_a_cap, needs_a_cap
 
 
-@dataclass(frozen=True)
+@frozen
 class BandSample:
     """All that is resampled, with the band that was chosen on it."""
 

@@ -8,7 +8,6 @@ rosy. The estimate mixes the two.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -30,6 +29,7 @@ from evalpolicy.engine.measured import MeasuredTable
 from evalpolicy.engine.plan import by_slice, measures_of
 from evalpolicy.engine.rules.status import PASS, UNMET
 from evalpolicy.engine.search.objective import losses_of
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import WHOLE, Search, Slice
 from evalpolicy.policy.task import CELL_OF, Action, Class
 
@@ -40,7 +40,7 @@ _TABLE_ENTRIES = 400_000
 """With many groups there are fewer resamples, so that their tables together stay about so long."""
 
 
-@dataclass(frozen=True)
+@frozen
 class _Searches:
     """For each resample: the candidate that its search picked, and whether the rules held there."""
 

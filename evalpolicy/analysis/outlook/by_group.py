@@ -1,7 +1,7 @@
 """The bootstrap of `bootstrap.py` where each group, or each class, has its own threshold."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -17,6 +17,7 @@ from evalpolicy.engine.rules.status import PASS, UNMET
 from evalpolicy.engine.search.by_group import GroupSearchResult
 from evalpolicy.engine.search.contenders import Contenders
 from evalpolicy.engine.search.neighbourhood import OFFSETS
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.task import CELL_OF, Action, Class
 from evalpolicy.result import Outlook
 from evalpolicy.verdict.figures import Metrics
@@ -28,7 +29,7 @@ _MOST_RESAMPLES = 200
 _FEWEST_RESAMPLES = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class GroupNeighbourhoods:
     """A search's table, thinned in each group to the entries around the chosen one."""
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from operator import add
 
@@ -18,6 +17,7 @@ from evalpolicy.engine.counting.undecided import Sums, with_undecided
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.measured import MeasuredTable
 from evalpolicy.engine.search.neighbourhood import Neighbourhood
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import WHOLE, Policy, Rule, Slice
 from evalpolicy.policy.task import CELL_OF, UNDECIDED_CELL_OF, Action, Class
 
@@ -26,7 +26,7 @@ _MOST_GROUPS = 200
 _MOST_CELLS = 100_000
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassCells:
     """The cells of one class. Each array has a value for each."""
 
@@ -37,7 +37,7 @@ class ClassCells:
     """By the number of the stratification, for those that a resampled rule reads this class in."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Sample:
     """All that is resampled."""
 

@@ -1,7 +1,6 @@
 """Whether the error rules are likely to hold on new rows, by draws from a posterior."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from evalpolicy.engine.measured import MeasuredTable
 from evalpolicy.engine.plan import AUC, by_slice, measures_of
 from evalpolicy.engine.rules.evaluation import Measurement, RuleEvaluation
 from evalpolicy.engine.rules.status import PASS
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import BEATS_CHANCE, WHOLE, Policy, Rule, Slice
 from evalpolicy.policy.task import CELL_OF, DECIDED_CELL_OF, UNDECIDED_CELL_OF, Action, Class
 from evalpolicy.stats.auc import equivalent_trials
@@ -30,7 +30,7 @@ _TABLE_ENTRIES = 200_000
 """With many groups there are fewer draws, so that their tables together stay about so long."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Holding:
     """The error rules that give cause for doubt, by name. If there are none, all are likely to hold."""
 

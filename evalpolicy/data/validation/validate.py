@@ -1,7 +1,7 @@
 """The steps from a raw batch to a `Batch`."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -29,6 +29,7 @@ from evalpolicy.data.validation.outputs import (
 )
 from evalpolicy.data.validation.selection import note_all_rows, select_rows
 from evalpolicy.data.validation.sizes import read_sizes
+from evalpolicy.frozen import frozen
 from evalpolicy.io.identifiers import cluster_text, id_text
 from evalpolicy.io.raw import RawBatch
 from evalpolicy.limits import Limits
@@ -36,7 +37,7 @@ from evalpolicy.policy.cuts import Periods
 from evalpolicy.policy.task import Class, Task
 
 
-@dataclass(frozen=True)
+@frozen
 class LocalBatch:
     """A batch that still has its own numbers for the strata, and its own precision for the scores."""
 
@@ -44,7 +45,7 @@ class LocalBatch:
     strata: dict[int, BatchStrata]
 
 
-@dataclass(frozen=True)
+@frozen
 class Validated:
     """What came of one raw batch."""
 

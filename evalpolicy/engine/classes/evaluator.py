@@ -1,7 +1,7 @@
 """The rules of a policy with `classes`, evaluated on one dataset at any decision."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -32,6 +32,7 @@ from evalpolicy.engine.rules.scope import scope_of, weak_baseline
 from evalpolicy.engine.rules.skipping import classes_skipped_too_much
 from evalpolicy.engine.rules.unscored import problems_of_unscored_rows
 from evalpolicy.errors import DataError
+from evalpolicy.frozen import frozen
 from evalpolicy.metrics import UNDECIDED_CELLS
 from evalpolicy.policy import WHOLE, Measure, Rule, Slice
 from evalpolicy.policy.task import Model
@@ -39,7 +40,7 @@ from evalpolicy.policy.thresholds import FixedThreshold
 from evalpolicy.policy.undecided import needs_a_cap
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassesAtDecision:
     """All that is counted at one decision. Each table has an entry for each of its groups."""
 

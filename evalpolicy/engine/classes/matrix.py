@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -17,6 +17,7 @@ from evalpolicy.engine.counting.histogram import SparseHistogram, sum_unsorted
 from evalpolicy.engine.counting.sums import Sum, row_values
 from evalpolicy.engine.counting.table import ConfusionTable, Query
 from evalpolicy.engine.decisions import ClassDecision
+from evalpolicy.frozen import frozen
 from evalpolicy.metrics import Counting
 from evalpolicy.metrics.classes import CLASS_SUMS
 from evalpolicy.policy import Measure, Slice
@@ -38,7 +39,7 @@ def value_of(measure: Measure, columns: Mapping[str, Floats]) -> Floats:
     return np.asarray(np.clip(values, *measure.metric.range))
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassMatrix:
     """The cells that have rows, in each group of a slice. Each array has a value for each cell.
 

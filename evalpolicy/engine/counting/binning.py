@@ -6,7 +6,6 @@ their scores.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -30,6 +29,7 @@ from evalpolicy.engine.counting.histogram import (
     sum_unsorted,
 )
 from evalpolicy.engine.counting.sums import Sum
+from evalpolicy.frozen import frozen
 from evalpolicy.limits import Limits
 
 _FEW_CANDIDATES = 4
@@ -41,7 +41,7 @@ def bin_count(candidates: Candidates) -> int:
     return 2 * candidates.size
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassRows:
     """The rows of one class in one batch."""
 

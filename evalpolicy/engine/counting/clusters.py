@@ -1,7 +1,7 @@
 """Sums within clusters, from which the variance of any proportion follows at every candidate."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from operator import add
 
@@ -14,6 +14,7 @@ from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.candidates import Candidates, bins_of_rows
 from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.engine.counting.table import ConfusionTable
+from evalpolicy.frozen import frozen
 from evalpolicy.metrics import Counting, Proportion
 from evalpolicy.policy import Slice
 from evalpolicy.policy.task import (
@@ -43,7 +44,7 @@ def _is_in(cells: tuple[str, ...], action: Action, counting: Counting) -> pl.Exp
     return pl.when("positive").then(of_class(Class.POSITIVE)).otherwise(of_class(Class.NEGATIVE))
 
 
-@dataclass(frozen=True)
+@frozen
 class ClusterSums:
     """The `weight` and `rows` of a slice by `group`, `cluster`, `positive`, `undecided`, and the first
     `candidate` to flag them.

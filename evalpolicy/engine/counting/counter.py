@@ -1,7 +1,6 @@
 """One pass over a dataset, which gives the confusion table of any number of slices."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
@@ -23,6 +22,7 @@ from evalpolicy.engine.counting.sums import Sum, row_values
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.decisions import ClassDecision, Decision
 from evalpolicy.engine.plan import Plan
+from evalpolicy.frozen import frozen
 from evalpolicy.limits import Limits
 from evalpolicy.policy import WHOLE, Measure, Slice
 from evalpolicy.policy.task import Action, Class
@@ -47,7 +47,7 @@ _Histograms = dict[_Key, SparseHistogram]
 _ALL_POSITIVES = _Key(None, Class.POSITIVE)
 
 
-@dataclass(frozen=True)
+@frozen
 class _BatchCounter:
     """The map and the reduce of one pass. Dask workers get a copy, so it holds no data."""
 

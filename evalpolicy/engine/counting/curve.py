@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Generic, TypeAlias, TypeVar
 
@@ -19,10 +18,11 @@ from evalpolicy.engine.counting.counter import count_all_rows
 from evalpolicy.engine.counting.sums import Sum
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.plan import Plan
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.task import Class, Model
 
 
-@dataclass(frozen=True)
+@frozen
 class ScoreRange:
     """The scores from `low` up to, but not with, `high`."""
 
@@ -40,7 +40,7 @@ ALL_SCORES = ScoreRange()
 T = TypeVar("T", Thresholds, ClassThresholds)
 
 
-@dataclass(frozen=True)
+@frozen
 class Chunk(Generic[T]):
     """The thresholds in one range of scores, and the table of all the rows at them."""
 

@@ -4,17 +4,17 @@ Those of batches add up to that of the data.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
 from evalpolicy.arrays import Floats, Ints, count_up_to, distinct, run_lengths, run_starts
 from evalpolicy.engine.counting.sums import Sum
+from evalpolicy.frozen import frozen
 
 _ALWAYS_DENSE = 2**16
 
 
-@dataclass(frozen=True)
+@frozen
 class KeyedSums:
     """Some keys in ascending order, and each sum for each key."""
 
@@ -57,7 +57,7 @@ def sum_unsorted(keys: Ints, values: dict[Sum, Floats], key_count: int) -> Keyed
     return sum_sorted(keys[order], {name: column[order] for name, column in values.items()})
 
 
-@dataclass(frozen=True)
+@frozen
 class SparseHistogram:
     """Sums by key, in parts that are not yet added up. A key may occur in several parts."""
 

@@ -4,7 +4,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalpolicy.arrays import Bools, Floats, Ints, concatenated_ranges, count_up_to
+from evalpolicy.frozen import frozen
 
 _CANDIDATES_A_GROUP = 16
 """A block of candidates has so many for each group, so that groups × blocks stays small."""
 
 
-@dataclass(frozen=True)
+@frozen
 class TableIndex:
     """The group and the candidate of each entry of a table, sorted by both.
 

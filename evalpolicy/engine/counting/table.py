@@ -15,6 +15,7 @@ from evalpolicy.engine.counting.costs import cost_columns
 from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.engine.counting.sums import WHOLE_NUMBERS, Sum
 from evalpolicy.engine.counting.undecided import counted_as, has_undecided, sum_in, with_undecided
+from evalpolicy.frozen import frozen
 from evalpolicy.metrics import CELLS, MARGINS, Counting, sum_of
 from evalpolicy.policy import Measure
 from evalpolicy.policy.task import CELL_OF, DECIDED_CELL_OF, UNDECIDED_CELL_OF, Class, Task
@@ -65,7 +66,7 @@ def _columns_for(query: Query, task: Task) -> tuple[list[str], list[pl.Expr]]:
     return sorted(stored), exprs
 
 
-@dataclass(frozen=True)
+@frozen
 class ConfusionTable:
     """Sums by group, candidate, class and action, of which each class and action make a cell such
     as `tp`.

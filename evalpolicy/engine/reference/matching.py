@@ -1,17 +1,17 @@
 """Which of the reference's groups each judged group is compared with."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from evalpolicy.arrays import Bools, Floats, Ints
 from evalpolicy.data.dataset import Dataset
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Slice
 from evalpolicy.policy.reference import is_a_period, slice_in_reference
 
 
-@dataclass(frozen=True)
+@frozen
 class Matching:
     """For each judged group of a slice, the reference's group with the same values."""
 

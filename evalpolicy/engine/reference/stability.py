@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from operator import add
 
 import numpy as np
@@ -16,6 +16,7 @@ from evalpolicy.data.deciles import bin_edges
 from evalpolicy.data.groups import Groups
 from evalpolicy.data.scored_rows import ScoredRows
 from evalpolicy.engine.reference.matching import Matching
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Measure, Slice
 from evalpolicy.policy.reference import slice_in_reference
 from evalpolicy.policy.task import Class, Model
@@ -24,7 +25,7 @@ from evalpolicy.result import ScoreShare
 _ROWS_IN_AN_EMPTY_BIN = 0.5
 
 
-@dataclass(frozen=True)
+@frozen
 class _Binning:
     """What sums a batch by group and bin."""
 
@@ -77,13 +78,14 @@ def _never_empty(shares: Floats, rows: Floats) -> Floats:
     return np.where(shares == 0, _ROWS_IN_AN_EMPTY_BIN / np.maximum(rows, 1)[:, None], shares)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class ScoreShift:
     """Both datasets' scores in one slice. Every array is by judged group, and then by bin.
 
     The shares are NaN in a group that has no score.
     """
 
+    _: KW_ONLY
     edges: Floats
     """The upper edge of each bin but the last. A group with fewer bins is filled with infinity."""
     shares: Floats

@@ -6,7 +6,7 @@ the rule inconclusive, until the threshold is chosen and the evaluation is `comp
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -31,6 +31,7 @@ from evalpolicy.engine.reference.chance import (
 )
 from evalpolicy.engine.reference.matching import Matching
 from evalpolicy.engine.rules.evaluation import Measurement, RuleEvaluation
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import WHOLE, Rule, Slice
 from evalpolicy.policy.reference import chance_in_groups, has_standard_by_group, needs_reference_auc
 from evalpolicy.policy.task import Model
@@ -39,7 +40,7 @@ from evalpolicy.result import Threshold
 _AUC_OF_SCORED_ROWS = replace(AUC, undecided="left_out")
 
 
-@dataclass(frozen=True)
+@frozen
 class Standard:
     """What the reference gives one rule."""
 

@@ -1,7 +1,7 @@
 """Which confidence bound a rule gets, and the figures that each method takes."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -18,6 +18,7 @@ from evalpolicy.engine.rules.against import bounds_against
 from evalpolicy.engine.rules.evaluation import Measurement, Scope
 from evalpolicy.engine.rules.spread import spread_between, spread_of
 from evalpolicy.engine.rules.trials import effective_trials
+from evalpolicy.frozen import frozen
 from evalpolicy.metrics import CELLS
 from evalpolicy.policy import Rule
 from evalpolicy.policy.task import CELL_OF, Action, Class, Model
@@ -62,7 +63,7 @@ def _method_of(rule: Rule, measurement: Measurement) -> Method:
     return _METHODS[kind]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Bounder:
     """The methods, each of which gives one end for each of a rule's values."""
 

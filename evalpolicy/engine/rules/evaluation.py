@@ -5,7 +5,6 @@ It is arithmetic on arrays, so `lint` can use it on made-up counts too.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING
 
@@ -18,6 +17,7 @@ from evalpolicy.engine.rules.against import dense_parts, named_entries, values_a
 from evalpolicy.engine.rules.spread import spread_of, z_of_pairs
 from evalpolicy.engine.rules.status import FAIL, INCONCLUSIVE, PASS, WAIVED
 from evalpolicy.engine.rules.waiving import GroupWaivers
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Requirement, Rule, Waiver
 from evalpolicy.policy.undecided import MOST_UNDECIDED
 from evalpolicy.stats.proportions import EffectiveTrials
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from evalpolicy.engine.reference.stability import ScoreShift
 
 
-@dataclass(frozen=True)
+@frozen
 class Scope:
     """What holds for a rule at every threshold."""
 
@@ -59,7 +59,7 @@ class Scope:
         return Scope(skipped, waivers=GroupWaivers([waivers] * group_count))
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassValues:
     """A metric of each class against the rest. Each array is by class and group."""
 
@@ -74,7 +74,7 @@ class ClassValues:
     """An entry for each class and group, if the values need a threshold."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Measurement:
     """The figures that a rule is evaluated on. NaN stands for undefined.
 

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from evalpolicy.arrays import Bools, Floats, Ints
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Waiver
 
 
-@dataclass(frozen=True)
+@frozen
 class GroupWaivers:
     """The waivers in force for each of a rule's groups, in the policy's order."""
 

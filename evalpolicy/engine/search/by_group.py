@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,12 +21,13 @@ from evalpolicy.engine.search.contenders import Contenders, tied_for_least
 from evalpolicy.engine.search.curves import needs_every_score
 from evalpolicy.engine.search.scan import for_tuning
 from evalpolicy.engine.threshold_groups import ThresholdGroups
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import BEATS_CHANCE, Rule, Search, Slice
 from evalpolicy.policy.certifiable import rules_to_certify
 from evalpolicy.policy.steering import can_steer
 
 
-@dataclass(frozen=True)
+@frozen
 class ScannedGroups:
     """One chunk of the curve, as the search's table and the contenders in it."""
 
@@ -38,7 +39,7 @@ class ScannedGroups:
     shortlist: Contenders
 
 
-@dataclass(frozen=True)
+@frozen
 class GroupSearchResult:
     """What a search found for each group."""
 

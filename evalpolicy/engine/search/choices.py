@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,9 +12,10 @@ from evalpolicy.engine.counting.curve import ThresholdChunk
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.rules.status import PASS, WAIVED
 from evalpolicy.engine.search.neighbourhood import Neighbourhood
+from evalpolicy.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Choice:
     """One threshold of a curve."""
 

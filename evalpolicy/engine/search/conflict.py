@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from evalpolicy.engine.candidates import CHOOSABLE
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.search.scan import PackedBools, ScanResult
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import BEATS_CHANCE, Rule
 
 
-@dataclass(frozen=True)
+@frozen
 class Conflict:
     """Rules that never hold together at a threshold that beats chance, though they would without
     any one of them.

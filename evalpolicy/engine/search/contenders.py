@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from evalpolicy.arrays import Bools, Floats, Ints, Scores, run_starts
 from evalpolicy.compare import Unit, slack
 from evalpolicy.engine.rules.status import PASS, UNMET, WAIVED
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Search
 
 
@@ -22,7 +22,7 @@ def tied_for_least(losses: Floats, among: Bools, starts: Ints, unit: Unit) -> In
     return np.flatnonzero((losses <= highest_tied) & among)
 
 
-@dataclass(frozen=True)
+@frozen
 class Contenders:
     """Thresholds of any groups, in the order of the groups and from the highest down in each."""
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -30,6 +30,7 @@ from evalpolicy.engine.rules.status import PASS, UNMET, WAIVED
 from evalpolicy.engine.search.choices import Choice, best_of, best_where_rules_hold, shortlist
 from evalpolicy.engine.search.decimals import threshold_between
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.metrics.classes import OF_ALL_CLASSES
 from evalpolicy.policy import WHOLE, Measure, Rule, Search, Slice
 from evalpolicy.policy.task import Action, Model
@@ -43,7 +44,7 @@ def falling_back(table: ConfusionTable) -> ConfusionTable:
     return replace(table, sums=with_flagged_rows_undecided(table.sums))
 
 
-@dataclass(frozen=True)
+@frozen
 class FallbackChoice:
     """What a search found. Its thresholds are those of the `UnsureRows`."""
 

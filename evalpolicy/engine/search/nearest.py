@@ -3,7 +3,7 @@ optimise.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from evalpolicy.arrays import Ints
 from evalpolicy.engine.candidates import CHOOSABLE
@@ -14,10 +14,11 @@ from evalpolicy.engine.search.choices import Choice, best_where_rules_hold
 from evalpolicy.engine.search.curves import curve_to_search
 from evalpolicy.engine.search.scan import RuleScanner, ScanResult
 from evalpolicy.engine.search.stated import stated_thresholds
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.task import Model
 
 
-@dataclass(frozen=True)
+@frozen
 class _Neighbour:
     """A passing threshold on one side of the given one."""
 

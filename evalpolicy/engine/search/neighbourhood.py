@@ -1,18 +1,17 @@
 """A curve, thinned to the thresholds around one: all the nearest, and ever fewer further off."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from evalpolicy.engine.candidates import FLAG_ALL, FLAG_NONE, Thresholds
 from evalpolicy.engine.counting.curve import ThresholdChunk
 from evalpolicy.engine.counting.table import ConfusionTable
+from evalpolicy.frozen import frozen
 
 _DISTANCES = sorted({int(np.ceil(1.1**power)) for power in range(180)})
 OFFSETS = np.array([*(-distance for distance in reversed(_DISTANCES)), 0, *_DISTANCES])
 
 
-@dataclass(frozen=True)
+@frozen
 class Neighbourhood:
     """A few hundred thresholds at most, with the table of all the rows at them."""
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from evalpolicy.arrays import Floats, Ints
 from evalpolicy.compare import Unit, slack
@@ -17,13 +16,14 @@ from evalpolicy.engine.search.curves import curve_to_search
 from evalpolicy.engine.search.scan import RuleScanner, ScanResult
 from evalpolicy.engine.search.stated import stated_thresholds
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Search
 from evalpolicy.policy.steering import can_steer
 
 MOST_SPREAD_GROUPS = 1000
 
 
-@dataclass(frozen=True)
+@frozen
 class SearchResult:
     """The threshold that a search picks, and what it learnt about the rules on the way."""
 

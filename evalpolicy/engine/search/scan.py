@@ -1,7 +1,6 @@
 """The error rules of a policy, evaluated at every threshold of a chunk."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +13,7 @@ from evalpolicy.engine.rules.chance import chance_rule_in_a_search
 from evalpolicy.engine.rules.status import PASS, UNMET
 from evalpolicy.engine.search.choices import Choice
 from evalpolicy.engine.search.curves import needs_every_score
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import WHOLE, Rule
 from evalpolicy.policy.steering import can_steer
 from evalpolicy.policy.task import Model
@@ -22,7 +22,7 @@ PackedBools = NDArray[np.uint8]
 """Eight to a byte, since a search keeps one for each rule and threshold."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ChunkScan:
     """How the rules stand at each `CHOOSABLE` candidate of a chunk."""
 
@@ -32,7 +32,7 @@ class ChunkScan:
     """By the name of the rule, `beats-chance` included."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ScanResult:
     """What a walk along a curve found under the rules."""
 

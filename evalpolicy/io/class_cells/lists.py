@@ -1,7 +1,6 @@
 """Lists taken apart into their lengths and all their items, end to end."""
 
 from collections.abc import Iterable, Sequence, Sized
-from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from evalpolicy.arrays import Ints
+from evalpolicy.frozen import frozen
 from evalpolicy.io.categories import Categories, categories_of
 from evalpolicy.io.class_cells.flaws import WrongKind
 
@@ -84,7 +84,7 @@ def names_of_column(column: pl.Series) -> Categories:
     return categories_of(column)
 
 
-@dataclass(frozen=True)
+@frozen
 class NameLists:
     """A list of names for each row."""
 

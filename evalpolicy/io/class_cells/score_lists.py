@@ -1,7 +1,7 @@
 """Every shape of scores as one: a list for each row, whose items may have names."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from evalpolicy.arrays import Bools, Ints
+from evalpolicy.frozen import frozen
 from evalpolicy.io.categories import Categories
 from evalpolicy.io.class_cells.flaws import EMPTY, Flaws, WrongKind
 from evalpolicy.io.class_cells.lists import (
@@ -38,7 +39,7 @@ _ENTRY_KEYS = (("label", "score"), ("key", "value"))
 """What an item calls its name and its score: in Hugging Face's output, and in an Arrow map."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ScoreLists:
     """The scores of some rows."""
 

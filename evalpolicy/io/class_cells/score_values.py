@@ -1,7 +1,6 @@
 """The values that should be scores, as floats. 32-bit ones stay so, unless others are wider."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -10,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from evalpolicy.arrays import Bools, Scores
+from evalpolicy.frozen import frozen
 from evalpolicy.io.class_cells.lists import is_none_or_nan
 from evalpolicy.io.numbers import NARROW_BITS, NumberFormat, parse_numbers, widen, widen_array
 
 
-@dataclass(frozen=True)
+@frozen
 class ScoreValues:
     """Some values, end to end."""
 

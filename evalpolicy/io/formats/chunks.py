@@ -7,12 +7,12 @@ batch. A record is a line, or in a table several lines, if a quoted field holds 
 import codecs
 import io
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
 
 from evalpolicy.arrays import Bools
+from evalpolicy.frozen import frozen
 from evalpolicy.io.formats.byte_search import count_of
 from evalpolicy.io.formats.header import HEAD_LINES
 from evalpolicy.io.reading import FileReading
@@ -29,7 +29,7 @@ _MOST_MARKS = 8 * 10**6
 """
 
 
-@dataclass(frozen=True)
+@frozen
 class Chunk:
     """Some whole records of a text file."""
 

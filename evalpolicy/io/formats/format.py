@@ -13,18 +13,19 @@ nearly all of that; if each cell has its own, `mixed_cells.mixed_batch` helps. A
 
 import codecs
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from functools import cached_property
 from pathlib import Path
 from typing import IO
 
+from evalpolicy.frozen import frozen
 from evalpolicy.io.raw import ReadBatch
 from evalpolicy.io.reading import FileReading
 
 HEAD_BYTES = 4096
 
 
-@dataclass(frozen=True)
+@frozen
 class Clues:
     """What a file's format is recognised by."""
 
@@ -48,7 +49,7 @@ class Clues:
         return any(suffix in suffixes for suffix in Path(self.name).suffixes)
 
 
-@dataclass(frozen=True)
+@frozen
 class PlainFile:
     """A file on disk that is not compressed: the one that was given, or a decompressed copy of it."""
 
@@ -57,10 +58,11 @@ class PlainFile:
     """The size of the file that was given, which is less if this one was compressed."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Format:
     """A kind of input file. Each is a `StreamFormat` or a `PathFormat`."""
 
+    _: KW_ONLY
     recognises: Callable[[Clues], bool]
     cheap_suffixes: tuple[str, ...] = ()
     """A file whose name ends so is quick enough to read again that its rows are never spilled to
@@ -68,19 +70,21 @@ class Format:
     """
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class StreamFormat(Format):
     """A format that is read from start to end, and so can be decompressed on the way."""
 
+    _: KW_ONLY
     read: Callable[[FileReading, IO[bytes], str], Iterator[ReadBatch]]
     """It is given the bytes, and the encoding of their text."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class PathFormat(Format):
     """A format whose reader jumps about in the file.
 
     A compressed one is first decompressed to disk.
     """
 
+    _: KW_ONLY
     read: Callable[[FileReading, PlainFile], Iterator[ReadBatch]]

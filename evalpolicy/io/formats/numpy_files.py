@@ -8,7 +8,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from tokenize import TokenError
 from typing import Any, TypeAlias
 from zipfile import ZipFile, ZipInfo
@@ -17,6 +17,7 @@ import numpy as np
 import polars as pl
 
 from evalpolicy.errors import DataError
+from evalpolicy.frozen import frozen
 from evalpolicy.io.formats import zips
 from evalpolicy.io.formats.arrow.concatenation import end_to_end
 from evalpolicy.io.formats.columnar import Header, common_height, table_batches
@@ -36,7 +37,7 @@ _MALFORMED = (ValueError, TypeError, OverflowError, SyntaxError, TokenError)
 """What NumPy raises for a damaged file."""
 
 
-@dataclass(frozen=True)
+@frozen
 class _Column:
     """An array in a .npy file, or one field of a structured array."""
 

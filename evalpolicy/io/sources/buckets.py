@@ -7,18 +7,18 @@ are passed on.
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any, NamedTuple
 
 from evalpolicy.errors import DataError, Problem, import_extra
+from evalpolicy.frozen import frozen
 
 _VERSION_KEYS = ("generation", "ETag", "etag")
 """What Google, Amazon and Azure call the mark that changes when an object is written again."""
 _SILENCE = logging.NullHandler()
 
 
-@dataclass(frozen=True)
+@frozen
 class Service:
     """A kind of object storage."""
 

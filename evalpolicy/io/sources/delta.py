@@ -1,7 +1,6 @@
 """Delta tables. deltalake works out the rows of one version, and they are copied to a file."""
 
 import os
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
@@ -9,6 +8,7 @@ import polars as pl
 
 from evalpolicy.addresses import is_address
 from evalpolicy.errors import DataError, Problem, import_extra
+from evalpolicy.frozen import frozen
 from evalpolicy.io.sources.locations import Location
 from evalpolicy.io.sources.managed_folders import DELTA_LOG
 from evalpolicy.io.sources.spool import Spool
@@ -16,7 +16,7 @@ from evalpolicy.io.sources.spool import Spool
 _ONE_FILE_AT_A_TIME = {"datafusion.execution.target_partitions": 1}
 
 
-@dataclass(frozen=True)
+@frozen
 class TableVersion:
     """One state of a table."""
 
@@ -25,7 +25,7 @@ class TableVersion:
     number: int
 
 
-@dataclass(frozen=True)
+@frozen
 class PathAtVersion:
     """The path of a table, which is to be read as it was at some version."""
 
@@ -36,7 +36,7 @@ class PathAtVersion:
         return self.path
 
 
-@dataclass(frozen=True)
+@frozen
 class TableRead:
     """Which version of a table was read."""
 

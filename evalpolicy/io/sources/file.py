@@ -7,13 +7,14 @@ import os
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import polars as pl
 
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.io.columns import ColumnSpecs, ScoresOfClasses
 from evalpolicy.io.formats.chunks import ENCODING_REMEDY
 from evalpolicy.io.formats.header import HEAD_LINES
@@ -66,7 +67,7 @@ def _limits_for(specs: ColumnSpecs, limits: Limits) -> Limits:
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class File:
     """A file of rows. It holds nothing open, so it can be sent to a worker and read there."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain, combinations
 from typing import Any, NamedTuple, Self
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 import polars as pl
 
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.io.columns import ColumnSpecs
 from evalpolicy.io.formats.columnar import Header, common_height, table_batches
 from evalpolicy.io.formats.inner_values import has_path
@@ -183,7 +184,7 @@ def _read_columns(
     return [series[position].slice(rows.start, len(rows)) for position in positions]
 
 
-@dataclass(frozen=True)
+@frozen
 class InMemory:
     """A Polars or pandas frame, an Arrow table or stream, a dict of arrays or a list of dicts."""
 

@@ -6,11 +6,11 @@ import stat
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.frozen import frozen
 
 _SPECIAL_FILES = {stat.S_IFIFO: "a named pipe", stat.S_IFSOCK: "a socket"}
 
@@ -82,7 +82,7 @@ class Location(ABC):
         return False
 
 
-@dataclass(frozen=True)
+@frozen
 class LocalPath(Location):
     """A location on this machine."""
 

@@ -9,11 +9,11 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from evalpolicy.addresses import is_address, without_credentials
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.io.sources.file import File
 
 _HEAD_BYTES = 1024
@@ -21,7 +21,7 @@ _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _REDSHIFT_START = re.compile(rb'\s*\{\s*"entries"\s*:')
 
 
-@dataclass(frozen=True)
+@frozen
 class _Manifest:
     """A list of the parts of one export."""
 

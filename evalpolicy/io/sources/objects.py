@@ -2,16 +2,16 @@
 
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Self
 
 from evalpolicy.addresses import without_credentials
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.io.sources.buckets import SERVICES, Bucket, Entry, NotFound, Refused
 from evalpolicy.io.sources.locations import Location
 
 
-@dataclass(frozen=True)
+@frozen
 class ObjectPath(Location):
     """A location in a bucket. A folder is the keys that start with its own and a slash."""
 

@@ -3,8 +3,8 @@
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from evalpolicy.frozen import frozen
 from evalpolicy.report.history.timeline import RuleValue
 from evalpolicy.report.history.view import EntryView, SeriesView
 from evalpolicy.report.time_chart import Drawing
@@ -14,7 +14,7 @@ from evalpolicy.result import STATUSES_WORST_FIRST, Group, Status
 _MOST_LABELS = 4
 
 
-@dataclass(frozen=True)
+@frozen
 class RuleChart:
     """The image, and what its caption needs."""
 

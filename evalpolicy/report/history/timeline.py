@@ -1,12 +1,13 @@
 """What `history` found: each policy's records in order, and what changed between them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from datetime import UTC, date, datetime, time
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from evalpolicy.compare import Operator
 from evalpolicy.errors import Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import BEATS_CHANCE
 from evalpolicy.provenance import ModelFile
 from evalpolicy.result import Role, Severity, Status, Threshold, Verdict
@@ -21,7 +22,7 @@ _SCOPE = re.compile(r"(?s) (for|per|against|where|skipping|with undecided) .*")
 _CONFIDENCE = re.compile(r" at [\d.]+%( two-sided)? confidence$")
 
 
-@dataclass(frozen=True)
+@frozen
 class RuleValue:
     """One rule of one record, without its groups."""
 
@@ -46,10 +47,11 @@ class RuleValue:
         return self.measure + scope[0]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Record:
     """What a history shows of one record."""
 
+    _: KW_ONLY
     path: str
     created: datetime | None
     """In UTC. Records of release 0.1.0 have none."""
@@ -79,7 +81,7 @@ class Record:
         return self.time.date() == other.time.date()
 
 
-@dataclass(frozen=True)
+@frozen
 class PolicyChange:
     """How a record's policy differs from that of the one before."""
 
@@ -88,10 +90,11 @@ class PolicyChange:
     why_unknown: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Changes:
     """How a record differs from the one before it."""
 
+    _: KW_ONLY
     policy: PolicyChange
     inputs: dict[Role, Sameness]
     """For each role that either record has files in."""
@@ -110,7 +113,7 @@ class Changes:
         return "same"
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     """A record at its place in a timeline."""
 
@@ -125,7 +128,7 @@ Series: TypeAlias = dict[int, RuleValue]
 """One rule through its changes of name and limit, by the positions of the records that have it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Timeline:
     """The records of one policy name, from the earliest on."""
 
@@ -134,7 +137,7 @@ class Timeline:
     series: tuple[Series, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class History:
     """The timelines in order of name, and the files that are in none."""
 

@@ -1,7 +1,6 @@
 """What is kept of a search for a band, so that the outlook can repeat it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,11 +9,12 @@ from evalpolicy.engine.rules.status import UNMET
 from evalpolicy.engine.search.band.pairs import BandChoice
 from evalpolicy.engine.search.band.scan import BandCurve
 from evalpolicy.engine.search.neighbourhood import OFFSETS
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Rule
 from evalpolicy.policy.undecided import End
 
 
-@dataclass(frozen=True)
+@frozen
 class NearBand:
     """The thresholds around each end of a band: all the nearest, and ever fewer further off."""
 

@@ -2,7 +2,6 @@
 
 import math
 import sys
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,13 +9,14 @@ from evalpolicy.arrays import Bools, Floats, Ints, smallest_int_type
 from evalpolicy.compare import slack
 from evalpolicy.engine.rules.status import PASS, UNMET, WAIVED
 from evalpolicy.engine.search.band.scan import BandCurve
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.undecided import End
 
 _ROUNDING = 8 * sys.float_info.epsilon
 """Of the largest cost on the curve, since a band's cost is a difference of such."""
 
 
-@dataclass(frozen=True)
+@frozen
 class BandChoice:
     """Two thresholds on the dataset's `ScoreScale`. Infinity flags, or holds back, nothing."""
 
@@ -27,7 +27,7 @@ class BandChoice:
     """PASS or WAIVED if the steering rules hold so. UNMET if the search did not heed them."""
 
 
-@dataclass(frozen=True)
+@frozen
 class _Blocks:
     """The least value in each of some runs of values, and where it first occurs."""
 

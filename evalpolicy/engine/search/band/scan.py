@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,13 +16,14 @@ from evalpolicy.engine.plan import measures_of
 from evalpolicy.engine.ranking import tables_of
 from evalpolicy.engine.rules.status import PASS, UNMET
 from evalpolicy.engine.search.band.caps import Cap, cap_of, caps_of_the_guard
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Rule, Slice
 from evalpolicy.policy.task import Model
 from evalpolicy.policy.thresholds import CHEAPEST
 from evalpolicy.policy.undecided import End, end_of, is_a_cap, needs_a_cap
 
 
-@dataclass(frozen=True)
+@frozen
 class BandCurve:
     """Each array has a value for every candidate, from flagging nothing down to the lowest score."""
 

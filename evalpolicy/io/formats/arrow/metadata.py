@@ -5,15 +5,16 @@ Polars reads the same metadata, but does not show it.
 """
 
 import struct
-from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
+
+from evalpolicy.frozen import frozen
 
 MALFORMED = (struct.error, LookupError, ValueError, TypeError, AttributeError, RecursionError)
 """What reading damaged metadata raises."""
 
 
-@dataclass(frozen=True)
+@frozen
 class FlatTable:
     """A table in a FlatBuffer, Arrow's encoding.
 

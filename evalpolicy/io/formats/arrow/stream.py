@@ -18,6 +18,7 @@ from typing import IO
 
 import polars as pl
 
+from evalpolicy.frozen import frozen
 from evalpolicy.io.formats.arrow.concatenation import end_to_end
 from evalpolicy.io.formats.arrow.metadata import MALFORMED, FlatTable
 from evalpolicy.io.formats.columnar import Header, table_batches
@@ -48,7 +49,7 @@ class _Kind(IntEnum):
     RECORD_BATCH = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class _Message:
     """One of the things of which a stream is a sequence."""
 

@@ -3,10 +3,11 @@ decimal mark.
 """
 
 import csv
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from itertools import islice
 from typing import NamedTuple
 
+from evalpolicy.frozen import frozen
 from evalpolicy.io.formats.chunks import ENCODING_REMEDY, Chunk
 from evalpolicy.io.formats.header import HEAD_LINES, find_header, refuse_rows_above
 from evalpolicy.io.numbers import Mark, looks_numeric, uses_decimal_comma
@@ -19,10 +20,11 @@ _HEAD_BYTES = 2**20
 _MOST_LINES_A_RECORD = 5
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Layout:
     """What is needed to read any chunk of one file."""
 
+    _: KW_ONLY
     separator: str
     names: list[str]
     """The fields of the header."""

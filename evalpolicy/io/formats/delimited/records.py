@@ -7,12 +7,13 @@ far less than parsing every column, and gives each record its line number.
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from typing import NamedTuple
 
 import numpy as np
 
 from evalpolicy.arrays import Bools, Ints
+from evalpolicy.frozen import frozen
 from evalpolicy.io.formats.byte_search import counts_before, positions_of
 from evalpolicy.io.formats.chunks import NEWLINE, QUOTE
 
@@ -35,10 +36,11 @@ def _is_among(chosen: Iterable[int]) -> Bools:
     return table
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Records:
     """Some delimited text, and where its records are."""
 
+    _: KW_ONLY
     data: bytes
     ends: Ints
     """The position of each record's line end."""

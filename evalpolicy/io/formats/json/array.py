@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import IO
 
 from evalpolicy.arrays import Ints
+from evalpolicy.frozen import frozen
 from evalpolicy.io.formats.chunks import utf8_pieces
 from evalpolicy.io.formats.json.nesting import Nesting
 from evalpolicy.io.formats.json.records import records_batch
@@ -22,7 +22,7 @@ def _commas_between_items(nesting: Nesting, piece: bytes) -> Ints:
     return nesting.marks(piece).find(b",", depth=1)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Items:
     """Some items, as the text of an array."""
 

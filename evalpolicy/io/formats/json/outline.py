@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalpolicy.arrays import Ints
+from evalpolicy.frozen import frozen
 from evalpolicy.io.formats.json.nesting import Nesting
 from evalpolicy.io.formats.json.records import decode_line
 from evalpolicy.io.nested import JsonObject
@@ -13,7 +14,7 @@ from evalpolicy.io.nested import JsonObject
 _MOST_OUTLINE_BYTES = 2**26
 
 
-@dataclass(frozen=True)
+@frozen
 class Member:
     """One member of the object."""
 
@@ -22,7 +23,7 @@ class Member:
     """If it is a list that holds objects, the positions of its bytes in the text."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Outline:
     """A text that is one JSON object."""
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from zipfile import ZipFile
 
+from evalpolicy.frozen import frozen
 from evalpolicy.io.formats.header import HEAD_LINES
 
 _PIECE_BYTES = 2**22
@@ -22,7 +23,7 @@ number.
 """
 
 
-@dataclass(frozen=True)
+@frozen
 class Layout:
     """Some rows and columns of a sheet, in order and counted from 0."""
 

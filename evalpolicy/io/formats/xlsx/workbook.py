@@ -3,10 +3,10 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 from evalpolicy.errors import import_extra
+from evalpolicy.frozen import frozen
 from evalpolicy.io.formats.format import PlainFile
 from evalpolicy.io.formats.header import HEAD_LINES, find_header, refuse_rows_above
 from evalpolicy.io.formats.mixed_cells import mixed_batch
@@ -45,7 +45,7 @@ def _fill_merged(rows: list[list[Any]], ranges: list[Any], layout: Layout) -> No
                 row[column : column + 1] = rows[first][column : column + 1]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Sheet:
     """A visible sheet, whose cells become Python values only when they are asked for."""
 
@@ -61,7 +61,7 @@ class _Sheet:
         return rows
 
 
-@dataclass(frozen=True)
+@frozen
 class _Table:
     """A sheet with its first rows as text, and the index of the header among them."""
 
