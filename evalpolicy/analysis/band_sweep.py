@@ -10,8 +10,8 @@ from evalpolicy.engine.reference.standards import TwoClassReference, compared
 from evalpolicy.engine.rules.chance import chance_rule, is_the_policys_own
 from evalpolicy.engine.rules.status import STATUS_NAMES
 from evalpolicy.policy import BEATS_CHANCE
+from evalpolicy.policy.keys.thresholds import Band
 from evalpolicy.policy.task import Model
-from evalpolicy.policy.thresholds import Band
 from evalpolicy.result import Point, Threshold
 from evalpolicy.verdict.at_decision import judge_decision
 from evalpolicy.verdict.figures import counts_in, metrics_at, number, reported_measures

@@ -30,8 +30,8 @@ from evalpolicy.engine.reference.standards import TwoClassReference
 from evalpolicy.engine.row_sums import RowSums, sum_rows
 from evalpolicy.metrics import BY_NAME
 from evalpolicy.policy import Measure, Policy
+from evalpolicy.policy.keys.thresholds import ABOVE_MEDIAN, Band
 from evalpolicy.policy.task import Model
-from evalpolicy.policy.thresholds import ABOVE_MEDIAN, Band
 from evalpolicy.result import Outcome, Point
 from evalpolicy.verdict.figures import numbers
 

@@ -30,8 +30,8 @@ from evalpolicy.engine.search.objective import search_under_rules
 from evalpolicy.engine.search.stated import stated_thresholds
 from evalpolicy.policy import BEATS_CHANCE, WHOLE, Policy
 from evalpolicy.policy.certifiable import can_certify, rules_to_certify
+from evalpolicy.policy.keys.thresholds import ABOVE_MEDIAN
 from evalpolicy.policy.task import Model
-from evalpolicy.policy.thresholds import ABOVE_MEDIAN
 from evalpolicy.result import Point, Threshold
 from evalpolicy.verdict.class_decision import judge_classes_at
 from evalpolicy.verdict.figures import counts_in, metrics_at, number, reported_measures

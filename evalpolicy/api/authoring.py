@@ -16,10 +16,10 @@ from evalpolicy.errors import PolicyError
 from evalpolicy.execution.executor import Executor, Progress
 from evalpolicy.limits import DEFAULT_LIMITS
 from evalpolicy.policy import Policy, PolicyTest, load_policy
-from evalpolicy.policy.cases import Given
 from evalpolicy.policy.governance import check_in_force
-from evalpolicy.policy.inherited_undecided import keys_that_leave_rows_undecided
-from evalpolicy.policy.settings import DatasetPin
+from evalpolicy.policy.inheritance.undecided import keys_that_leave_rows_undecided
+from evalpolicy.policy.keys.cases import Given
+from evalpolicy.policy.keys.identity import DatasetPin
 from evalpolicy.result import Outcome
 from evalpolicy.words import listing
 

@@ -8,9 +8,9 @@ from typing import Any
 from evalpolicy.api.check import check
 from evalpolicy.labels import label_key
 from evalpolicy.policy import BEATS_CHANCE, WHOLE, Policy, Rule
-from evalpolicy.policy.cases import Given, GivenCell
-from evalpolicy.policy.columns import ClassScores, Columns
-from evalpolicy.policy.thresholds import Band
+from evalpolicy.policy.keys.cases import Given, GivenCell
+from evalpolicy.policy.keys.columns import ClassScores, Columns
+from evalpolicy.policy.keys.thresholds import Band
 from evalpolicy.policy.undecided import needs_a_cap
 from evalpolicy.result import Outcome
 

@@ -30,7 +30,7 @@ from evalpolicy.io.sources.in_memory import InMemory
 from evalpolicy.io.sources.source import STDIN, Source
 from evalpolicy.limits import DEFAULT_LIMITS, Limits
 from evalpolicy.policy import Policy
-from evalpolicy.policy.columns import is_pattern
+from evalpolicy.policy.keys.columns import is_pattern
 from evalpolicy.result import Input, Options, Role
 
 PolicyLike: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | Policy"

@@ -9,8 +9,8 @@ from evalpolicy.errors import PolicyError
 from evalpolicy.policy import read_policy
 from evalpolicy.review.folders import PolicyFiles, find_policies
 from evalpolicy.review.found import Found
-from evalpolicy.review.governance import dated_gates, missing_ancestor, shared_names
 from evalpolicy.review.lint import Finding, findings
+from evalpolicy.review.lint.between_policies import dated_gates, missing_ancestor, shared_names
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from evalpolicy.policy.certifiable import rules_to_certify, why_not_certifiable
 from evalpolicy.policy.checks import problems_with_undecided_rows, unpinned_columns
 from evalpolicy.policy.fallback import baseline_may_fall_back
 from evalpolicy.policy.governance import check_in_force
-from evalpolicy.policy.thresholds import ABOVE_MEDIAN, THRESHOLD_CHOICES, FixedThreshold
+from evalpolicy.policy.keys.thresholds import ABOVE_MEDIAN, THRESHOLD_CHOICES, FixedThreshold
 from evalpolicy.policy.values import Invalid, parse_date, parse_number
 from evalpolicy.result import Options
 from evalpolicy.words import exact, quote

@@ -5,7 +5,7 @@ from typing import Any
 from evalpolicy.api.model_files import model_file
 from evalpolicy.policy import Policy, load_policy
 from evalpolicy.policy.digest import digest
-from evalpolicy.review import compare
+from evalpolicy.review.diff import compare
 
 
 def recorded_model(record: dict[str, Any]) -> Any:

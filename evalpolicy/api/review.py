@@ -7,21 +7,20 @@ from typing import Any
 
 from evalpolicy.errors import DataError, EvalPolicyError, PolicyError, Problem
 from evalpolicy.policy import Policy, read_policy
-from evalpolicy.review import (
+from evalpolicy.review.changes import (
     Change,
     Comparison,
     Effect,
     Review,
     Verdicts,
-    compare,
 )
-from evalpolicy.review.diff import contents
+from evalpolicy.review.diff import compare, contents
+from evalpolicy.review.diff.governance_changes import deletion
 from evalpolicy.review.found import Found
 from evalpolicy.review.git import Repository
-from evalpolicy.review.governance_changes import deletion
-from evalpolicy.review.pairs import Pair
 from evalpolicy.review.repository import files_to_review
-from evalpolicy.review.suite_changes import SuiteReviewer
+from evalpolicy.review.repository.pairs import Pair
+from evalpolicy.review.repository.suite_changes import SuiteReviewer
 
 
 @dataclass(frozen=True)

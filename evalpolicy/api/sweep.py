@@ -25,7 +25,7 @@ from evalpolicy.execution.executor import Progress
 from evalpolicy.limits import DEFAULT_LIMITS, Limits
 from evalpolicy.policy import Policy, load_policy
 from evalpolicy.policy.certifiable import can_certify
-from evalpolicy.policy.thresholds import Band
+from evalpolicy.policy.keys.thresholds import Band
 from evalpolicy.result import Options, Point, Role
 from evalpolicy.words import exact, quote
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from evalpolicy.labels import label_key
 from evalpolicy.policy import Policy
-from evalpolicy.policy.grouping import CLASS, in_words, meaning_of
-from evalpolicy.policy.thresholds import Band
+from evalpolicy.policy.keys.grouping import CLASS, in_words, meaning_of
+from evalpolicy.policy.keys.thresholds import Band
 from evalpolicy.result import Threshold
 from evalpolicy.words import listing, quote
 

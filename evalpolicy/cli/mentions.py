@@ -8,7 +8,7 @@ from contextlib import suppress
 from evalpolicy.addresses import is_address
 from evalpolicy.errors import PolicyError
 from evalpolicy.frozen import frozen
-from evalpolicy.policy.document import parse_document
+from evalpolicy.policy.files.document import parse_document
 from evalpolicy.policy.loading import MOST_BYTES
 from evalpolicy.policy.model import PolicyFile
 

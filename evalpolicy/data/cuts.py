@@ -10,7 +10,7 @@ from evalpolicy.data.cells import Column
 from evalpolicy.frozen import frozen
 from evalpolicy.io.categories import Categories
 from evalpolicy.io.numbers import widen, widen_array
-from evalpolicy.policy.cuts import Periods
+from evalpolicy.policy.keys.cuts import Periods
 
 _MICROSECONDS_A_DAY = 86_400_000_000
 _ORDINAL_OF_1970 = date(1970, 1, 1).toordinal()

@@ -19,7 +19,7 @@ from evalpolicy.errors import DataError, Problem
 from evalpolicy.frozen import frozen
 from evalpolicy.labels import label_key, plain_spelling, spelling_key
 from evalpolicy.policy import Condition, Grouping, Slice
-from evalpolicy.policy.grouping import in_words, sorted_groups
+from evalpolicy.policy.keys.grouping import in_words, sorted_groups
 from evalpolicy.policy.task import Class
 
 MOST_GROUPS = 100_000

@@ -17,7 +17,7 @@ from evalpolicy.io.sources.source import Source
 from evalpolicy.labels import label_key
 from evalpolicy.limits import Limits
 from evalpolicy.policy import Policy, Rule
-from evalpolicy.policy.columns import OUTPUT_ROLES
+from evalpolicy.policy.keys.columns import OUTPUT_ROLES
 
 
 class _DecidingPolicy(Policy):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from evalpolicy.frozen import frozen
 from evalpolicy.labels import label_key
 from evalpolicy.policy import Policy
-from evalpolicy.policy.columns import BASELINE_ROLES, OUTPUT_ROLES, SUBMITTED_ROLES
+from evalpolicy.policy.keys.columns import BASELINE_ROLES, OUTPUT_ROLES, SUBMITTED_ROLES
 from evalpolicy.policy.task import Model
 
 

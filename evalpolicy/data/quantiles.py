@@ -26,7 +26,7 @@ from evalpolicy.frozen import frozen
 from evalpolicy.io.numbers import widen_array
 from evalpolicy.io.raw import RawBatch, RawRows
 from evalpolicy.limits import Limits
-from evalpolicy.policy.cuts import Quantiles
+from evalpolicy.policy.keys.cuts import Quantiles
 
 _BITS = 64
 _FEWEST_DIGITS = 4

@@ -15,10 +15,10 @@ from evalpolicy.io.times import standard_text
 from evalpolicy.labels import label_key, spelling_key, spelt_several_ways
 from evalpolicy.policy import WHOLE, Condition, Grouping, Policy, Slice
 from evalpolicy.policy.booleans import columns_with_letters_for_booleans
-from evalpolicy.policy.columns import ClassScores, is_pattern
 from evalpolicy.policy.cost_matrix import CostMatrix
-from evalpolicy.policy.costs import MatrixCosts
-from evalpolicy.policy.cuts import Periods, Quantiles
+from evalpolicy.policy.keys.columns import ClassScores, is_pattern
+from evalpolicy.policy.keys.costs import MatrixCosts
+from evalpolicy.policy.keys.cuts import Periods, Quantiles
 from evalpolicy.policy.task import Model
 from evalpolicy.words import quote
 

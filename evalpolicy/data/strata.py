@@ -22,7 +22,7 @@ from evalpolicy.frozen import frozen
 from evalpolicy.io.categories import Categories, categories_of
 from evalpolicy.labels import label_key
 from evalpolicy.policy import Condition, Filter, Grouping, Slice
-from evalpolicy.policy.cuts import Edges, Periods, Quantiles
+from evalpolicy.policy.keys.cuts import Edges, Periods, Quantiles
 
 _MANY_STRATA = 2**16
 Listed = Mapping[Condition, Collection[str]]

@@ -16,7 +16,7 @@ import polars as pl
 from evalpolicy.data.batch import NO_SCORE, Batch, ClassColumns
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.policy.cost_matrix import CostMatrix
-from evalpolicy.policy.costs import Cost, Costs
+from evalpolicy.policy.keys.costs import Cost, Costs
 from evalpolicy.policy.task import Action, Class, Model
 
 T = TypeVar("T")

@@ -19,8 +19,8 @@ from evalpolicy.engine.rules.unscored import problems_of_unscored_rows
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.policy import BEATS_CHANCE, Rule
 from evalpolicy.policy.certifiable import can_certify, rules_to_certify
+from evalpolicy.policy.keys.thresholds import FixedThreshold
 from evalpolicy.policy.task import Model
-from evalpolicy.policy.thresholds import FixedThreshold
 from evalpolicy.words import exact, listing, quote
 
 

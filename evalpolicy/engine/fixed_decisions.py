@@ -20,9 +20,9 @@ from evalpolicy.engine.median import median_split
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.labels import label_key
 from evalpolicy.policy import Policy, Slice
-from evalpolicy.policy.grouping import columns_of
+from evalpolicy.policy.keys.grouping import columns_of
+from evalpolicy.policy.keys.thresholds import AboveMedian, Band, FixedThreshold, GroupThresholds
 from evalpolicy.policy.task import Model
-from evalpolicy.policy.thresholds import AboveMedian, Band, FixedThreshold, GroupThresholds
 from evalpolicy.result import group_name
 from evalpolicy.words import listing, quote
 

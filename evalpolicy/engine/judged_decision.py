@@ -15,9 +15,9 @@ from evalpolicy.engine.fixed_decisions import (
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.labels import label_key, spelling_key
 from evalpolicy.policy import Slice
-from evalpolicy.policy.grouping import CLASS, CLASSES, columns_of
+from evalpolicy.policy.keys.grouping import CLASS, CLASSES, columns_of
+from evalpolicy.policy.keys.thresholds import Band, FixedThreshold, GroupThresholds
 from evalpolicy.policy.task import Model
-from evalpolicy.policy.thresholds import Band, FixedThreshold, GroupThresholds
 from evalpolicy.result import GroupThreshold, Threshold, group_name
 from evalpolicy.words import listing, quote
 

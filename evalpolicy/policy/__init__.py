@@ -1,17 +1,17 @@
 """Policy files: YAML with positions, the rule grammar, the models, and inheritance."""
 
-from evalpolicy.policy.cases import PolicyTest
-from evalpolicy.policy.costs import Cost, Costs, MatrixCosts
-from evalpolicy.policy.filters import WHOLE, Condition, Filter, Slice, describe
 from evalpolicy.policy.grammar import Limit, Requirement
-from evalpolicy.policy.grouping import Grouping
+from evalpolicy.policy.keys.cases import PolicyTest
+from evalpolicy.policy.keys.costs import Cost, Costs, MatrixCosts
+from evalpolicy.policy.keys.filters import WHOLE, Condition, Filter, Slice, describe
+from evalpolicy.policy.keys.grouping import Grouping
+from evalpolicy.policy.keys.rule_options import Skip
+from evalpolicy.policy.keys.thresholds import FixedThreshold, GroupThresholds, Search
+from evalpolicy.policy.keys.waivers import Waiver
 from evalpolicy.policy.loading import Reader, load_policy, read_policy, read_text
 from evalpolicy.policy.measure import Measure
 from evalpolicy.policy.model import Policy, PolicyFile
-from evalpolicy.policy.rule_options import Skip
 from evalpolicy.policy.rules import BEATS_CHANCE, Rule
-from evalpolicy.policy.thresholds import FixedThreshold, GroupThresholds, Search
-from evalpolicy.policy.waivers import Waiver
 
 __all__ = [
     "BEATS_CHANCE",

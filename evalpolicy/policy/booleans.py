@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import product
 
 from evalpolicy.labels import WORD_OF_LETTER, folded, label_key
-from evalpolicy.policy.grouping import columns_of
+from evalpolicy.policy.keys.grouping import columns_of
+from evalpolicy.policy.keys.thresholds import GroupThresholds
 from evalpolicy.policy.model import Policy
-from evalpolicy.policy.thresholds import GroupThresholds
 
 
 def _named_values(policy: Policy) -> Iterator[tuple[str, str]]:

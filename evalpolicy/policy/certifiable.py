@@ -3,7 +3,7 @@
 from enum import Enum, auto
 
 from evalpolicy.policy.bounded import why_not_a_simple_sample
-from evalpolicy.policy.grouping import as_yaml
+from evalpolicy.policy.keys.grouping import as_yaml
 from evalpolicy.policy.model import Policy
 from evalpolicy.policy.rules import Rule
 from evalpolicy.policy.steering import can_steer

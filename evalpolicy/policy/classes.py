@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from evalpolicy.metrics import BY_NAME
 from evalpolicy.metrics.classes import OF_ALL_CLASSES
-from evalpolicy.policy.grouping import as_columns
+from evalpolicy.policy.keys.grouping import as_columns
 from evalpolicy.policy.measure import Measure
 from evalpolicy.policy.model import Policy
 from evalpolicy.policy.rules import Rule

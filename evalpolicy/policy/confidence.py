@@ -3,8 +3,8 @@
 from collections import Counter
 
 from evalpolicy.policy.bounded import why_no_bound
+from evalpolicy.policy.keys.rule_options import Confidence, is_higher
 from evalpolicy.policy.model import Policy
-from evalpolicy.policy.rule_options import Confidence, is_higher
 from evalpolicy.policy.rules import Rule
 
 

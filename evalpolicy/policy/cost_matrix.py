@@ -6,7 +6,7 @@ import numpy as np
 
 from evalpolicy.arrays import Floats, Ints
 from evalpolicy.labels import label_key
-from evalpolicy.policy.costs import MatrixCosts
+from evalpolicy.policy.keys.costs import MatrixCosts
 
 
 class CostMatrix:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from evalpolicy.errors import Problem
+from evalpolicy.policy.keys.thresholds import GroupThresholds, Search
 from evalpolicy.policy.measure import Measure
 from evalpolicy.policy.model import Policy
-from evalpolicy.policy.thresholds import GroupThresholds, Search
 
 _A_SEARCH = "Write threshold: cheapest_passing, or {maximize: coverage, among: passing}."
 

@@ -12,10 +12,10 @@ from typing import Any
 
 from evalpolicy.addresses import without_credentials
 from evalpolicy.errors import Place, PolicyError, Problem
+from evalpolicy.policy.files.validation import validate
 from evalpolicy.policy.loading import Reader, noting_paths, read_disk, read_policy, read_text
 from evalpolicy.policy.model import Policy, PolicyFile
 from evalpolicy.policy.suites import FILE_OPTIONS, THRESHOLD_OPTIONS, Suite
-from evalpolicy.policy.validation import validate
 from evalpolicy.words import quote
 
 

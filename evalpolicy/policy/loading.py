@@ -13,10 +13,10 @@ from evalpolicy.labels import label_key
 from evalpolicy.policy.checks import cross_check
 from evalpolicy.policy.classes import with_rules_read_for_classes
 from evalpolicy.policy.confidence import with_confidence_in_rules
-from evalpolicy.policy.inheritance import inherit
+from evalpolicy.policy.files.other_files import POLICY_COMES_FIRST, mistaken_file
+from evalpolicy.policy.files.validation import validate
+from evalpolicy.policy.inheritance.merging import inherit
 from evalpolicy.policy.model import Policy, PolicyFile
-from evalpolicy.policy.other_files import POLICY_COMES_FIRST, mistaken_file
-from evalpolicy.policy.validation import validate
 from evalpolicy.words import quote
 
 Reader: TypeAlias = Callable[[str], bytes]
@@ -29,6 +29,11 @@ MOST_BYTES = 1_000_000
 MOST_PARENTS = 30
 IN_MEMORY = "<policy>"
 SUFFIXES = (".yaml", ".yml", ".json")
+
+
+def has_policy_suffix(path: str) -> bool:
+    """Whether a path has a policy's extension."""
+    return path.lower().endswith(SUFFIXES)
 
 
 def read_disk(path: str) -> bytes:

@@ -9,8 +9,8 @@ from pydantic import BeforeValidator, Field, PrivateAttr, WithJsonSchema
 
 from evalpolicy.errors import Place, Problem
 from evalpolicy.labels import label_key
-from evalpolicy.policy.cases import PolicyTest
-from evalpolicy.policy.columns import (
+from evalpolicy.policy.keys.cases import PolicyTest
+from evalpolicy.policy.keys.columns import (
     BASELINE_ROLES,
     OUTPUT_ROLES,
     SUBMITTED_ROLES,
@@ -18,17 +18,15 @@ from evalpolicy.policy.columns import (
     column_of_each,
     is_pattern,
 )
-from evalpolicy.policy.costs import AnyCosts, Costs
-from evalpolicy.policy.cuts import Periods
-from evalpolicy.policy.dates import DateFormat
-from evalpolicy.policy.filters import Slice, Where
-from evalpolicy.policy.governance_keys import Days, Grants, Reason, Renames
-from evalpolicy.policy.grouping import CLASSES
-from evalpolicy.policy.measure import Measure
-from evalpolicy.policy.rule_options import ConfidenceText
-from evalpolicy.policy.rules import Rule
-from evalpolicy.policy.settings import DatasetPin, Version
-from evalpolicy.policy.thresholds import (
+from evalpolicy.policy.keys.costs import AnyCosts, Costs
+from evalpolicy.policy.keys.cuts import Periods
+from evalpolicy.policy.keys.dates import DateFormat
+from evalpolicy.policy.keys.filters import Slice, Where
+from evalpolicy.policy.keys.governance import Days, Grants, Reason, Renames
+from evalpolicy.policy.keys.grouping import CLASSES
+from evalpolicy.policy.keys.identity import DatasetPin, Version
+from evalpolicy.policy.keys.rule_options import ConfidenceText
+from evalpolicy.policy.keys.thresholds import (
     CHEAPEST,
     Band,
     BaselineThresholdSetting,
@@ -37,6 +35,9 @@ from evalpolicy.policy.thresholds import (
     Search,
     ThresholdSetting,
 )
+from evalpolicy.policy.keys.waivers import Waiver
+from evalpolicy.policy.measure import Measure
+from evalpolicy.policy.rules import Rule
 from evalpolicy.policy.values import (
     SCALAR,
     Fraction,
@@ -48,7 +49,6 @@ from evalpolicy.policy.values import (
     parse_texts,
     refuse_repeats,
 )
-from evalpolicy.policy.waivers import Waiver
 
 KeyPath: TypeAlias = tuple[str | int, ...]
 MOST_CLASSES = 30_000

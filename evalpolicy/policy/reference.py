@@ -6,10 +6,10 @@ from typing import Any
 
 from evalpolicy.errors import Problem
 from evalpolicy.metrics import BY_NAME
-from evalpolicy.policy.columns import BASELINE_ROLES, SCORE_ROLES, Columns
-from evalpolicy.policy.cuts import Periods
-from evalpolicy.policy.filters import WHOLE, Slice
-from evalpolicy.policy.grouping import CLASSES, Grouping, Groupings
+from evalpolicy.policy.keys.columns import BASELINE_ROLES, SCORE_ROLES, Columns
+from evalpolicy.policy.keys.cuts import Periods
+from evalpolicy.policy.keys.filters import WHOLE, Slice
+from evalpolicy.policy.keys.grouping import CLASSES, Grouping, Groupings
 from evalpolicy.policy.measure import Measure
 from evalpolicy.policy.model import Policy
 from evalpolicy.policy.rules import BEATS_CHANCE, Rule

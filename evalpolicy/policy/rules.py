@@ -10,8 +10,6 @@ from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, model_valida
 from evalpolicy.compare import Operator
 from evalpolicy.labels import label_key
 from evalpolicy.metrics import Counting
-from evalpolicy.policy.filters import Slice, Where, describe
-from evalpolicy.policy.governance_keys import Rename
 from evalpolicy.policy.grammar import (
     METRIC_NAMES,
     Requirement,
@@ -19,10 +17,17 @@ from evalpolicy.policy.grammar import (
     parse_measure,
     parse_requirement,
 )
-from evalpolicy.policy.group_options import Against, NamedGroup, SkippedValues
-from evalpolicy.policy.grouping import CLASS, Groupings, Per, columns_of
+from evalpolicy.policy.keys.filters import Slice, Where, describe
+from evalpolicy.policy.keys.governance import Rename
+from evalpolicy.policy.keys.group_options import Against, NamedGroup, SkippedValues
+from evalpolicy.policy.keys.grouping import CLASS, Groupings, Per, columns_of
+from evalpolicy.policy.keys.rule_options import (
+    ConfidenceTextOrNone,
+    ShareOfRows,
+    SkipText,
+    says_none,
+)
 from evalpolicy.policy.measure import Measure
-from evalpolicy.policy.rule_options import ConfidenceTextOrNone, ShareOfRows, SkipText, says_none
 from evalpolicy.policy.values import AS_TEXT, Count, Invalid, Model, Text, Texts, parsed_by
 from evalpolicy.words import counted, percentage
 

@@ -1,7 +1,7 @@
 """Which rules have a say in a search for several thresholds, or for a fallback threshold."""
 
 from evalpolicy.policy.fallback import is_of_right_and_undecided_rows
-from evalpolicy.policy.grouping import meaning_of
+from evalpolicy.policy.keys.grouping import meaning_of
 from evalpolicy.policy.model import Policy
 from evalpolicy.policy.rules import Rule
 from evalpolicy.policy.undecided import end_of, is_a_cap

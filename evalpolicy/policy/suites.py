@@ -8,11 +8,11 @@ from pydantic import BeforeValidator, Field, ValidationError, WithJsonSchema
 
 from evalpolicy.addresses import is_address
 from evalpolicy.errors import Place, PolicyError, Problem
-from evalpolicy.policy.document import parse_document
+from evalpolicy.policy.files.document import parse_document
+from evalpolicy.policy.files.other_files import is_a_suite
+from evalpolicy.policy.files.validation import explain_errors
 from evalpolicy.policy.loading import SUFFIXES, Reader, read_disk, read_text
 from evalpolicy.policy.model import KeyPath, Origin, Policy, PolicyFile
-from evalpolicy.policy.other_files import is_a_suite
-from evalpolicy.policy.validation import explain_errors
 from evalpolicy.policy.values import (
     NUMERIC,
     SCALAR,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, IntEnum
 
 from evalpolicy.metrics import CELLS, DECIDED_CELLS, Counting
-from evalpolicy.policy.costs import Cost, Costs
+from evalpolicy.policy.keys.costs import Cost, Costs
 
 
 class Model(Enum):

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from evalpolicy.explained import Findings
-from evalpolicy.policy.departures import departures
+from evalpolicy.policy.inheritance.departures import departures
 from evalpolicy.report.class_view import Table, abridge
 from evalpolicy.report.explanation_view import MOST_PAIRS, ExplanationView
 from evalpolicy.report.layout import table, wrap, wrap_after_status

@@ -5,7 +5,7 @@ from itertools import chain, groupby, zip_longest
 
 from evalpolicy.frozen import frozen
 from evalpolicy.group_order import worst_first
-from evalpolicy.policy.grouping import has_cut
+from evalpolicy.policy.keys.grouping import has_cut
 from evalpolicy.report.breaches import Comparison
 from evalpolicy.report.rule_view import MISSED_LIMIT, RuleView
 from evalpolicy.result import STATUSES_WORST_FIRST, Group, Status

@@ -16,7 +16,7 @@ from evalpolicy.addresses import without_credentials
 from evalpolicy.chart_data import Curves
 from evalpolicy.errors import import_extra
 from evalpolicy.policy import Policy
-from evalpolicy.policy.costs import Costs
+from evalpolicy.policy.keys.costs import Costs
 from evalpolicy.report import charts
 from evalpolicy.report.chart_labels import distinct_labels
 from evalpolicy.report.class_view import Table, abridge

@@ -4,7 +4,7 @@ from bisect import bisect_right
 
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import Policy
-from evalpolicy.policy.costs import Cost, CostException, MatrixCosts
+from evalpolicy.policy.keys.costs import Cost, CostException, MatrixCosts
 from evalpolicy.report.chart_labels import distinct_labels
 from evalpolicy.report.class_view import LONGEST_NAME, UNDECIDED, ClassesView, MatrixRow, Table
 from evalpolicy.words import exact, percentage

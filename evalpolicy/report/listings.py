@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 from evalpolicy.metrics import CELLS
 from evalpolicy.policy import Policy, Rule, Search
-from evalpolicy.policy.thresholds import GroupThresholds
+from evalpolicy.policy.keys.thresholds import GroupThresholds
 from evalpolicy.report.layout import table, wrap
 from evalpolicy.report.matrix_view import matrix_cells
 from evalpolicy.report.spelling import Spelling

@@ -8,8 +8,7 @@ from typing import Any
 from evalpolicy.report.markdown_syntax import escape, table_header, table_row
 from evalpolicy.report.record import to_json
 from evalpolicy.report.record_format import FORMAT_VERSION
-from evalpolicy.review import Comparison, Review, Verdicts
-from evalpolicy.review.changes import EFFECTS
+from evalpolicy.review.changes import EFFECTS, Comparison, Review, Verdicts
 from evalpolicy.review.folders import PolicyFiles
 from evalpolicy.review.lint import Finding
 from evalpolicy.words import counted, listing, printable, shorten

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from evalpolicy.group_order import worst_first
 from evalpolicy.policy import WHOLE, Rule
 from evalpolicy.policy.grammar import parse_measure
-from evalpolicy.policy.grouping import has_cut
+from evalpolicy.policy.keys.grouping import has_cut
 from evalpolicy.report.spelling import Spelling
 from evalpolicy.result import (
     STATUSES_WORST_FIRST,

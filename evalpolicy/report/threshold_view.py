@@ -5,7 +5,7 @@ Nothing here is escaped: that is each format's job.
 
 from collections.abc import Sequence
 
-from evalpolicy.policy.thresholds import Band
+from evalpolicy.policy.keys.thresholds import Band
 from evalpolicy.report.class_view import Table, abridge
 from evalpolicy.report.spelling import Spelling
 from evalpolicy.result import GroupThreshold, Outcome

@@ -9,7 +9,7 @@ from evalpolicy.frozen import frozen
 from evalpolicy.group_order import worst_first
 from evalpolicy.labels import spelling_key
 from evalpolicy.policy import Rule
-from evalpolicy.policy.cuts import Periods
+from evalpolicy.policy.keys.cuts import Periods
 from evalpolicy.report.chart_labels import distinct_labels
 from evalpolicy.report.chart_styles import BLUE, DASHED, GREEN, GREY, PURPLE, STATUS_STYLES
 from evalpolicy.report.group_chart import axis_title, plotted_value

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import chain
 
-from evalpolicy.policy.departures import departures
+from evalpolicy.policy.inheritance.departures import departures
 from evalpolicy.policy.loading import IN_MEMORY
 from evalpolicy.report.class_view import ClassesView, abridge
 from evalpolicy.report.direction import RightToLeftNames

@@ -1,16 +1,5 @@
-"""Reasoning about policies, with no data: what a change or a branch does to one, and what is wrong
-with one.
+"""Reasoning about policies, with no data.
+
+`diff/` says what a change does to a policy, `repository/` finds the policies that a branch changes,
+and `lint/` says what is wrong with one.
 """
-
-from evalpolicy.review.changes import Change, Comparison, Effect, Review, Side, Verdicts
-from evalpolicy.review.diff import compare
-
-__all__ = [
-    "Change",
-    "Comparison",
-    "Effect",
-    "Review",
-    "Side",
-    "Verdicts",
-    "compare",
-]

@@ -14,7 +14,7 @@ from evalpolicy.labels import label_key, spelling_key
 from evalpolicy.metrics import BY_NAME, Counting
 from evalpolicy.policy import Limit, Measure, Policy, Requirement, Rule, Skip, Waiver
 from evalpolicy.policy.bounded import why_no_bound
-from evalpolicy.policy.grouping import is_class, meaning_of
+from evalpolicy.policy.keys.grouping import is_class, meaning_of
 from evalpolicy.policy.undecided import MOST_UNDECIDED, is_a_cap, needs_a_cap
 
 

@@ -6,10 +6,10 @@ import re
 from evalpolicy.errors import PolicyError
 from evalpolicy.metrics import BY_NAME
 from evalpolicy.policy import Policy, PolicyFile
-from evalpolicy.policy.document import parse_document
-from evalpolicy.policy.other_files import is_a_record, mistaken_file
+from evalpolicy.policy.files.document import parse_document
+from evalpolicy.policy.files.other_files import is_a_record, mistaken_file
+from evalpolicy.policy.loading import has_policy_suffix
 from evalpolicy.review.found import Found, looks_like_a_policy
-from evalpolicy.review.trees import may_be_a_policy
 
 _LEAST_LIKENESS = 0.8
 _COMPARISON = re.compile(r"\b(\w{1,40})(?:\([\w(). %]{1,40}\))? *(?:[<>]=?|[≥≤]) *[\w.-]")
@@ -37,7 +37,7 @@ def _is_misspelt(values: dict[str, object]) -> bool:
     if 2 * len(ours) <= len(values):
         return False
     parent = ours.get("extends")
-    names_a_parent = isinstance(parent, str) and may_be_a_policy(parent)
+    names_a_parent = isinstance(parent, str) and has_policy_suffix(parent)
     # Other tools extend files too, but have keys of their own, or a mapping of rules.
     if names_a_parent and len(ours) == len(values) and not isinstance(ours.get("rules"), dict):
         return True

@@ -8,11 +8,10 @@ from evalpolicy.errors import PolicyError, Problem
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import Policy
 from evalpolicy.policy.gates import Gate, gates_of, suite_problems
-from evalpolicy.policy.loading import SUFFIXES, Parents, read_disk
+from evalpolicy.policy.loading import SUFFIXES, Parents, has_policy_suffix, read_disk
 from evalpolicy.policy.suites import is_a_suite_file, read_suite
 from evalpolicy.review.damaged import is_a_damaged_policy
 from evalpolicy.review.found import Found, looks_like_a_policy
-from evalpolicy.review.trees import may_be_a_policy
 from evalpolicy.words import listing
 
 
@@ -84,7 +83,7 @@ def _files_under(top: str, problems: list[Problem]) -> Iterator[str]:
         for entry in entries:
             path = entry.path.removeprefix(os.curdir + os.sep)
             if not os.path.isdir(path):
-                if may_be_a_policy(path):
+                if has_policy_suffix(path):
                     yield path
             elif entry.is_symlink():
                 # Links wait until last, so that a folder is entered under its own name.

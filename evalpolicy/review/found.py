@@ -8,10 +8,10 @@ from typing import Self
 from evalpolicy.errors import PolicyError, Problem
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import Policy, PolicyFile, Reader, read_policy
-from evalpolicy.policy.document import parse_document
+from evalpolicy.policy.files.document import parse_document
+from evalpolicy.policy.files.validation import validate
 from evalpolicy.policy.gates import name_key
 from evalpolicy.policy.loading import SUFFIXES, Parents, noting_paths
-from evalpolicy.policy.validation import validate
 from evalpolicy.review.changes import Side
 
 _TELLING_LINE = re.compile(

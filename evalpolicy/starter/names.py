@@ -5,7 +5,7 @@ from collections.abc import Collection
 from enum import IntEnum
 from functools import lru_cache
 
-from evalpolicy.policy.columns import CLASS_PLACEHOLDER
+from evalpolicy.policy.keys.columns import CLASS_PLACEHOLDER
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _INDEX = re.compile(r"\[\d+\]")

@@ -10,7 +10,7 @@ import numpy as np
 
 from evalpolicy.arrays import Floats
 from evalpolicy.labels import label_key
-from evalpolicy.policy.columns import CLASS_PLACEHOLDER
+from evalpolicy.policy.keys.columns import CLASS_PLACEHOLDER
 from evalpolicy.starter import names
 from evalpolicy.starter.columns import SampledColumn, are_probabilities
 

@@ -10,7 +10,7 @@ import numpy as np
 from evalpolicy.arrays import Bools, Floats
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.labels import label_key
-from evalpolicy.policy.columns import CLASS_PLACEHOLDER, column_of_each
+from evalpolicy.policy.keys.columns import CLASS_PLACEHOLDER, column_of_each
 from evalpolicy.starter import names
 from evalpolicy.starter.agreement import ENOUGH_ROWS, seems_lower, separates
 from evalpolicy.starter.columns import SampledColumn

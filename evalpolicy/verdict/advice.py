@@ -14,8 +14,8 @@ from evalpolicy.engine.search.scan import ScanResult
 from evalpolicy.engine.search.stated import stated_thresholds
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import Rule
+from evalpolicy.policy.keys.thresholds import ABOVE_MEDIAN, CHEAPEST
 from evalpolicy.policy.task import Model
-from evalpolicy.policy.thresholds import ABOVE_MEDIAN, CHEAPEST
 from evalpolicy.result import Alternative, Options
 from evalpolicy.verdict.chosen import ChosenThreshold
 from evalpolicy.verdict.edits import what_to_change

@@ -12,8 +12,8 @@ from evalpolicy.engine.search.band.scan import scan_for_a_band
 from evalpolicy.engine.search.objective import check_searchable
 from evalpolicy.engine.search.stated import stated_thresholds
 from evalpolicy.policy import Rule
+from evalpolicy.policy.keys.thresholds import Band, Search
 from evalpolicy.policy.task import Model
-from evalpolicy.policy.thresholds import Band, Search
 from evalpolicy.result import Threshold
 from evalpolicy.verdict.at_decision import judge_decision
 from evalpolicy.verdict.chosen import ChosenThreshold

@@ -9,9 +9,9 @@ from evalpolicy.engine.rules.chance import chance_rule
 from evalpolicy.engine.search.by_group import GroupSearch
 from evalpolicy.engine.search.objective import search_in_full
 from evalpolicy.policy import Search, Slice
-from evalpolicy.policy.grouping import columns_of, has_cut, sorted_groups
+from evalpolicy.policy.keys.grouping import columns_of, has_cut, sorted_groups
+from evalpolicy.policy.keys.thresholds import GroupThresholds
 from evalpolicy.policy.task import Model
-from evalpolicy.policy.thresholds import GroupThresholds
 from evalpolicy.result import group_name
 from evalpolicy.verdict.at_decision import RulesAtDecision, judge_decision
 from evalpolicy.verdict.chosen import ChosenThreshold

@@ -8,7 +8,7 @@ from evalpolicy.engine.measured import MeasuredTable
 from evalpolicy.engine.rules.chance import beats_chance_by_group
 from evalpolicy.metrics import BY_NAME, DECIDED_CELLS, UNDECIDED_CELLS
 from evalpolicy.policy import BEATS_CHANCE, WHOLE, Measure, Rule, Slice
-from evalpolicy.policy.grouping import in_words
+from evalpolicy.policy.keys.grouping import in_words
 from evalpolicy.result import RuleResult
 from evalpolicy.verdict.figures import Metrics, number
 from evalpolicy.words import a_few, figure, shorten

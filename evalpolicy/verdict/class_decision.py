@@ -23,9 +23,9 @@ from evalpolicy.engine.search.objective import optimum
 from evalpolicy.engine.search.stated import stated_thresholds
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import WHOLE, Policy, Rule, Search
-from evalpolicy.policy.grouping import CLASS
+from evalpolicy.policy.keys.grouping import CLASS
+from evalpolicy.policy.keys.thresholds import FixedThreshold, GroupThresholds
 from evalpolicy.policy.task import Model
-from evalpolicy.policy.thresholds import FixedThreshold, GroupThresholds
 from evalpolicy.result import GroupThreshold, RuleResult, Threshold, ThresholdRecord
 from evalpolicy.verdict.chance import chance_of_classes, nothing_decided
 from evalpolicy.verdict.fallback import described, search_fallback

@@ -16,7 +16,7 @@ from evalpolicy.engine.search.stated import stated_group_thresholds
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import Rule
-from evalpolicy.policy.grouping import as_yaml
+from evalpolicy.policy.keys.grouping import as_yaml
 from evalpolicy.policy.task import Model
 from evalpolicy.result import GroupThreshold, RuleResult, Threshold, group_name
 from evalpolicy.verdict.edits import in_files

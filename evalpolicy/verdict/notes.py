@@ -8,9 +8,9 @@ from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.labels import value_key
 from evalpolicy.policy import Policy
 from evalpolicy.policy.confidence import rules_passed_over
-from evalpolicy.policy.departures import departures
+from evalpolicy.policy.inheritance.departures import departures
+from evalpolicy.policy.keys.thresholds import ABOVE_MEDIAN
 from evalpolicy.policy.task import Class, Model
-from evalpolicy.policy.thresholds import ABOVE_MEDIAN
 from evalpolicy.verdict.at_decision import RulesAtDecision
 from evalpolicy.words import counted, figure, figure_beside, listing, percentage
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from evalpolicy.policy import Policy
-from evalpolicy.policy.grouping import in_words
-from evalpolicy.policy.thresholds import AboveMedian, Band, GroupThresholds
+from evalpolicy.policy.keys.grouping import in_words
+from evalpolicy.policy.keys.thresholds import AboveMedian, Band, GroupThresholds
 from evalpolicy.result import GroupThreshold, Threshold, ThresholdRecord
 
 _HASH_DIGITS_SHOWN = 12

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from evalpolicy.engine.rules.evaluation import RuleEvaluation
-from evalpolicy.policy.grouping import in_words
+from evalpolicy.policy.keys.grouping import in_words
 from evalpolicy.policy.reference import is_a_period
 from evalpolicy.result import Group
 from evalpolicy.words import a_few, figure

@@ -15,8 +15,8 @@ from evalpolicy.engine.search.objective import (
 )
 from evalpolicy.engine.search.stated import stated_thresholds
 from evalpolicy.policy import Search
+from evalpolicy.policy.keys.thresholds import AboveMedian, Band, GroupThresholds
 from evalpolicy.policy.task import Model
-from evalpolicy.policy.thresholds import AboveMedian, Band, GroupThresholds
 from evalpolicy.result import Threshold
 from evalpolicy.verdict.at_decision import RulesAtDecision, judge_decision
 from evalpolicy.verdict.chosen import ChosenThreshold

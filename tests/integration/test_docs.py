@@ -20,7 +20,7 @@ from markdown_it import MarkdownIt
 from support.paths import ROOT
 
 from evalpolicy import Policy
-from evalpolicy.policy.columns import Columns
+from evalpolicy.policy.keys.columns import Columns
 from evalpolicy.policy.rules import Rule
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

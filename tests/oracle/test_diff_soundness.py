@@ -11,8 +11,8 @@ import polars as pl
 import pytest
 
 from evalpolicy import EvalPolicyError, PolicyError, check, load_policy
-from evalpolicy.review import compare
 from evalpolicy.review.changes import overall
+from evalpolicy.review.diff import compare
 
 # Few, round limits on small samples, so that values often fall on a limit or between two of them.
 LEVELS = [0.2, 0.4, 0.5, 0.6, 0.75, 0.8, 1]

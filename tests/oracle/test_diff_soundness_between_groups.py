@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from evalpolicy import check, load_policy
-from evalpolicy.review import compare
 from evalpolicy.review.changes import overall
+from evalpolicy.review.diff import compare
 
 REQUIREMENTS = [
     ["gap(recall) <= 0.3", "gap(fnr) <= 0.2"],

@@ -7,8 +7,8 @@ import random
 import pytest
 
 from evalpolicy import EvalPolicyError, PolicyError, check, load_policy
-from evalpolicy.review import compare
 from evalpolicy.review.changes import overall
+from evalpolicy.review.diff import compare
 
 REQUIREMENTS = [
     "psi <= {limit}",

@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 
 from evalpolicy import EvalPolicyError, PolicyError, check, load_policy
-from evalpolicy.review import compare
 from evalpolicy.review.changes import overall
+from evalpolicy.review.diff import compare
 
 CLASSES = ["a", "b", "c"]
 DAYS = ["2027-01-01", "2028-01-01"]

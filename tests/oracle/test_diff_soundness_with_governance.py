@@ -11,8 +11,8 @@ import pytest
 
 from evalpolicy import EvalPolicyError, PolicyError, check
 from evalpolicy.policy import read_policy
-from evalpolicy.review import compare
 from evalpolicy.review.changes import overall
+from evalpolicy.review.diff import compare
 
 FIXED = {"positive_class": 1, "threshold": 0.5}
 LABELS = [1, 1, 1, 1, 0, 0]

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from evalpolicy import EvalPolicyError, PolicyError, check, load_policy
-from evalpolicy.review import compare
 from evalpolicy.review.changes import overall
+from evalpolicy.review.diff import compare
 
 COSTS = {"false_negative": 10, "false_positive": 6, "undecided": 1}
 SETTINGS = [

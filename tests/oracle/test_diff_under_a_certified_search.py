@@ -6,8 +6,8 @@ import random
 import pytest
 
 from evalpolicy import check, load_policy
-from evalpolicy.review import compare
 from evalpolicy.review.changes import overall
+from evalpolicy.review.diff import compare
 
 SEARCHED = {
     "positive_class": 1,

@@ -3,8 +3,8 @@
 import pytest
 
 from evalpolicy.policy import read_policy
-from evalpolicy.review import compare
 from evalpolicy.review.changes import overall
+from evalpolicy.review.diff import compare
 
 FIXED = "positive_class: 1\nthreshold: 0.5\n"
 COSTS = "costs: {false_negative: 9, false_positive: 1}\n"

@@ -7,7 +7,7 @@ from evalpolicy.data.cells import Cells
 from evalpolicy.data.validation.sizes import LARGEST_AMOUNT
 from evalpolicy.io.numbers import widen
 from evalpolicy.labels import label_key
-from evalpolicy.policy.costs import COST_KEYS
+from evalpolicy.policy.keys.costs import COST_KEYS
 from evalpolicy.policy.task import CELL_OF, RIGHT_ACTION, Action, Class, Task
 
 RowCosts = dict[tuple[Class, Action], pl.Series]

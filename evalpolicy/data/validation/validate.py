@@ -33,7 +33,7 @@ from evalpolicy.frozen import frozen
 from evalpolicy.io.identifiers import cluster_text, id_text
 from evalpolicy.io.raw import RawBatch
 from evalpolicy.limits import Limits
-from evalpolicy.policy.cuts import Periods
+from evalpolicy.policy.keys.cuts import Periods
 from evalpolicy.policy.task import Class, Task
 
 

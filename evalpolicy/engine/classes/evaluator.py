@@ -35,8 +35,8 @@ from evalpolicy.errors import DataError
 from evalpolicy.frozen import frozen
 from evalpolicy.metrics import UNDECIDED_CELLS
 from evalpolicy.policy import WHOLE, Measure, Rule, Slice
+from evalpolicy.policy.keys.thresholds import FixedThreshold
 from evalpolicy.policy.task import Model
-from evalpolicy.policy.thresholds import FixedThreshold
 from evalpolicy.policy.undecided import needs_a_cap
 
 

@@ -15,7 +15,7 @@ from evalpolicy.engine.rules.skipping import skipped_groups
 from evalpolicy.engine.rules.weak_standards import mean_over_classes, mostly_gives_no_answer
 from evalpolicy.metrics import Counting
 from evalpolicy.policy import Rule, Slice
-from evalpolicy.policy.grouping import in_words
+from evalpolicy.policy.keys.grouping import in_words
 from evalpolicy.policy.undecided import MOST_UNDECIDED
 
 _NO_STANDARD = "so it is no standard to meet"

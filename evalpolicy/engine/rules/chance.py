@@ -9,7 +9,7 @@ from evalpolicy.data.dataset import Dataset
 from evalpolicy.metrics import Metric
 from evalpolicy.metrics.chance import INFORMEDNESS, RARER_ANSWERS
 from evalpolicy.policy import BEATS_CHANCE, Limit, Measure, Policy, Requirement, Rule, Slice
-from evalpolicy.policy.thresholds import ABOVE_MEDIAN, FixedThreshold
+from evalpolicy.policy.keys.thresholds import ABOVE_MEDIAN, FixedThreshold
 
 
 def _above_zero(metric: Metric) -> Rule:

@@ -20,7 +20,7 @@ from evalpolicy.engine.rules.skipping import skipped_groups, skipped_too_much
 from evalpolicy.engine.rules.waiving import GroupWaivers
 from evalpolicy.engine.rules.weak_standards import mean_over_classes, mostly_gives_no_answer
 from evalpolicy.policy import WHOLE, Rule, Waiver
-from evalpolicy.policy.grouping import in_words
+from evalpolicy.policy.keys.grouping import in_words
 from evalpolicy.policy.task import Class, Model
 from evalpolicy.result import group_name
 from evalpolicy.words import listing, shorten

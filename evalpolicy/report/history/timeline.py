@@ -13,7 +13,7 @@ from evalpolicy.provenance import ModelFile
 from evalpolicy.result import Role, Severity, Status, Threshold, Verdict
 
 if TYPE_CHECKING:
-    from evalpolicy.review import Change, Effect
+    from evalpolicy.review.changes import Change, Effect
 
 Sameness: TypeAlias = Literal["same", "changed", "unknown"]
 

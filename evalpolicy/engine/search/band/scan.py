@@ -18,8 +18,8 @@ from evalpolicy.engine.rules.status import PASS, UNMET
 from evalpolicy.engine.search.band.caps import Cap, cap_of, caps_of_the_guard
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import Rule, Slice
+from evalpolicy.policy.keys.thresholds import CHEAPEST
 from evalpolicy.policy.task import Model
-from evalpolicy.policy.thresholds import CHEAPEST
 from evalpolicy.policy.undecided import End, end_of, is_a_cap, needs_a_cap
 
 

@@ -1,0 +1,1 @@
+"""`extends`: a child merged with its parent, and what a child may not change."""
