@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
-from evalpolicy.io.times import standard_text
+from evalpolicy.io.dates.standard_text import standard_text
 from evalpolicy.labels import value_key
 from evalpolicy.report.record_format import Record
 from evalpolicy.stats.methods import Method

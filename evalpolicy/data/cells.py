@@ -11,8 +11,8 @@ import polars as pl
 from evalpolicy.data.outputs import Output
 from evalpolicy.io.categories import Categories
 from evalpolicy.io.columns import ColumnSpec, ColumnSpecs
-from evalpolicy.io.date_faults import date_faults
-from evalpolicy.io.dates import read_dates
+from evalpolicy.io.dates.faults import date_faults
+from evalpolicy.io.dates.moments import read_dates
 from evalpolicy.io.faults import FaultKind, Faults
 from evalpolicy.io.missing import is_missing
 from evalpolicy.io.numbers import Mark, widen

@@ -17,8 +17,8 @@ from evalpolicy.data.validation.validate import Validated, identity_text
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.io.categories import categories_of
 from evalpolicy.io.columns import Tags
+from evalpolicy.io.dates.standard_text import standard_text
 from evalpolicy.io.numbers import widen
-from evalpolicy.io.times import standard_text
 from evalpolicy.labels import WORD_OF_LETTER, label_key
 from evalpolicy.words import listing, quote
 

@@ -7,7 +7,7 @@ from evalpolicy.data.outputs import Output
 from evalpolicy.data.schema import Schema
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.frozen import frozen
-from evalpolicy.io.join import Join
+from evalpolicy.io.joining.join import Join
 from evalpolicy.io.raw import Part
 from evalpolicy.io.sources.in_memory import BY_POSITION, in_different_orders, pandas_columns
 from evalpolicy.io.sources.source import Source

@@ -12,7 +12,7 @@ from evalpolicy.data.schema import Schema
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.execution.executor import Executor
 from evalpolicy.frozen import frozen
-from evalpolicy.io.row_order import PairedInput
+from evalpolicy.io.joining.row_order import PairedInput
 from evalpolicy.io.sources.source import Source
 from evalpolicy.labels import label_key
 from evalpolicy.limits import Limits

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.inputs import Inputs
 from evalpolicy.errors import DataError, PolicyError, Problem
-from evalpolicy.io.join import Join
-from evalpolicy.io.row_order import reordered_columns
+from evalpolicy.io.joining.join import Join
+from evalpolicy.io.joining.row_order import reordered_columns
 from evalpolicy.io.sources.source import Source
 from evalpolicy.policy import Policy
 from evalpolicy.result import Role

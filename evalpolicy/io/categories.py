@@ -8,8 +8,8 @@ import polars as pl
 
 from evalpolicy.arrays import Bools, Floats, Ints, smallest_int_type
 from evalpolicy.frozen import frozen
+from evalpolicy.io.dates.standard_text import standard_text
 from evalpolicy.io.numbers import widen
-from evalpolicy.io.times import standard_text
 from evalpolicy.labels import label_key, spelling_key
 
 _FEW_VALUES = 4

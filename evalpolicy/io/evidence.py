@@ -9,7 +9,7 @@ from typing import NamedTuple
 from evalpolicy.errors import Problem
 from evalpolicy.frozen import frozen
 from evalpolicy.io.absent import AbsentColumn, absent_problems
-from evalpolicy.io.date_order import OrderEvidence
+from evalpolicy.io.dates.order import OrderEvidence
 from evalpolicy.io.numbers import Mark, Signs
 
 

@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from evalpolicy.io.dates.standard_text import standard_text
 from evalpolicy.io.faults import FaultKind
-from evalpolicy.io.times import standard_text
 
 
 def missing_id(column: str) -> FaultKind:

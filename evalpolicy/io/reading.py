@@ -15,7 +15,7 @@ from evalpolicy.io.class_cells.flaws import WrongKind
 from evalpolicy.io.class_cells.scores import read_scores
 from evalpolicy.io.class_cells.tags import read_tags
 from evalpolicy.io.columns import ColumnSpecs, NamesOfScores, ScoresOfClasses, Tags
-from evalpolicy.io.date_order import order_evidence
+from evalpolicy.io.dates.order import order_evidence
 from evalpolicy.io.evidence import ColumnText, Evidence, FileColumn
 from evalpolicy.io.faults import LINE_BITS
 from evalpolicy.io.nested import ItemPath, item_path

@@ -14,8 +14,8 @@ import evalpolicy
 from evalpolicy.data.profile import LabelOutline
 from evalpolicy.data.sorted_lines import sorted_by_line
 from evalpolicy.execution.executor import add_up
-from evalpolicy.io import matching
 from evalpolicy.io.formats.byte_search import count_of, counts_before, positions_of
+from evalpolicy.io.joining import matching
 from evalpolicy.limits import Limits
 
 

@@ -15,7 +15,7 @@ from evalpolicy.arrays import Bools, Floats, Ints, add_each, smallest_int_type
 from evalpolicy.execution.executor import in_order
 from evalpolicy.execution.temporary import TemporaryFolder
 from evalpolicy.frozen import frozen
-from evalpolicy.io.dates import read_dates
+from evalpolicy.io.dates.moments import read_dates
 from evalpolicy.io.missing import is_missing
 from evalpolicy.policy import Policy
 from evalpolicy.policy.task import Class

@@ -9,8 +9,8 @@ import polars as pl
 from evalpolicy.analysis.explain.rows import Rows
 from evalpolicy.frozen import frozen
 from evalpolicy.io.categories import categories_of
-from evalpolicy.io.date_order import OrdersShown, order_evidence
-from evalpolicy.io.dates import DateStyle, read_dates
+from evalpolicy.io.dates.moments import DateStyle, read_dates
+from evalpolicy.io.dates.order import OrdersShown, order_evidence
 from evalpolicy.io.missing import is_missing
 from evalpolicy.io.numbers import Mark, NumberFormat, parse_numbers
 from evalpolicy.io.whole_rows import as_text

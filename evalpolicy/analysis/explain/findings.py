@@ -20,7 +20,7 @@ from evalpolicy.data.dataset import Dataset
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.explained import ErrorKind, ErrorRates, Findings, Segment
 from evalpolicy.io.columns import ColumnSpec
-from evalpolicy.io.renaming import name_beside_the_label
+from evalpolicy.io.joining.renaming import name_beside_the_label
 from evalpolicy.labels import label_key
 from evalpolicy.policy import Policy
 from evalpolicy.words import quote

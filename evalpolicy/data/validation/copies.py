@@ -6,7 +6,7 @@ import polars as pl
 from evalpolicy.data.cells import Cells, Column
 from evalpolicy.data.schema import Schema
 from evalpolicy.io.columns import ScoresOfClasses, Tags
-from evalpolicy.io.disagreement import differs
+from evalpolicy.io.joining.disagreement import differs
 from evalpolicy.labels import label_key
 
 

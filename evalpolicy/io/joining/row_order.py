@@ -8,8 +8,8 @@ import polars as pl
 from evalpolicy.frozen import frozen
 from evalpolicy.io.columns import ColumnSpecs
 from evalpolicy.io.identifiers import cluster_text
+from evalpolicy.io.joining.renaming import by_keys_of_names
 from evalpolicy.io.raw import Part
-from evalpolicy.io.renaming import by_keys_of_names
 from evalpolicy.io.whole_rows import WholeRows, as_text
 from evalpolicy.labels import label_key
 

@@ -5,7 +5,7 @@ import polars as pl
 
 from evalpolicy.arrays import Ints
 from evalpolicy.io.columns import ColumnSpec, ScoresOfClasses, Tags
-from evalpolicy.io.dates import read_dates
+from evalpolicy.io.dates.moments import read_dates
 from evalpolicy.io.numbers import widen, widen_array
 from evalpolicy.io.raw import RawColumn
 from evalpolicy.labels import label_key

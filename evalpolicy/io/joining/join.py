@@ -15,14 +15,14 @@ from evalpolicy.execution.executor import in_order
 from evalpolicy.frozen import frozen
 from evalpolicy.io.absent import MOST_COLUMNS_REPORTED, WHICH_IS_WHICH
 from evalpolicy.io.columns import ColumnSpecs, NamesOfScores, ScoresOfClasses
-from evalpolicy.io.disagreement import cells_to_quote, differs
 from evalpolicy.io.faults import FaultKind, Faults
 from evalpolicy.io.identifiers import id_text, missing_id, repeated_id
-from evalpolicy.io.matching import matching_positions
+from evalpolicy.io.joining.disagreement import cells_to_quote, differs
+from evalpolicy.io.joining.matching import matching_positions
+from evalpolicy.io.joining.renaming import by_keys_of_names, read_by_own_keys
+from evalpolicy.io.joining.row_order import PairedInput
+from evalpolicy.io.joining.stacking import stack
 from evalpolicy.io.raw import Part, RawBatch, ReadBatch, ReadLog
-from evalpolicy.io.renaming import by_keys_of_names, read_by_own_keys
-from evalpolicy.io.row_order import PairedInput
-from evalpolicy.io.stacking import stack
 from evalpolicy.labels import label_key
 from evalpolicy.limits import Limits
 from evalpolicy.words import quote

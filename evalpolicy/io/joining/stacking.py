@@ -7,10 +7,10 @@ from operator import add
 import polars as pl
 
 from evalpolicy.execution.executor import add_up
+from evalpolicy.io.dates.standard_text import standard_text
 from evalpolicy.io.identifiers import id_text
 from evalpolicy.io.numbers import widen, widen_array
 from evalpolicy.io.raw import RawBatch, RawColumn
-from evalpolicy.io.times import standard_text
 from evalpolicy.io.whole_rows import stack_whole_rows
 
 

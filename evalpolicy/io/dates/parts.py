@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from evalpolicy.io.date_spellings import MONTH_NAMES
+from evalpolicy.io.dates.spellings import MONTH_NAMES
 
 _TIME_PARTS = ["hour", "minute", "second", "fraction", "half", "sign", "zone_hours", "zone_minutes"]
 _MONTH_NUMBERS = {name[:3]: str(number) for number, name in enumerate(MONTH_NAMES, 1)}

@@ -8,9 +8,9 @@ from datetime import datetime
 import polars as pl
 
 from evalpolicy.frozen import frozen
-from evalpolicy.io.date_order import ORDERS_OF
-from evalpolicy.io.date_parts import YEARS_OF_EITHER_CENTURY, Order, day_of, moment_of, parts_of
-from evalpolicy.io.date_spellings import IN_ONE_ORDER, ISO, folded, spelling_of, with_any_time
+from evalpolicy.io.dates.order import ORDERS_OF
+from evalpolicy.io.dates.parts import YEARS_OF_EITHER_CENTURY, Order, day_of, moment_of, parts_of
+from evalpolicy.io.dates.spellings import IN_ONE_ORDER, ISO, folded, spelling_of, with_any_time
 
 MOMENT = pl.Datetime("us")
 """The type of every date that has been read. It is in UTC, and has no zone."""

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from evalpolicy.io.date_parts import YEARS_OF_EITHER_CENTURY
-from evalpolicy.io.date_spellings import AROUND_A_MONTH, MONTH_NAMES, THREE_NUMBERS, folded
+from evalpolicy.io.dates.parts import YEARS_OF_EITHER_CENTURY
+from evalpolicy.io.dates.spellings import AROUND_A_MONTH, MONTH_NAMES, THREE_NUMBERS, folded
 from evalpolicy.words import quote
 
 

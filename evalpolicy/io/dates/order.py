@@ -11,8 +11,8 @@ from typing import TypeAlias
 import polars as pl
 
 from evalpolicy.frozen import frozen
-from evalpolicy.io.date_parts import YEARS_OF_EITHER_CENTURY, Order, day_of, parts_of
-from evalpolicy.io.date_spellings import AROUND_A_MONTH, THREE_NUMBERS, folded
+from evalpolicy.io.dates.parts import YEARS_OF_EITHER_CENTURY, Order, day_of, parts_of
+from evalpolicy.io.dates.spellings import AROUND_A_MONTH, THREE_NUMBERS, folded
 from evalpolicy.words import quote
 
 ORDERS_OF = {
