@@ -23,7 +23,7 @@ from evalpolicy.execution.executor import Progress
 from evalpolicy.explained import Findings
 from evalpolicy.limits import DEFAULT_LIMITS, Limits
 from evalpolicy.policy.task import Model
-from evalpolicy.report import explanation
+from evalpolicy.report.listings import explanation
 from evalpolicy.result import Options, Role
 
 

@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from evalpolicy.api.decide import decide
 from evalpolicy.api.options import Header
 from evalpolicy.data.new_rows import Vocabulary
 from evalpolicy.errors import EvalPolicyError, GateFailure
 from evalpolicy.limits import DEFAULT_LIMITS, Limits
 from evalpolicy.report import text
-from evalpolicy.report.record import to_record
 from evalpolicy.result import Outcome
 
 if TYPE_CHECKING:
@@ -49,10 +47,14 @@ class Result(Outcome):
         the model's outputs and any columns that thresholds are `per`. The policy's `where` leaves
         no row out.
         """
+        from evalpolicy.api.decide import decide
+
         return decide(self, self._vocabulary, data, encoding=encoding, header=header, limits=limits)
 
     def to_dict(self) -> dict[str, Any]:
         """The audit record."""
+        from evalpolicy.report.record import to_record
+
         return dict(to_record(self))
 
     def raise_for_failure(self) -> None:

@@ -26,7 +26,8 @@ from evalpolicy.api.thresholds import ThresholdLike
 from evalpolicy.errors import PolicyError, Problem
 from evalpolicy.policy import Policy
 from evalpolicy.policy.certifiable import rules_to_certify
-from evalpolicy.report.record import render, to_json
+from evalpolicy.report.record import render
+from evalpolicy.report.syntax.json import to_json
 from evalpolicy.result import Input, Outcome, Threshold, ThresholdRecord, Verdict
 from evalpolicy.verdict.recorded import searched_and_judged
 from evalpolicy.words import listing

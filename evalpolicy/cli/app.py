@@ -1,5 +1,6 @@
 """The commands, and the one place where an exception becomes an exit code."""
 
+import importlib
 import os
 import traceback
 from collections.abc import Sequence
@@ -8,34 +9,30 @@ from typing import Annotated
 import typer
 
 from evalpolicy.addresses import without_credentials
-from evalpolicy.cli import authoring, explain, gate, history, review, suites, verify, waivers
 from evalpolicy.cli.console import closed_stream, complain, emit
 from evalpolicy.cli.unstarted import report_failure
 from evalpolicy.errors import EvalPolicyError, Problem, as_failure
 from evalpolicy.version import __version__
 
+_COMMANDS = (
+    "check",
+    "suite",
+    "explain",
+    "sweep",
+    "init",
+    "lint",
+    "diff",
+    "waivers",
+    "test",
+    "fingerprint",
+    "verify",
+    "history",
+    "metrics",
+    "schema",
+)
+"""The modules of `commands/`, in the order of --help."""
 _INTERRUPTED = 130
 """What Typer makes of Ctrl-C."""
-
-app = typer.Typer(
-    add_completion=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-app.command()(gate.check)
-app.command()(suites.suite)
-app.command()(explain.explain)
-app.command()(gate.sweep)
-app.command()(authoring.init)
-app.command()(review.lint)
-app.command()(review.diff)
-app.command()(waivers.waivers)
-app.command()(authoring.test)
-app.command()(authoring.fingerprint)
-app.command()(verify.verify)
-app.command()(history.history)
-app.command()(authoring.metrics)
-app.command()(review.schema)
 
 
 def _print_version(wanted: bool) -> None:
@@ -44,8 +41,7 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
-def _gate(
+def _evalpolicy(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
@@ -56,15 +52,30 @@ def _gate(
     """
 
 
+def _app_for(arguments: Sequence[str]) -> typer.Typer:
+    """An app with only the command that the arguments start with, or else with all of them."""
+    app = typer.Typer(
+        callback=_evalpolicy,
+        add_completion=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    named = [name for name in _COMMANDS if name in arguments[:1]]
+    for name in named or _COMMANDS:
+        module = importlib.import_module(f"evalpolicy.cli.commands.{name}")
+        app.command()(getattr(module, name))
+    return app
+
+
 def run(arguments: Sequence[str]) -> int:
     """Run a command line, and return its exit code."""
     if closed := closed_stream():
         complain(report_failure(arguments, closed))
         return 2
+    # What goes wrong here is a failure to start, of which `main` tells the reports.
+    command = typer.main.get_command(_app_for(arguments))
     try:
-        code = typer.main.get_command(app).main(
-            list(arguments), "evalpolicy", standalone_mode=False
-        )
+        code = command.main(list(arguments), "evalpolicy", standalone_mode=False)
         if code == _INTERRUPTED:
             raise KeyboardInterrupt
         if code is None:

@@ -1,8 +1,8 @@
 """Reports of an outcome.
 
-`view.py` and the `*_view.py` modules hold the words and the order that the formats for people
-share, and each format's module lays them out. The JSON record, in `record.py`, is for programs and
-does not use the view.
+`view/` holds the words and the order that the formats for people share, and each format's module
+lays them out with the help of `syntax/`. The JSON record, in `record.py`, is for programs and does
+not use the view.
 
 A format is a module with `render` and `render_error`, and a line here.
 """

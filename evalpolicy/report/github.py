@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePath
 
 from evalpolicy.errors import EvalPolicyError, Place, Problem
-from evalpolicy.report.record import stored_threshold, to_json
-from evalpolicy.report.rule_view import RuleView
-from evalpolicy.report.view import OutcomeView
+from evalpolicy.report.record import stored_threshold
+from evalpolicy.report.syntax.json import to_json
+from evalpolicy.report.view.outcome import OutcomeView
+from evalpolicy.report.view.rules import RuleView
 from evalpolicy.result import Outcome, Threshold
 from evalpolicy.suite_outcome import VERDICTS_BEST_FIRST, worst_verdict
 from evalpolicy.words import counted, exact, printable, shorten

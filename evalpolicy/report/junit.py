@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from evalpolicy.report.rule_view import RuleView
-from evalpolicy.report.view import OutcomeView, and_more
+from evalpolicy.report.view.outcome import OutcomeView, and_more
+from evalpolicy.report.view.rules import RuleView
 from evalpolicy.result import Outcome
 from evalpolicy.words import counted, printable, shorten
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from evalpolicy.report.class_view import ClassesView, Table, abridge
-from evalpolicy.report.direction import most_bytes_of_marks
-from evalpolicy.report.markdown_syntax import escape, table_header, table_row
-from evalpolicy.report.rule_view import JudgedView, RuleView
-from evalpolicy.report.view import OutcomeView, WaiverView, and_more
+from evalpolicy.report.syntax.direction import most_bytes_of_marks
+from evalpolicy.report.syntax.markdown import escape, table_header, table_row
+from evalpolicy.report.view.classes import ClassesView
+from evalpolicy.report.view.outcome import OutcomeView, WaiverView, and_more
+from evalpolicy.report.view.rules import JudgedView, RuleView
+from evalpolicy.report.view.tables import Table, abridge
 from evalpolicy.result import Outcome
 from evalpolicy.words import counted, figure, printable, shorten
 

@@ -3,7 +3,6 @@
 Only what is named here is stored, so the result types can change freely.
 """
 
-import json
 from typing import Any
 
 import polars as pl
@@ -15,8 +14,8 @@ from evalpolicy.policy.digest import digest
 from evalpolicy.provenance import ModelFile, SuiteGate
 from evalpolicy.report import record_format as stored
 from evalpolicy.report.record_format import FORMAT_VERSION
+from evalpolicy.report.syntax.json import to_json
 from evalpolicy.version import __version__
-from evalpolicy.words import LOG_COMMAND
 
 
 def _policy(policy: Policy) -> stored.Policy:
@@ -250,12 +249,6 @@ def to_record(outcome: result.Outcome) -> stored.Record:
         "inputs": [_input(item) for item in outcome.inputs()],
         "versions": {"evalpolicy": __version__, "polars": pl.__version__},
     }
-
-
-def to_json(value: Any, *, indent: int | None = 2) -> str:
-    """Strict JSON in ASCII. The escape keeps a CI runner from reading a name as a command."""
-    text = json.dumps(value, indent=indent, allow_nan=False, default=vars)
-    return LOG_COMMAND.sub(r"\1\\u005b", text) + "\n"
 
 
 def render(outcome: result.Outcome) -> str:

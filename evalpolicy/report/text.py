@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from evalpolicy.report.class_view import LONGEST_NAME, abridge
-from evalpolicy.report.layout import (
+from evalpolicy.report.syntax.terminal import (
     WIDTH,
     cells_in,
     grid,
@@ -15,10 +14,10 @@ from evalpolicy.report.layout import (
     wrap,
     wrap_after_status,
 )
-from evalpolicy.report.rule_view import GroupView, RuleView
-from evalpolicy.report.text_classes import class_sections
-from evalpolicy.report.threshold_view import ThresholdView
-from evalpolicy.report.view import OutcomeView, and_more
+from evalpolicy.report.view.outcome import OutcomeView, and_more
+from evalpolicy.report.view.rules import GroupView, RuleView
+from evalpolicy.report.view.tables import LONGEST_NAME, abridge
+from evalpolicy.report.view.threshold import ThresholdView
 from evalpolicy.result import Outcome
 from evalpolicy.words import printable
 
@@ -214,6 +213,8 @@ def _confusion_matrix(view: OutcomeView) -> list[str]:
 def _classes(view: OutcomeView) -> list[list[str]]:
     if view.classes is None:
         return []
+    from evalpolicy.report.text_classes import class_sections
+
     worst_are_listed = any(
         rule.ranks_all_classes and _listed_groups(rule, view) for rule in view.rules
     )

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from evalpolicy.report.class_view import LONGEST_NAME, ClassesView, Table, abridge
-from evalpolicy.report.layout import WIDTH, cells_in, table, truncate
+from evalpolicy.report.syntax.terminal import WIDTH, cells_in, table, truncate
+from evalpolicy.report.view.classes import ClassesView
+from evalpolicy.report.view.tables import LONGEST_NAME, Table, abridge
 
 _INDENT = 2
 _MOST_OF_MANY = 5

@@ -18,7 +18,7 @@ from support.class_cases import (
 )
 
 from evalpolicy.metrics.classes import CLASS_METRICS
-from evalpolicy.report.layout import cells_in
+from evalpolicy.report.syntax.terminal import cells_in
 
 RECALL = {"require": "recall >= 0.5", "per": "site"}
 CANNOT_TELL = "With several thresholds, this estimate cannot tell if the rules will hold."

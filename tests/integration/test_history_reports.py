@@ -13,7 +13,7 @@ from support.command import DATA, posix
 from support.paths import ROOT
 from support.records import WORSE, edit, fraud, recorder
 
-from evalpolicy.report.layout import cells_in
+from evalpolicy.report.syntax.terminal import cells_in
 
 NAME = "=1+1 <img src=x> | *a* [b](c) ##[error]"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from support.paths import ROOT
 
-from evalpolicy.report.outlook_view import rough_figure
+from evalpolicy.report.view.outlook import rough_figure
 
 DATA = ROOT / "fixtures" / "breast-cancer.csv"
 HEAD = """

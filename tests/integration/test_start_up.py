@@ -7,9 +7,12 @@ from support.examples import files
 
 
 def imported_by(*arguments):
-    command = [sys.executable, "-X", "importtime", "-m", "evalpolicy", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    return {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    program = (
+        "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr)); "
+        "from evalpolicy.cli import main; main()"
+    )
+    command = [sys.executable, "-c", program, *arguments]
+    return set(subprocess.run(command, capture_output=True, text=True, check=True).stderr.split())
 
 
 def test_help_needs_no_arrays():
@@ -25,8 +28,11 @@ def test_a_simple_check_leaves_out_the_other_features():
         "analysis.curves",
         "api.stored_records",
         "chart_data",
+        "cli.commands.diff",
         "engine.classes.evaluator",
         "engine.reference",
+        "report.record",
+        "report.view.classes",
         "review",
         "verdict.band",
         "verdict.group_search",

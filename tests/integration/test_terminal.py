@@ -19,7 +19,7 @@ from support.command import (
 )
 from support.paths import ROOT
 
-from evalpolicy.report.layout import cells_in
+from evalpolicy.report.syntax.terminal import cells_in
 
 
 @pytest.fixture

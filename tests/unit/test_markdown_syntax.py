@@ -5,7 +5,7 @@ import random
 import pytest
 from support.ci_formats import HOSTILE, PARSER, assert_inert_in_a_log, shown, structure, table_rows
 
-from evalpolicy.report.markdown_syntax import escape
+from evalpolicy.report.syntax.markdown import escape
 from evalpolicy.words import printable
 
 

@@ -5,10 +5,10 @@ import math
 from collections.abc import Sequence
 
 from evalpolicy.frozen import frozen
+from evalpolicy.report.charts.periods import Drawing
+from evalpolicy.report.charts.vega import SHORT_LABELS, Spec, draw
 from evalpolicy.report.history.timeline import RuleValue
 from evalpolicy.report.history.view import EntryView, SeriesView
-from evalpolicy.report.time_chart import Drawing
-from evalpolicy.report.vega import SHORT_LABELS, Spec, draw
 from evalpolicy.result import STATUSES_WORST_FIRST, Group, Status
 
 _MOST_LABELS = 4

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalpolicy.report.history.timeline import Changes, Entry, History, Record, RuleValue
-from evalpolicy.report.record import stored_threshold, to_json
+from evalpolicy.report.record import stored_threshold
+from evalpolicy.report.syntax.json import to_json
 from evalpolicy.words import inert, printable
 
 _CSV_COLUMNS = (

@@ -1,10 +1,10 @@
 """A history as one HTML file that needs nothing else, with a chart for each rule."""
 
-from evalpolicy.report.direction import RightToLeftNames
 from evalpolicy.report.history.chart import rule_chart
 from evalpolicy.report.history.timeline import History
 from evalpolicy.report.history.view import TimelineView, passed_over_note
 from evalpolicy.report.html import styled_page
+from evalpolicy.report.syntax.direction import RightToLeftNames
 from evalpolicy.version import __version__
 from evalpolicy.words import a_few
 

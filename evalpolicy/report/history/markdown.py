@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from evalpolicy.report.direction import RightToLeftNames
 from evalpolicy.report.history.timeline import History
 from evalpolicy.report.history.view import EntryView, TimelineView, passed_over_note
-from evalpolicy.report.markdown_syntax import escape, table_header, table_row
+from evalpolicy.report.syntax.direction import RightToLeftNames
+from evalpolicy.report.syntax.markdown import escape, table_header, table_row
 
 
 def _verdict(entry: EntryView) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from evalpolicy.report.direction import RightToLeftNames
 from evalpolicy.report.history.timeline import History
 from evalpolicy.report.history.view import (
     EntryView,
@@ -11,7 +10,8 @@ from evalpolicy.report.history.view import (
     passed_over_note,
     value_text,
 )
-from evalpolicy.report.layout import WIDTH, cells_in, padding, paint, table, truncate, wrap
+from evalpolicy.report.syntax.direction import RightToLeftNames
+from evalpolicy.report.syntax.terminal import WIDTH, cells_in, padding, paint, table, truncate, wrap
 from evalpolicy.words import printable, without_middle
 
 _GUTTER = 2

@@ -3,9 +3,10 @@
 from typing import Any
 
 from evalpolicy.report.overview.view import GateView, SuiteView
-from evalpolicy.report.record import stored_threshold, to_json
+from evalpolicy.report.record import stored_threshold
 from evalpolicy.report.record_format import FORMAT_VERSION
-from evalpolicy.report.rule_view import MISSED_LIMIT
+from evalpolicy.report.syntax.json import to_json
+from evalpolicy.report.view.rules import MISSED_LIMIT
 from evalpolicy.result import Outcome, RuleResult
 from evalpolicy.suite_outcome import SuiteOutcome
 

@@ -1,8 +1,8 @@
 """The overview as Markdown, fit for a pull-request comment or the summary of a step."""
 
 from evalpolicy.report import markdown
-from evalpolicy.report.markdown_syntax import escape, table_header, table_row
 from evalpolicy.report.overview.view import GateView, SuiteView
+from evalpolicy.report.syntax.markdown import escape, table_header, table_row
 from evalpolicy.result import Outcome
 from evalpolicy.suite_outcome import SuiteOutcome
 from evalpolicy.words import counted, printable, shorten, without_middle

@@ -1,8 +1,8 @@
 """The overview for a terminal."""
 
 from evalpolicy.report import text
-from evalpolicy.report.layout import WIDTH, cells_in, padding, paint, wrap_after_status
 from evalpolicy.report.overview.view import GateView, SuiteView
+from evalpolicy.report.syntax.terminal import WIDTH, cells_in, padding, paint, wrap_after_status
 from evalpolicy.result import Outcome
 from evalpolicy.suite_outcome import SuiteOutcome
 from evalpolicy.words import printable

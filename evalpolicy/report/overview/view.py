@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from evalpolicy.errors import EvalPolicyError
-from evalpolicy.report.direction import RightToLeftNames
-from evalpolicy.report.view import OutcomeView
+from evalpolicy.report.syntax.direction import RightToLeftNames
+from evalpolicy.report.view.outcome import OutcomeView
 from evalpolicy.result import Outcome
 from evalpolicy.suite_outcome import VERDICTS_BEST_FIRST, GateOutcome, Objective, SuiteOutcome
 from evalpolicy.words import counted, exact, shorten

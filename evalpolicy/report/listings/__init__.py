@@ -1,0 +1,1 @@
+"""What the commands other than `check`, `suite` and `history` print."""

@@ -1,0 +1,1 @@
+"""How text is escaped and laid out in each language, whatever it says."""
