@@ -21,6 +21,8 @@ _PLAIN_ISO = re.compile(
     r"(?:([T ])[0-9]{2}:[0-9]{2}(:[0-5][0-9](\.[0-9]{1,9})?)?"
     "(Z| UTC|[+-](?:0[0-9]|1[0-4])(?::?[0-5][0-9])?)?)?$"
 )
+_FEWEST_DIGITS = "(?:[0-9][^0-9]*){3}"
+"""As in 1-Feb-26."""
 _EPOCH_MILLISECONDS = r"^([1-3][0-9]{12})(?:\.0)?$"
 
 
@@ -101,8 +103,10 @@ def _spellings(style: DateStyle) -> Iterator[tuple[str, pl.Expr]]:
 
 def _read_spellings(text: pl.Series, style: DateStyle) -> pl.Series:
     """The slow way, for any spelling. The first that makes a date of a cell counts."""
-    text = folded(text)
     moments = _no_moments(len(text))
+    if style.date_format is None and not text.str.contains(_FEWEST_DIGITS).any():
+        return moments
+    text = folded(text)
     for spelling, day in _spellings(style):
         pattern = f"^(?:{spelling})$"
         rows = (moments.is_null() & text.str.contains(pattern)).arg_true()

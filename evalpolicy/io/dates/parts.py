@@ -1,6 +1,7 @@
 """The parts of a written date, and the moment that they make."""
 
 from enum import Enum
+from functools import cache
 from typing import NamedTuple
 
 import polars as pl
@@ -44,6 +45,7 @@ def parts_of(text: pl.Series, pattern: str) -> pl.DataFrame:
     return parts.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
 
 
+@cache
 def day_of(year: str = "year", month: str = "month", day: str = "day") -> pl.Expr:
     """The date whose parts are in these columns, and null where there is no such day."""
     digits = pl.col(year).str.len_bytes()
