@@ -97,12 +97,11 @@ class Chooser:
             raise PassedOver(_GIVES_AWAY)
         if column.values is None:
             return [ranges]
-        categories = self._categories(name, column.values)
         if len(column.values) <= 2 or not are_exact:
-            return [categories]
+            return [self._categories(name, column.values)]
         may_be_codes = len(column.values) <= _MOST_INTEGER_CODES or _name_matches(_CODE_NAME, name)
         if _has_few_values(column) or (are_whole and may_be_codes):
-            return [categories, ranges]
+            return [self._categories(name, column.values), ranges]
         return [ranges]
 
     def _date_style(self, column: Contents) -> DateStyle:

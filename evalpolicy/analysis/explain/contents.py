@@ -3,10 +3,12 @@
 from collections import Counter
 from dataclasses import field
 from enum import Enum, auto
+from typing import NamedTuple
 
 import polars as pl
 
 from evalpolicy.analysis.explain.rows import Rows
+from evalpolicy.arrays import Ints
 from evalpolicy.frozen import frozen
 from evalpolicy.io.categories import categories_of
 from evalpolicy.io.dates.moments import DateStyle, read_dates
@@ -20,6 +22,7 @@ _CELLS_TRIED = 100
 """So many tell most columns from numbers or dates, at a fraction of the cost."""
 _LONGEST_MISSING = 8
 """In bytes, of a spelling such as `#N/A` with spaces around it."""
+_LETTER_OF_NO_NUMBER = "[a-df-zA-DF-Z]"
 
 
 class Form(Enum):
@@ -65,15 +68,30 @@ class Contents:
         )
 
 
-def _values_of(cells: pl.Series) -> Counter[str] | None:
-    # A few rows show that there are too many, long before all of them could be counted.
-    for some in (cells.head(2 * MOST_CATEGORIES), cells):
-        if some.n_unique() > MOST_CATEGORIES:
-            return None
-    categories = categories_of(cells)
+class _Distinct(NamedTuple):
+    """The distinct cells of a column, in the order in which they first occur."""
+
+    first_rows: Ints
+    counts: Ints
+
+
+def _distinct(cells: pl.Series) -> _Distinct | None:
+    """None if there are too many."""
+    # A few rows show that, long before all of them could be counted.
+    if cells.head(2 * MOST_CATEGORIES).n_unique() > MOST_CATEGORIES:
+        return None
+    by_cell = cells.to_frame("cell").with_row_index("row").group_by("cell")
+    found = by_cell.agg(pl.col("row").first(), pl.len()).sort("row")
+    if found.height > MOST_CATEGORIES:
+        return None
+    return _Distinct(found["row"].to_numpy(), found["len"].to_numpy())
+
+
+def _values_of(distinct_cells: pl.Series, counts: Ints) -> Counter[str]:
+    categories = categories_of(distinct_cells)
     values = Counter[str]()
-    for text, count in zip(categories.texts, categories.counts(), strict=True):
-        values[text] += int(count)
+    for text, count in zip(categories.texts, categories.counts(counts.astype(float)), strict=True):
+        values[text] = values.get(text, 0) + int(count)
     return values
 
 
@@ -84,6 +102,8 @@ def _missing_spellings(cells: pl.Series) -> frozenset[str]:
         cells = cells.filter(cells.str.len_bytes().fill_null(0) <= _LONGEST_MISSING)
     elif cells.dtype not in (pl.Categorical, pl.Enum):
         cells = cells.filter(cells.is_null())
+    if cells.is_empty():
+        return frozenset()
     distinct = cells.unique()
     missing = distinct.filter(is_missing(distinct))
     if missing.is_empty():
@@ -91,9 +111,11 @@ def _missing_spellings(cells: pl.Series) -> frozenset[str]:
     return frozenset(categories_of(missing).texts)
 
 
-def _no_numbers(rows: Rows, name: str) -> pl.Series:
+def _no_numbers(cells: pl.Series, numbers: pl.Series) -> pl.Series:
     """The first few cells that are neither a finite number nor missing, as text."""
-    unread = rows.columns.columns[name].filter(rows.numbers_in(name).is_null())
+    if not numbers.has_nulls():
+        return pl.Series(dtype=pl.String)
+    unread = cells.filter(numbers.is_null())
     first = unread.head(_CELLS_TRIED)
     if is_missing(first).all():
         first = unread.unique(maintain_order=True)
@@ -102,6 +124,8 @@ def _no_numbers(rows: Rows, name: str) -> pl.Series:
 
 def _looks_written(text: pl.Series) -> bool:
     """Whether text that no program would parse is numbers as people write them."""
+    if text.str.contains(_LETTER_OF_NO_NUMBER).any():
+        return False
     readings = (parse_numbers(text, NumberFormat(mark)) for mark in (Mark.POINT, Mark.COMMA))
     return any(numbers.is_finite().fill_null(False).all() for numbers in readings)
 
@@ -129,14 +153,21 @@ def contents_of(rows: Rows, name: str, *, is_plain: bool) -> Contents:
         return Contents(frozenset([Form.OTHER]), None)
     if cells.null_count() == len(cells):
         return Contents(frozenset(), Counter({"": len(cells)}), missing=frozenset([""]))
+    # A cell that is repeated shows nothing new, so only its first row is looked at.
+    values = None
+    first_rows = None
+    if distinct := _distinct(cells):
+        first_rows = distinct.first_rows
+        cells = cells.gather(first_rows)
+        values = _values_of(cells, distinct.counts)
     form = Form.TEXT
     no_numbers = pl.Series(dtype=pl.String)
     if cells.dtype.is_numeric() or cells.dtype == pl.String:
-        no_numbers = _no_numbers(rows, name)
+        no_numbers = _no_numbers(cells, rows.numbers_in(name, at=first_rows))
         form = _form_of(rows, name, no_numbers, is_plain=is_plain)
     return Contents(
         forms=frozenset([form]),
-        values=_values_of(cells),
+        values=values,
         missing=_missing_spellings(cells),
         no_number=next(iter(no_numbers), None),
         date_orders=_date_orders(cells) if form is Form.TEXT else {},

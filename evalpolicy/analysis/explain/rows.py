@@ -68,17 +68,24 @@ class Rows:
             return self.cells.column(key).numbers
         return None
 
-    def numbers_in(self, name: str) -> pl.Series:
-        """Any column as 64-bit floats, with null where a cell is no finite number."""
-        numbers = self.numbers(name)
-        if numbers is None:
+    def numbers_in(self, name: str, *, at: Ints | None = None) -> pl.Series:
+        """Any column as 64-bit floats, with null where a cell is no finite number.
+
+        `at` has the positions of the rows, if not all are wanted.
+        """
+        cells = self.numbers(name)
+        if cells is None:
             cells = self.columns.columns[name]
-            if cells.dtype.is_numeric():
-                numbers = parse_numbers(cells, NumberFormat())
-            else:
-                numbers = as_text(cells).str.strip_chars().cast(pl.Float64, strict=False)
-        numbers = widen(numbers)
-        return numbers.set(~numbers.is_finite().fill_null(False), None)
+        if at is not None:
+            cells = cells.gather(at)
+        if cells.dtype.is_numeric():
+            numbers = widen(parse_numbers(cells, NumberFormat()))
+        else:
+            numbers = as_text(cells).str.strip_chars().cast(pl.Float64, strict=False)
+        is_finite = numbers.is_finite()
+        if is_finite.all():
+            return numbers
+        return numbers.set(~is_finite.fill_null(False), None)
 
     def count(self, chosen: Bools) -> int:
         """How many rows some stand for."""

@@ -123,7 +123,7 @@ def _survey_batch(judged: JudgedRows, skipped: Collection[str], rows: Rows) -> S
     cells = {}
     for name, column in columns.items():
         if Form.NUMBERS in column.forms:
-            cells[name] = rows.numbers_in(name).gather(sampled)
+            cells[name] = rows.numbers_in(name, at=sampled)
         elif Form.OTHER not in column.forms:
             cells[name] = as_text(rows.columns.columns[name].gather(sampled))
     margins = margins_of(rows, judged)

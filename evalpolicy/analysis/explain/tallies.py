@@ -46,9 +46,8 @@ def tally(
 
 def sum_runs(found: Floats, runs: Ints, axis: int) -> Floats:
     """A tally with an axis of bins turned into one of runs, which are by start and stop."""
-    padding = [(0, 0)] * found.ndim
-    padding[axis] = (1, 0)
-    running = np.pad(found, padding).cumsum(axis=axis)
+    nothing = np.zeros_like(found.take([0], axis=axis))
+    running = np.concatenate([nothing, found], axis=axis).cumsum(axis=axis)
     return np.asarray(running.take(runs[1], axis=axis) - running.take(runs[0], axis=axis))
 
 
