@@ -29,6 +29,8 @@ def main() -> None:
     """Run the `evalpolicy` command, and exit with its code."""
     # No linear algebra is done, and starting its threads would slow every run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Pydantic would search every installed package for plugins, and show them the policy.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # Most objects are made by imports and live to the end, so frequent collections only cost time.
     gc.set_threshold(200_000)
     try:
@@ -43,5 +45,4 @@ def main() -> None:
         _report_failed_start(error)
         # Python's own exit code for a crash is 1, which here means a verdict.
         code = 2
-    gc.freeze()
-    sys.exit(code)
+    process.leave(code)

@@ -1,11 +1,16 @@
-"""The command's process: its standard descriptors, and the signals that stop it."""
+"""The command's process: its standard descriptors, the signals that stop it, and its exit."""
 
+import atexit
+import gc
 import math
 import os
 import signal
 import sys
+import threading
 import time
+from contextlib import suppress
 from types import FrameType
+from typing import NoReturn
 
 _STOP_SIGNALS = [
     member for member in signal.Signals if member.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
@@ -56,3 +61,19 @@ def ignore_stop_signals() -> None:
     """For when the exit code is settled, and only temporary files are left to remove."""
     for number in _STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
+
+
+def leave(code: int) -> NoReturn:
+    """Exit without freeing each module and object in turn, which takes longer than a small check.
+
+    Exit handlers still run, and they remove the temporary files.
+    """
+    if threading.active_count() > 1:
+        # Python's own exit waits for the other threads, which may be writing such files.
+        gc.freeze()
+        sys.exit(code)
+    atexit._run_exitfuncs()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    os._exit(code)
