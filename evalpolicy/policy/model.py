@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import BeforeValidator, Field, PrivateAttr, WithJsonSchema
+from pydantic import Field, PrivateAttr
 
 from evalpolicy.errors import Place, Problem
 from evalpolicy.labels import label_key
@@ -43,6 +43,7 @@ from evalpolicy.policy.values import (
     Fraction,
     Invalid,
     Model,
+    ParsedBy,
     Text,
     Texts,
     one_or_many,
@@ -70,9 +71,7 @@ def _numbered(classes: tuple[str, ...]) -> Mapping[str, int]:
 
 
 _Classes = Annotated[
-    tuple[str, ...],
-    BeforeValidator(_parse_classes),
-    WithJsonSchema({"type": "array", "items": SCALAR, "minItems": 1}),
+    tuple[str, ...], ParsedBy(_parse_classes, {"type": "array", "items": SCALAR, "minItems": 1})
 ]
 
 
@@ -85,9 +84,7 @@ def _parse_no_answers(value: Any) -> tuple[str, ...]:
 
 
 _NoAnswers = Annotated[
-    tuple[str, ...],
-    BeforeValidator(_parse_no_answers),
-    WithJsonSchema(one_or_many({"anyOf": [SCALAR, {"type": "null"}]})),
+    tuple[str, ...], ParsedBy(_parse_no_answers, one_or_many({"anyOf": [SCALAR, {"type": "null"}]}))
 ]
 
 

@@ -28,7 +28,14 @@ from evalpolicy.policy.keys.rule_options import (
     says_none,
 )
 from evalpolicy.policy.measure import Measure
-from evalpolicy.policy.values import AS_TEXT, Count, Invalid, Model, Text, Texts, parsed_by
+from evalpolicy.policy.values import (
+    Count,
+    Invalid,
+    Model,
+    ParsedBy,
+    Text,
+    Texts,
+)
 from evalpolicy.words import counted, percentage
 
 BEATS_CHANCE = "beats-chance"
@@ -40,9 +47,9 @@ COUNTING_IN_WORDS: dict[Counting, str] = {
     "left_out": "left out",
 }
 RULE_TEXT = {"type": "string", "examples": [f"{name} >= " for name in METRIC_NAMES]}
-RequirementText = Annotated[Requirement, *parsed_by(parse_requirement, RULE_TEXT), AS_TEXT]
+RequirementText = Annotated[Requirement, ParsedBy(parse_requirement, RULE_TEXT, write=str)]
 MeasureText = Annotated[
-    Measure, *parsed_by(parse_measure, {"type": "string", "examples": list(METRIC_NAMES)}), AS_TEXT
+    Measure, ParsedBy(parse_measure, {"type": "string", "examples": list(METRIC_NAMES)}, write=str)
 ]
 
 

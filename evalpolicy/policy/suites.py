@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, ValidationError, WithJsonSchema
+from pydantic import Field, ValidationError
 
 from evalpolicy.addresses import is_address
 from evalpolicy.errors import Place, PolicyError, Problem
@@ -16,14 +16,15 @@ from evalpolicy.policy.model import KeyPath, Origin, Policy, PolicyFile
 from evalpolicy.policy.values import (
     NUMERIC,
     SCALAR,
+    STRING,
     Date,
     Invalid,
     Model,
+    ParsedBy,
     Text,
     one_or_many,
     parse_number,
     parse_text,
-    parsed_by,
 )
 
 FILE_OPTIONS = ("data", "labels", "baseline", "tune_on", "reference")
@@ -31,7 +32,6 @@ FILE_OPTIONS = ("data", "labels", "baseline", "tune_on", "reference")
 THRESHOLD_OPTIONS = ("threshold", "baseline_threshold")
 
 _A_GATE = "Write: gates: [{policy: fraud.yaml, data: fraud.csv}]"
-_STRING = {"type": "string"}
 
 
 def _parse_path(value: Any) -> str:
@@ -83,16 +83,14 @@ def _parse_meta(value: Any) -> dict[str, str]:
     return value
 
 
-_Path = Annotated[str, BeforeValidator(_parse_path)]
-_PolicyPath = Annotated[str, BeforeValidator(_parse_policy_path)]
-_Paths = Annotated[
-    tuple[str, ...], BeforeValidator(_parse_paths), WithJsonSchema(one_or_many(_STRING))
-]
+_Path = Annotated[str, ParsedBy(_parse_path, STRING)]
+_PolicyPath = Annotated[str, ParsedBy(_parse_policy_path, STRING)]
+_Paths = Annotated[tuple[str, ...], ParsedBy(_parse_paths, one_or_many(STRING))]
 _RECORD = {"type": "string", "pattern": r"\.[jJ][sS][oO][nN]$"}
-_Threshold = Annotated[float | str, *parsed_by(_parse_threshold, {"anyOf": [NUMERIC, _RECORD]})]
-_Header = Annotated[tuple[str, ...], *parsed_by(_parse_header, one_or_many(SCALAR))]
+_Threshold = Annotated[float | str, ParsedBy(_parse_threshold, {"anyOf": [NUMERIC, _RECORD]})]
+_Header = Annotated[tuple[str, ...], ParsedBy(_parse_header, one_or_many(SCALAR))]
 _Meta = Annotated[
-    dict[str, str], *parsed_by(_parse_meta, {"type": "object", "additionalProperties": SCALAR})
+    dict[str, str], ParsedBy(_parse_meta, {"type": "object", "additionalProperties": SCALAR})
 ]
 
 

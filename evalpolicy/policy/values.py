@@ -3,26 +3,22 @@
 import math
 import re
 from collections.abc import Callable, Iterable
+from copy import deepcopy
+from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    PlainSerializer,
-    PlainValidator,
-    WithJsonSchema,
-)
+from pydantic import BaseModel, ConfigDict
+from pydantic_core import CoreSchema, core_schema
 
 from evalpolicy.labels import label_key
 from evalpolicy.words import quote
 
 NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?(?: ?%)?"
+STRING = {"type": "string"}
 SCALAR = {"type": ["string", "number", "boolean"]}
 NUMERIC = {"anyOf": [{"type": "number"}, {"type": "string", "pattern": f"^{NUMBER}$"}]}
-AS_TEXT = PlainSerializer(str, return_type=str)
 
 
 class Invalid(ValueError):
@@ -121,9 +117,28 @@ def refuse_repeats(names: Any, key_of: Callable[[str], str] = label_key) -> None
         seen[key_of(name)] = name
 
 
-def parsed_by(parse: Callable[[Any], Any], schema: dict[str, Any]) -> list[Any]:
-    """The annotations of a field that `parse` reads and `schema` describes to editors."""
-    return [PlainValidator(parse), WithJsonSchema(schema)]
+@dataclass(eq=False, repr=False)
+class ParsedBy:
+    """The annotation of a field that a function of ours reads.
+
+    It does the work of pydantic's `PlainValidator`, `WithJsonSchema` and `PlainSerializer`. Those
+    also build a schema of the field's type, which nothing uses and every run would wait for.
+    """
+
+    parse: Callable[[Any], Any]
+    schema: dict[str, Any]
+    """The JSON Schema that describes it to editors."""
+    write: Callable[[Any], Any] | None = None
+    """What turns it back into plain values, if it is not one."""
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> CoreSchema:
+        serialization = None
+        if self.write is not None:
+            serialization = core_schema.plain_serializer_function_ser_schema(self.write)
+        return core_schema.no_info_plain_validator_function(self.parse, serialization=serialization)
+
+    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: Any) -> dict[str, Any]:
+        return deepcopy(self.schema)
 
 
 def one_or_many(schema: dict[str, Any]) -> dict[str, Any]:
@@ -140,11 +155,9 @@ def object_of(keys: Iterable[str], schema: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-Text = Annotated[str, BeforeValidator(parse_text), WithJsonSchema(SCALAR)]
-Texts = Annotated[
-    tuple[str, ...], BeforeValidator(parse_texts), WithJsonSchema(one_or_many(SCALAR))
-]
-Number = Annotated[float, BeforeValidator(parse_number), WithJsonSchema(NUMERIC)]
-Fraction = Annotated[float, BeforeValidator(parse_fraction), WithJsonSchema(NUMERIC)]
-Count = Annotated[int, BeforeValidator(parse_count)]
-Date = Annotated[date, BeforeValidator(parse_date)]
+Text = Annotated[str, ParsedBy(parse_text, SCALAR)]
+Texts = Annotated[tuple[str, ...], ParsedBy(parse_texts, one_or_many(SCALAR))]
+Number = Annotated[float, ParsedBy(parse_number, NUMERIC)]
+Fraction = Annotated[float, ParsedBy(parse_fraction, NUMERIC)]
+Count = Annotated[int, ParsedBy(parse_count, {"type": "integer"})]
+Date = Annotated[date, ParsedBy(parse_date, {"format": "date", "type": "string"})]

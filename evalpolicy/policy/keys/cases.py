@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, WithJsonSchema, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
-from evalpolicy.policy.values import SCALAR, Count, Invalid, Model, Text, parse_texts
+from evalpolicy.policy.values import SCALAR, Count, Invalid, Model, ParsedBy, Text, parse_texts
 
 
 class Given(Model):
@@ -37,8 +37,7 @@ def _parse_classes(value: Any) -> tuple[str, ...]:
 
 _Classes = Annotated[
     tuple[str, ...],
-    BeforeValidator(_parse_classes),
-    WithJsonSchema({"anyOf": [SCALAR, {"type": "array", "items": SCALAR}]}),
+    ParsedBy(_parse_classes, {"anyOf": [SCALAR, {"type": "array", "items": SCALAR}]}),
 ]
 
 

@@ -4,9 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, WithJsonSchema, model_validator
+from pydantic import Field, model_validator
 
-from evalpolicy.policy.values import SCALAR, Invalid, Model, Text, object_of, parse_text, parsed_by
+from evalpolicy.policy.values import (
+    SCALAR,
+    Invalid,
+    Model,
+    ParsedBy,
+    Text,
+    object_of,
+    parse_text,
+)
 
 CLASS_PLACEHOLDER = "{class}"
 QUOTE_THE_PATTERN = 'Put a name with {class} in quotes, as in: scores: "p_{class}"'
@@ -65,11 +73,14 @@ def _parse_class_scores(value: Any) -> ClassScores:
     return ClassScores(_parse_name(value))
 
 
-_Name = Annotated[str, BeforeValidator(_parse_name), WithJsonSchema(SCALAR)]
+_Name = Annotated[str, ParsedBy(_parse_name, SCALAR)]
 _ClassScores = Annotated[
     ClassScores,
-    *parsed_by(_parse_class_scores, {"anyOf": [SCALAR, object_of(["names", "values"], SCALAR)]}),
-    PlainSerializer(ClassScores.as_written),
+    ParsedBy(
+        _parse_class_scores,
+        {"anyOf": [SCALAR, object_of(["names", "values"], SCALAR)]},
+        write=ClassScores.as_written,
+    ),
 ]
 
 

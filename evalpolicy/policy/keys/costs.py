@@ -4,10 +4,19 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from evalpolicy.labels import label_key
-from evalpolicy.policy.values import Invalid, Model, Number, Text, parse_number, refuse_repeats
+from evalpolicy.policy.values import (
+    NUMERIC,
+    Invalid,
+    Model,
+    Number,
+    ParsedBy,
+    Text,
+    parse_number,
+    refuse_repeats,
+)
 from evalpolicy.words import exact
 
 COST_KEYS = {
@@ -150,16 +159,16 @@ def check_errors_cost_more(constants: Mapping[str, float]) -> None:
         raise Invalid("no error costs anything", "Make false_negative or false_positive cost more.")
 
 
-def _same_for_every_row(value: Any) -> Any:
+def _parse_constant_cost(value: Any) -> float:
     if isinstance(value, dict) and "column" in value:
         raise Invalid(
             "with one class a row, a cost cannot come from a column",
             "Write a number. To price the errors on one class by row, make it the positive_class.",
         )
-    return value
+    return parse_number(value)
 
 
-_ConstantCost = Annotated[Number, BeforeValidator(_same_for_every_row)]
+_ConstantCost = Annotated[float, ParsedBy(_parse_constant_cost, NUMERIC)]
 
 
 class CostException(Model):

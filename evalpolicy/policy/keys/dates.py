@@ -5,10 +5,8 @@ from collections import Counter
 from datetime import UTC, date, datetime, timedelta
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, WithJsonSchema
-
 from evalpolicy.compare import Operator
-from evalpolicy.policy.values import Invalid, parse_text
+from evalpolicy.policy.values import Invalid, ParsedBy, parse_text
 from evalpolicy.words import listing, quote
 
 _DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
@@ -125,4 +123,4 @@ def _parse_date_format(value: Any) -> str:
     return date_format
 
 
-DateFormat = Annotated[str, BeforeValidator(_parse_date_format), WithJsonSchema({"type": "string"})]
+DateFormat = Annotated[str, ParsedBy(_parse_date_format, {"type": "string"})]

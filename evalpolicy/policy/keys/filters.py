@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, Any
 
-from pydantic import PlainSerializer
-
 from evalpolicy.compare import Operator
 from evalpolicy.labels import label_key, spelling_key
 from evalpolicy.policy.keys.dates import (
@@ -20,11 +18,11 @@ from evalpolicy.policy.values import (
     NUMERIC,
     SCALAR,
     Invalid,
+    ParsedBy,
     object_of,
     one_or_many,
     parse_number,
     parse_text,
-    parsed_by,
 )
 from evalpolicy.words import exact, quote, suggestion
 
@@ -229,6 +227,4 @@ _CONDITION_SCHEMA = {
 }
 _FILTER_SCHEMA = {"type": "object", "additionalProperties": _CONDITION_SCHEMA}
 
-Where = Annotated[
-    Filter, *parsed_by(_parse_filter, _FILTER_SCHEMA), PlainSerializer(_filter_as_written)
-]
+Where = Annotated[Filter, ParsedBy(_parse_filter, _FILTER_SCHEMA, write=_filter_as_written)]

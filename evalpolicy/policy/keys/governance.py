@@ -3,16 +3,14 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, PlainSerializer, WithJsonSchema
-
 from evalpolicy.labels import label_key
 from evalpolicy.policy.keys.grouping import is_class
 from evalpolicy.policy.values import (
     SCALAR,
     Invalid,
+    ParsedBy,
     parse_count,
     parse_text,
-    parsed_by,
     refuse_repeats,
 )
 from evalpolicy.words import quote, suggestion
@@ -106,17 +104,17 @@ def _parse_grants(value: Any) -> tuple[str, ...]:
 
 
 _GRANT = {"enum": list(GRANTABLE)}
-Reason = Annotated[str, BeforeValidator(_parse_reason), WithJsonSchema({"type": "string"})]
-Days = Annotated[
-    int, BeforeValidator(_parse_days), WithJsonSchema({"type": "integer", "minimum": 0})
-]
+Reason = Annotated[str, ParsedBy(_parse_reason, {"type": "string"})]
+Days = Annotated[int, ParsedBy(_parse_days, {"type": "integer", "minimum": 0})]
 Renames = Annotated[
     tuple[Rename, ...],
-    *parsed_by(_parse_renames, {"type": "object", "additionalProperties": SCALAR}),
-    PlainSerializer(_renames_as_written),
+    ParsedBy(
+        _parse_renames,
+        {"type": "object", "additionalProperties": SCALAR},
+        write=_renames_as_written,
+    ),
 ]
 Grants = Annotated[
     tuple[str, ...],
-    BeforeValidator(_parse_grants),
-    WithJsonSchema({"anyOf": [_GRANT, {"type": "array", "items": _GRANT}]}),
+    ParsedBy(_parse_grants, {"anyOf": [_GRANT, {"type": "array", "items": _GRANT}]}),
 ]

@@ -3,15 +3,13 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import PlainSerializer
-
 from evalpolicy.labels import label_key, spelling_key
 from evalpolicy.policy.values import (
     SCALAR,
     Invalid,
+    ParsedBy,
     one_or_many,
     parse_text,
-    parsed_by,
     refuse_repeats,
 )
 from evalpolicy.policy.yaml_syntax import yaml_flow
@@ -95,10 +93,8 @@ _NAMED_GROUP_SCHEMA = {
 }
 
 Against = Annotated[
-    NamedGroup,
-    *parsed_by(_parse_named_group, _NAMED_GROUP_SCHEMA),
-    PlainSerializer(NamedGroup.as_written),
+    NamedGroup, ParsedBy(_parse_named_group, _NAMED_GROUP_SCHEMA, write=NamedGroup.as_written)
 ]
 SkippedValues = Annotated[
-    tuple[str, ...], *parsed_by(_parse_skipped_values, one_or_many(SCALAR)), PlainSerializer(list)
+    tuple[str, ...], ParsedBy(_parse_skipped_values, one_or_many(SCALAR), write=list)
 ]

@@ -5,11 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
-from pydantic import PlainSerializer
-
 from evalpolicy.labels import label_key, spelling_key
 from evalpolicy.policy.keys.cuts import CUT_PARSERS, CUT_SCHEMAS, Cut, Quantiles
-from evalpolicy.policy.values import SCALAR, Invalid, one_or_many, parse_text, parsed_by
+from evalpolicy.policy.values import SCALAR, Invalid, ParsedBy, one_or_many, parse_text
 from evalpolicy.policy.yaml_syntax import yaml_flow
 from evalpolicy.words import listing, quote, suggestion
 
@@ -191,4 +189,4 @@ _COLUMN_SCHEMA = {
     "additionalProperties": False,
 }
 PER_SCHEMA = one_or_many({"anyOf": [SCALAR, _COLUMN_SCHEMA]})
-Per = Annotated[Groupings, *parsed_by(parse_per, PER_SCHEMA), PlainSerializer(_per_as_written)]
+Per = Annotated[Groupings, ParsedBy(parse_per, PER_SCHEMA, write=_per_as_written)]

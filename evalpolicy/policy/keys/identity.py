@@ -3,12 +3,13 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, WithJsonSchema
+from pydantic import Field
 
 from evalpolicy.policy.values import (
     SCALAR,
     Invalid,
     Model,
+    ParsedBy,
     Texts,
     parse_text,
 )
@@ -34,13 +35,11 @@ def _sha256(value: Any) -> str:
     return text.lower()
 
 
-Version = Annotated[str, BeforeValidator(_version), WithJsonSchema({"type": ["string", "number"]})]
+Version = Annotated[str, ParsedBy(_version, {"type": ["string", "number"]})]
 
 
 class DatasetPin(Model):
     """The rows that the policy must be checked on, as `evalpolicy fingerprint` prints them."""
 
     columns: Texts = Field(description="The columns that the fingerprint covers.")
-    sha256: Annotated[str, BeforeValidator(_sha256), WithJsonSchema(SCALAR)] = Field(
-        description="The fingerprint."
-    )
+    sha256: Annotated[str, ParsedBy(_sha256, SCALAR)] = Field(description="The fingerprint.")

@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from evalpolicy.policy.values import (
-    AS_TEXT,
     NUMERIC,
     Invalid,
+    ParsedBy,
     object_of,
     parse_count,
     parse_fraction,
     parse_number,
     parse_text,
-    parsed_by,
 )
 from evalpolicy.words import exact, percentage, quote
 
@@ -110,9 +109,9 @@ _CONFIDENCE_SCHEMA = {"type": ["string", "number"], "examples": ["95%"]}
 _RULE_CONFIDENCE_SCHEMA = _CONFIDENCE_SCHEMA | {"examples": ["95%", "none"]}
 _SKIP_SCHEMA = {"anyOf": [NUMERIC, object_of(["positives", "negatives"], {"type": "integer"})]}
 
-SkipText = Annotated[Skip, *parsed_by(_parse_skip, _SKIP_SCHEMA), AS_TEXT]
-ShareOfRows = Annotated[float, *parsed_by(_parse_share_of_rows, NUMERIC)]
-ConfidenceText = Annotated[Confidence, *parsed_by(_parse_confidence, _CONFIDENCE_SCHEMA), AS_TEXT]
+SkipText = Annotated[Skip, ParsedBy(_parse_skip, _SKIP_SCHEMA, write=str)]
+ShareOfRows = Annotated[float, ParsedBy(_parse_share_of_rows, NUMERIC)]
+ConfidenceText = Annotated[Confidence, ParsedBy(_parse_confidence, _CONFIDENCE_SCHEMA, write=str)]
 ConfidenceTextOrNone = Annotated[
-    Confidence, *parsed_by(_parse_rule_confidence, _RULE_CONFIDENCE_SCHEMA), AS_TEXT
+    Confidence, ParsedBy(_parse_rule_confidence, _RULE_CONFIDENCE_SCHEMA, write=str)
 ]

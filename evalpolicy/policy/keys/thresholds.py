@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, TypeAlias
 
-from pydantic import PlainSerializer
-
 from evalpolicy.labels import spelling_key
 from evalpolicy.metrics import BY_NAME, METRICS
 from evalpolicy.policy.grammar import parse_measure
@@ -14,9 +12,9 @@ from evalpolicy.policy.measure import Measure
 from evalpolicy.policy.values import (
     NUMERIC,
     Invalid,
+    ParsedBy,
     object_of,
     parse_number,
-    parsed_by,
     refuse_repeats,
 )
 from evalpolicy.policy.yaml_syntax import yaml_flow
@@ -290,13 +288,13 @@ _BAND = object_of(["band"], {"anyOf": [_ENDS, {"enum": list(_NAMED)}]}) | {"requ
 _WORDS = {"enum": [*_NAMED, str(ABOVE_MEDIAN)]}
 ThresholdSetting = Annotated[
     FixedThreshold | Search,
-    *parsed_by(_threshold, {"anyOf": [NUMERIC, _WORDS, _SEARCH, _VALUES, _BAND]}),
-    PlainSerializer(_as_written),
+    ParsedBy(_threshold, {"anyOf": [NUMERIC, _WORDS, _SEARCH, _VALUES, _BAND]}, write=_as_written),
 ]
 BaselineThresholdSetting = Annotated[
     FixedThreshold,
-    *parsed_by(
-        _fixed_threshold, {"anyOf": [NUMERIC, {"const": str(ABOVE_MEDIAN)}, _VALUES, _FIXED_BAND]}
+    ParsedBy(
+        _fixed_threshold,
+        {"anyOf": [NUMERIC, {"const": str(ABOVE_MEDIAN)}, _VALUES, _FIXED_BAND]},
+        write=_as_written,
     ),
-    PlainSerializer(_as_written),
 ]
