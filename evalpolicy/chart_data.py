@@ -1,12 +1,13 @@
 """What the HTML report's charts draw, as plain values. None of it bears on the verdict."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal, TypeAlias
 
+from evalpolicy.frozen import frozen
 from evalpolicy.result import Counts, Point, UndecidedCounts
 
 
-@dataclass(frozen=True)
+@frozen
 class ScoreBin:
     """One bar of the histogram of scores."""
 
@@ -17,7 +18,7 @@ class ScoreBin:
     """Without labels, all rows."""
 
 
-@dataclass(frozen=True)
+@frozen
 class CalibrationBin:
     """One point of the calibration curve: rows of similar predicted probability."""
 
@@ -28,7 +29,7 @@ class CalibrationBin:
     rows: int
 
 
-@dataclass(frozen=True)
+@frozen
 class GroupCalibration:
     """The mean probability and the share of positives in each of a rule's groups."""
 
@@ -40,7 +41,7 @@ class GroupCalibration:
     """One for each name."""
 
 
-@dataclass(frozen=True)
+@frozen
 class CoveragePoint:
     """What leaving the least sure rows undecided gives."""
 
@@ -51,7 +52,7 @@ class CoveragePoint:
     """Whether it is the decision that the rules were judged at."""
 
 
-@dataclass(frozen=True)
+@frozen
 class BandFigures:
     """What one band gives, as in a `Point` but with no word on the rules."""
 
@@ -60,7 +61,7 @@ class BandFigures:
     metrics: dict[str, float | None]
 
 
-@dataclass(frozen=True)
+@frozen
 class BandCurves:
     """What the charts and the sliders show of a judged band."""
 
@@ -76,7 +77,7 @@ class BandCurves:
     """Of every band between two stops, by its low and its high end."""
 
 
-@dataclass(frozen=True)
+@frozen
 class PassingRanges:
     """Ranges of thresholds within which the rules hold at every threshold."""
 
@@ -88,7 +89,7 @@ class PassingRanges:
     """The thresholds between which they were looked for. None if all were tried."""
 
 
-@dataclass(frozen=True)
+@frozen
 class UnmetGroups:
     """The groups that keep a rule from passing at one threshold."""
 
@@ -104,7 +105,7 @@ ScoreSpacing: TypeAlias = Literal["even", "log-odds", "short tails"]
 """The scale on which the bins of a histogram are equally wide."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Curves:
     """The data that the charts draw, thinned to a few hundred points."""
 

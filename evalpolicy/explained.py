@@ -1,7 +1,9 @@
 """What `explain` found."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal, TypeAlias
+
+from evalpolicy.frozen import immutable
 
 ErrorKind: TypeAlias = Literal["missed", "false_alarm", "wrong", "undecided", "lost"]
 """`wrong` is any error under `classes`, and `lost` an error that the baseline does not make.
@@ -10,7 +12,7 @@ An undecided row is of its own kind, and of no other.
 """
 
 
-@dataclass(frozen=True)
+@immutable()
 class ErrorRates:
     """The share of errors in a segment, and outside it."""
 
@@ -18,7 +20,7 @@ class ErrorRates:
     elsewhere: float
 
 
-@dataclass(frozen=True)
+@immutable()
 class Segment:
     """Rows on which one kind of error is commoner than elsewhere."""
 
@@ -36,7 +38,7 @@ class Segment:
     """False where weights or clusters void the test that it passed."""
 
 
-@dataclass(frozen=True)
+@immutable()
 class ConfidentError:
     """A misjudged row whose score was far on the wrong side."""
 
@@ -49,7 +51,7 @@ class ConfidentError:
     score: float
 
 
-@dataclass(frozen=True)
+@immutable()
 class Findings:
     """Where a model's errors are."""
 

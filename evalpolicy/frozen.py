@@ -1,15 +1,18 @@
-"""`@frozen`: a frozen dataclass that is quick to define.
+"""`@frozen` and `@immutable`: frozen dataclasses that are quick to define.
 
 `@dataclass(frozen=True)` compiles six methods for each class, and for the two hundred classes that
-a check imports, that took a sixth of the command's time. `@frozen` compiles only `__init__`.
+a check imports, that took a sixth of the command's time. `@frozen` compiles only `__init__`, and it
+is mypy that keeps the fields from being assigned to.
 
-It is mypy that keeps the fields from being assigned to. So the types that users hold, such as a
-policy and a result, are ordinary frozen dataclasses.
+`@immutable` compiles three, and refuses an assignment when the program runs. It is for the types
+whose fields users read, such as those of a result.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
+from functools import partial
 from operator import attrgetter
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, TypeVar, cast, dataclass_transform
 
 T = TypeVar("T")
 
@@ -29,14 +32,24 @@ def _repr(self: Any) -> str:
     return f"{type(self).__qualname__}({', '.join(shown)})"
 
 
-@dataclass_transform(frozen_default=True, field_specifiers=(field,))
-def frozen(cls: type[T]) -> type[T]:
-    """Make a class a dataclass that is compared, hashed and printed by its fields."""
-    made: Any = dataclass(cls, eq=False, repr=False)
+def _as_dataclass(cls: type[T], **options: bool) -> type[T]:
+    made: Any = dataclass(eq=False, repr=False, **options)(cls)
     compared = [item.name for item in fields(made) if item.compare]
     # With the class among them, the values are a tuple even if there is only one field.
     made._compared_values = attrgetter("__class__", *compared)
     made.__eq__ = _equals
     made.__hash__ = _hash
     made.__repr__ = _repr
-    return cls
+    return cast(type[T], made)
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def frozen(cls: type[T]) -> type[T]:
+    """Make a class a dataclass that is compared, hashed and printed by its fields."""
+    return _as_dataclass(cls)
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def immutable(*, slots: bool = False, kw_only: bool = False) -> Callable[[type[T]], type[T]]:
+    """Like `frozen`, but an assignment to a field raises `FrozenInstanceError`."""
+    return partial(_as_dataclass, frozen=True, slots=slots, kw_only=kw_only)

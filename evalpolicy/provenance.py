@@ -1,13 +1,15 @@
 """What ties a result to a release: the model, the commit, the time and the user's own facts."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from functools import cached_property
 from typing import Self
 
+from evalpolicy.frozen import immutable
 
-@dataclass(frozen=True)
+
+@immutable()
 class ModelFile:
     """The file or folder of the model that is said to have made the predictions."""
 
@@ -15,7 +17,7 @@ class ModelFile:
     sha256: str
 
 
-@dataclass(frozen=True)
+@immutable()
 class SuiteGate:
     """The gate for which a suite wrote a record."""
 
@@ -36,7 +38,7 @@ class GitCommit:
         return self._find()
 
 
-@dataclass(frozen=True)
+@immutable()
 class Provenance:
     """None of it bears on the verdict, so `verify` cannot recompute it."""
 

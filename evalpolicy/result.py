@@ -1,12 +1,13 @@
 """What a check found. `report/record.py` says which parts of it are stored."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import date
 from typing import Literal, NamedTuple, TypeAlias
 
 from evalpolicy.compare import Operator
 from evalpolicy.errors import Place
+from evalpolicy.frozen import immutable
 from evalpolicy.policy import Policy
 from evalpolicy.provenance import Provenance
 from evalpolicy.words import figure
@@ -35,7 +36,7 @@ def blocks_release(status: Status, severity: Severity) -> bool:
     return severity == "error" and status in UNMET
 
 
-@dataclass(frozen=True)
+@immutable()
 class Counts:
     """The confusion matrix, in rows and never weighted. Undecided rows count as wrong."""
 
@@ -45,7 +46,7 @@ class Counts:
     tn: int
 
 
-@dataclass(frozen=True)
+@immutable()
 class UndecidedCounts:
     """The undecided rows of each of two classes."""
 
@@ -62,7 +63,7 @@ class ConfusionCell(NamedTuple):
     rows: int
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class ClassCounts:
     """The confusion matrix of one class against the rest."""
 
@@ -70,7 +71,7 @@ class ClassCounts:
     counts: Counts
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class GroupThreshold:
     """The threshold of one group, or of one class."""
 
@@ -84,7 +85,7 @@ class GroupThreshold:
         return group_name(self.group.values())
 
 
-@dataclass(frozen=True)
+@immutable()
 class Threshold:
     """The threshold at which the rules were judged, and where it came from."""
 
@@ -119,7 +120,7 @@ class Threshold:
         return self.source != "policy" or self.value is not None
 
 
-@dataclass(frozen=True)
+@immutable()
 class Alternative:
     """Another threshold, at which the rules hold, and the total cost there."""
 
@@ -132,7 +133,7 @@ def group_name(values: Iterable[str | None]) -> str:
     return ", ".join("(missing)" if value is None else value for value in values)
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Group:
     """The result of a `per` rule on one group of rows."""
 
@@ -168,7 +169,7 @@ class Group:
         return group_name(self.group.values())
 
 
-@dataclass(frozen=True)
+@immutable()
 class RuleResult:
     """The result of one rule.
 
@@ -215,7 +216,7 @@ class RuleResult:
         return self.severity == "warning" and self.status in UNMET
 
 
-@dataclass(frozen=True)
+@immutable()
 class WaiverUse:
     """One of the policy's waivers, and whether the check made use of it."""
 
@@ -228,7 +229,7 @@ class WaiverUse:
     state: Literal["used", "unused", "expired"]
 
 
-@dataclass(frozen=True)
+@immutable()
 class DataSummary:
     """The names of the classes, and how many rows were judged."""
 
@@ -242,7 +243,7 @@ class DataSummary:
     """Counted as negative."""
 
 
-@dataclass(frozen=True)
+@immutable()
 class ConstantCosts:
     """The total costs of the two decisions that need no model."""
 
@@ -250,7 +251,7 @@ class ConstantCosts:
     flag_none: float
 
 
-@dataclass(frozen=True)
+@immutable()
 class ConstantAnswer:
     """With one class a row, the cheapest answer that needs no model, and its total cost."""
 
@@ -258,7 +259,7 @@ class ConstantAnswer:
     cost: float
 
 
-@dataclass(frozen=True)
+@immutable()
 class Input:
     """One file, Delta table or frame that the check read."""
 
@@ -281,7 +282,7 @@ class Input:
         return self.sha256
 
 
-@dataclass(frozen=True)
+@immutable()
 class ThresholdRecord:
     """All that a check takes from the earlier record of --threshold."""
 
@@ -295,7 +296,7 @@ class ThresholdRecord:
     """The files that it was searched on, if it was searched."""
 
 
-@dataclass(frozen=True)
+@immutable()
 class Options:
     """The options given beside the policy.
 
@@ -327,7 +328,7 @@ def counted_name(measure: str, undecided: str) -> str:
     return f"{measure}[{undecided}]"
 
 
-@dataclass(frozen=True)
+@immutable()
 class Point:
     """One threshold of a sweep, or one band."""
 
@@ -344,7 +345,7 @@ class Point:
     """As in `Threshold`."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class ScoreShare:
     """One of the reference's bins of scores, with its share of either dataset's rows."""
 
@@ -365,7 +366,7 @@ class ScoreShare:
         return " and ".join(words) or "all"
 
 
-@dataclass(frozen=True)
+@immutable()
 class Outlook:
     """What to expect on new rows of a threshold that was searched on the judged rows."""
 
@@ -386,7 +387,7 @@ def _no_outlook() -> None:
     """The outlook of a threshold that was not searched on the judged rows."""
 
 
-@dataclass(frozen=True)
+@immutable()
 class Outcome:
     """A verdict with its evidence."""
 

@@ -1,11 +1,11 @@
 """The outcome of several gates: those of a suite, or of `check --each`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import date
 from typing import Generic, NamedTuple, TypeVar
 
 from evalpolicy.errors import Place, Problem
+from evalpolicy.frozen import immutable
 from evalpolicy.result import Outcome
 
 VERDICTS_BEST_FIRST = ("pass", "inconclusive", "fail", "error")
@@ -25,7 +25,7 @@ class Objective(NamedTuple):
     maximize: bool
 
 
-@dataclass(frozen=True)
+@immutable()
 class GateOutcome(Generic[_Outcome]):
     """One gate's result, or the problems that kept it from having one."""
 
@@ -55,7 +55,7 @@ class GateOutcome(Generic[_Outcome]):
         return self.passed
 
 
-@dataclass(frozen=True)
+@immutable()
 class SuiteOutcome(Generic[_Outcome]):
     """Gates in the order of their file, or candidates from the best on."""
 

@@ -10,7 +10,7 @@ from evalpolicy.errors import PolicyError
 from evalpolicy.frozen import frozen
 from evalpolicy.policy.files.document import parse_document
 from evalpolicy.policy.loading import MOST_BYTES
-from evalpolicy.policy.model import PolicyFile
+from evalpolicy.policy.origin import PolicyFile
 
 _NEVER_PATHS = ("name", "meta", "header", "encoding", "as_of")
 _BETWEEN_VALUES = re.compile(r"""[\n,{}"']|: |(?:^|\s)[-#\[]|\](?!\S)""", re.MULTILINE)

@@ -12,6 +12,7 @@ import polars as pl
 
 from evalpolicy.arrays import Floats
 from evalpolicy.compare import Unit
+from evalpolicy.frozen import frozen
 
 Kind: TypeAlias = Literal[
     "count", "labels", "threshold", "money", "ranking", "best", "probability", "stability"
@@ -59,7 +60,7 @@ def sum_of(cells: tuple[str, ...], prefix: str = "") -> pl.Expr:
     return reduce(add, (pl.col(prefix + cell) for cell in cells))
 
 
-@dataclass(frozen=True)
+@frozen
 class Parameter:
     """The number in a metric's brackets, as in fbeta(2), and the values that it may take."""
 
@@ -70,7 +71,7 @@ class Parameter:
     whole: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Proportion:
     """Some cells of the confusion matrix, out of one of its `MARGINS`.
 

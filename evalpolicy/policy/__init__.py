@@ -10,7 +10,8 @@ from evalpolicy.policy.keys.thresholds import FixedThreshold, GroupThresholds, S
 from evalpolicy.policy.keys.waivers import Waiver
 from evalpolicy.policy.loading import Reader, load_policy, read_policy, read_text
 from evalpolicy.policy.measure import Measure
-from evalpolicy.policy.model import Policy, PolicyFile
+from evalpolicy.policy.model import Policy
+from evalpolicy.policy.origin import PolicyFile
 from evalpolicy.policy.rules import BEATS_CHANCE, Rule
 
 __all__ = [

@@ -5,21 +5,23 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import PurePath
 from typing import Any
 
 from evalpolicy.addresses import without_credentials
 from evalpolicy.errors import Place, PolicyError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.files.validation import validate
 from evalpolicy.policy.loading import Reader, noting_paths, read_disk, read_policy, read_text
-from evalpolicy.policy.model import Policy, PolicyFile
+from evalpolicy.policy.model import Policy
+from evalpolicy.policy.origin import PolicyFile
 from evalpolicy.policy.suites import FILE_OPTIONS, THRESHOLD_OPTIONS, Suite
 from evalpolicy.words import quote
 
 
-@dataclass(frozen=True)
+@frozen
 class Gate:
     """One check that is yet to run."""
 

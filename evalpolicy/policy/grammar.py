@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Literal, get_args
 
 from evalpolicy.arrays import Floats
 from evalpolicy.compare import Operator
+from evalpolicy.frozen import frozen
 from evalpolicy.metrics import BY_NAME, Metric
 from evalpolicy.metrics.classes import OF_ALL_CLASSES
 from evalpolicy.policy.measure import Average, Measure, Spread
@@ -26,7 +27,7 @@ METRIC_NAMES = OF_ALL_CLASSES | BY_NAME
 """Every name that a rule may use. Which entry a shared name means is settled in `classes.py`."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Limit:
     """A number, or the number that is added to a standard's value or multiplies it."""
 
@@ -53,7 +54,7 @@ class Limit:
         return self.standard
 
 
-@dataclass(frozen=True)
+@frozen
 class Requirement:
     """A measure held against a limit. `text` is how the policy wrote it."""
 

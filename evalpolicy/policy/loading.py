@@ -16,7 +16,8 @@ from evalpolicy.policy.confidence import with_confidence_in_rules
 from evalpolicy.policy.files.other_files import POLICY_COMES_FIRST, mistaken_file
 from evalpolicy.policy.files.validation import validate
 from evalpolicy.policy.inheritance.merging import inherit
-from evalpolicy.policy.model import Policy, PolicyFile
+from evalpolicy.policy.model import Policy
+from evalpolicy.policy.origin import PolicyFile
 from evalpolicy.words import quote
 
 Reader: TypeAlias = Callable[[str], bytes]

@@ -1,13 +1,14 @@
 """What a rule measures."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
 import polars as pl
 
 from evalpolicy.compare import Operator, Unit, is_floor
+from evalpolicy.frozen import frozen
 from evalpolicy.metrics.metric import MARGINS, Counting, Metric
 from evalpolicy.words import exact
 
@@ -28,7 +29,7 @@ def _cells_read(metric: Metric, argument: float) -> frozenset[str]:
     return frozenset(cells)
 
 
-@dataclass(frozen=True)
+@frozen
 class Measure:
     """A metric with its parameter, how classes are averaged, and how groups are compared."""
 

@@ -1,15 +1,16 @@
 """The policy as a whole."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import lru_cache
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Literal
 
 from pydantic import Field, PrivateAttr
 
-from evalpolicy.errors import Place, Problem
+from evalpolicy.errors import Problem
 from evalpolicy.labels import label_key
 from evalpolicy.policy.keys.cases import PolicyTest
+from evalpolicy.policy.keys.classes import Classes, NoAnswers
 from evalpolicy.policy.keys.columns import (
     BASELINE_ROLES,
     OUTPUT_ROLES,
@@ -37,93 +38,19 @@ from evalpolicy.policy.keys.thresholds import (
 )
 from evalpolicy.policy.keys.waivers import Waiver
 from evalpolicy.policy.measure import Measure
+from evalpolicy.policy.origin import KeyPath, Origin
 from evalpolicy.policy.rules import Rule
 from evalpolicy.policy.values import (
-    SCALAR,
     Fraction,
-    Invalid,
     Model,
-    ParsedBy,
     Text,
     Texts,
-    one_or_many,
-    parse_texts,
-    refuse_repeats,
 )
-
-KeyPath: TypeAlias = tuple[str | int, ...]
-MOST_CLASSES = 30_000
-
-
-def _parse_classes(value: Any) -> tuple[str, ...]:
-    if not isinstance(value, list):
-        raise Invalid("classes is a list", "Write, for example: classes: [billing, bug, other]")
-    if len(value) > MOST_CLASSES:
-        raise Invalid(f"a policy has at most {MOST_CLASSES:,} classes", "Judge coarser classes.")
-    classes = parse_texts(value)
-    refuse_repeats(value)
-    return classes
 
 
 @lru_cache(maxsize=16)
 def _numbered(classes: tuple[str, ...]) -> Mapping[str, int]:
     return {label_key(name): number for number, name in enumerate(classes)}
-
-
-_Classes = Annotated[
-    tuple[str, ...], ParsedBy(_parse_classes, {"type": "array", "items": SCALAR, "minItems": 1})
-]
-
-
-def _parse_no_answers(value: Any) -> tuple[str, ...]:
-    values = value if isinstance(value, list) else [value]
-    if not values or not all(each is None or isinstance(each, str) for each in values):
-        raise Invalid("expected the values that mean no answer", 'Write undecided: [unsure, ""]')
-    texts = [(each or "").strip() for each in values]
-    return tuple({label_key(text): text for text in texts}.values())
-
-
-_NoAnswers = Annotated[
-    tuple[str, ...], ParsedBy(_parse_no_answers, one_or_many({"anyOf": [SCALAR, {"type": "null"}]}))
-]
-
-
-@dataclass(frozen=True)
-class PolicyFile:
-    """One file of a policy, as it was read."""
-
-    path: str
-    text: str
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where a policy came from."""
-
-    files: tuple[PolicyFile, ...] = ()
-    """The policy's own file, then its parents."""
-    places: dict[KeyPath, Place] = field(default_factory=dict)
-    unpinned: tuple[str, ...] = ()
-    """Columns that the file stating `dataset` reads and leaves out of it."""
-    threshold_files: tuple[int, ...] = (0,)
-    """The positions in `files` of those that must be edited, all alike, to change the threshold."""
-    inherited_rules: tuple[int, ...] = ()
-    """For each rule that comes from a parent, the position of its file in `files`."""
-    set_by_a_child: tuple[str, ...] = ()
-    """The keys that some file has set only because its parent's `children_may_set` lists them."""
-
-    def file_of_rule(self, index: int) -> int:
-        """The position in `files` of the one that states a rule."""
-        if index < len(self.inherited_rules):
-            return self.inherited_rules[index]
-        return 0
-
-    def place(self, path: KeyPath) -> Place | None:
-        """The position of a key, or of the nearest key around it that was written."""
-        return next(
-            (self.places[path[:n]] for n in range(len(path), -1, -1) if path[:n] in self.places),
-            None,
-        )
 
 
 class Policy(Model):
@@ -146,7 +73,7 @@ class Policy(Model):
     retired: Reason | None = Field(
         None, description="Why the policy is no longer used. It then judges nothing."
     )
-    classes: _Classes = Field(
+    classes: Classes = Field(
         (), description="Every class, in order. With positive_class, it only orders the scores."
     )
     multi_label: bool = Field(False, description="Whether each class is its own yes or no.")
@@ -160,7 +87,7 @@ class Policy(Model):
     unlabelled: Literal["error", "negative"] = Field(
         "error", description="negative: rows with no label are negative."
     )
-    undecided: _NoAnswers = Field(
+    undecided: NoAnswers = Field(
         (), description='Predictions or scores that mean no answer. "" is an empty cell.'
     )
     columns: Columns = Field(

@@ -1,18 +1,19 @@
 """A suite file: a list of gates, each a policy with its data and the options of `check`."""
 
 import os
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
 
 from evalpolicy.addresses import is_address
 from evalpolicy.errors import Place, PolicyError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.files.document import parse_document
 from evalpolicy.policy.files.other_files import is_a_suite
 from evalpolicy.policy.files.validation import explain_errors
 from evalpolicy.policy.loading import SUFFIXES, Reader, read_disk, read_text
-from evalpolicy.policy.model import KeyPath, Origin, Policy, PolicyFile
+from evalpolicy.policy.model import Policy
+from evalpolicy.policy.origin import Places, PolicyFile, nearest_place
 from evalpolicy.policy.values import (
     NUMERIC,
     SCALAR,
@@ -141,17 +142,17 @@ class SuiteFile(Model):
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class Suite:
     """A suite file that has loaded. The paths of its gates start at the current folder."""
 
     path: str
     gates: tuple[GateEntry, ...]
-    places: dict[KeyPath, Place]
+    places: Places
 
     def place(self, index: int, *keys: str) -> Place | None:
         """The position of a gate, or of one of its values."""
-        return Origin(places=self.places).place(("gates", index, *keys))
+        return nearest_place(self.places, ("gates", index, *keys))
 
 
 def path_from(folder: str, path: str) -> str:

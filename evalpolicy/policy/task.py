@@ -2,9 +2,9 @@
 that costs.
 """
 
-from dataclasses import dataclass
 from enum import Enum, IntEnum
 
+from evalpolicy.frozen import frozen
 from evalpolicy.metrics import CELLS, DECIDED_CELLS, Counting
 from evalpolicy.policy.keys.costs import Cost, Costs
 
@@ -52,7 +52,7 @@ COUNTS_AS: dict[Counting, dict[Class, str]] = {
 RIGHT_ACTION = {Class.POSITIVE: Action.FLAG, Class.NEGATIVE: Action.CLEAR}
 
 
-@dataclass(frozen=True)
+@frozen
 class Task:
     """The classes, and the cost of each action on a row of each."""
 

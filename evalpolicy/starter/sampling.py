@@ -10,7 +10,7 @@ from evalpolicy.arrays import Floats
 from evalpolicy.execution.executor import in_order
 from evalpolicy.io.raw import Part
 from evalpolicy.io.whole_rows import WholeRows, stack_whole_rows
-from evalpolicy.policy.model import MOST_CLASSES
+from evalpolicy.policy.keys.classes import MOST_CLASSES
 from evalpolicy.starter import names
 
 _MOST_ROWS = 10_000

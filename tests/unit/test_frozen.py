@@ -1,11 +1,11 @@
-"""`@frozen` against the standard library's frozen dataclass."""
+"""`@frozen` and `@immutable` against the standard library's frozen dataclass."""
 
 import pickle
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, FrozenInstanceError, dataclass, field, replace
 
 import pytest
 
-from evalpolicy.frozen import frozen
+from evalpolicy.frozen import frozen, immutable
 
 
 @frozen
@@ -20,7 +20,9 @@ class Labelled(Point):
     note: str = field(default="", compare=False, repr=False)
 
 
-@pytest.mark.parametrize("decorate", [frozen, dataclass(frozen=True)])
+@pytest.mark.parametrize(
+    "decorate", [frozen, immutable(), immutable(slots=True), dataclass(frozen=True)]
+)
 def test_it_compares_hashes_and_prints_by_its_fields(decorate):
     @decorate
     class Pair:
@@ -34,6 +36,16 @@ def test_it_compares_hashes_and_prints_by_its_fields(decorate):
     assert len({Pair(1), Pair(1, note="x"), Pair(2)}) == 2
     assert repr(Pair(1, note="x")).endswith("Pair(first=1, second='b')")
     assert replace(Pair(1), first=2) == Pair(2)
+
+
+@pytest.mark.parametrize("slots", [False, True])
+def test_an_immutable_one_refuses_assignment(slots):
+    @immutable(slots=slots)
+    class Single:
+        value: int
+
+    with pytest.raises(FrozenInstanceError):
+        Single(1).value = 2
 
 
 def test_a_subclass_has_its_own_fields_and_is_not_its_parent():

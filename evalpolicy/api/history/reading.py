@@ -12,6 +12,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict
 from evalpolicy.api.history.files import JsonFiles
 from evalpolicy.api.stored_records import UNREADABLE, StoredRun, parse_record, why_unreadable
 from evalpolicy.errors import Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.provenance import ModelFile
 from evalpolicy.report import record_format
 from evalpolicy.report.history.timeline import Record, RuleValue
@@ -47,7 +48,7 @@ class _Findings(BaseModel):
     meta: dict[str, str] = {}
 
 
-@dataclass(frozen=True)
+@frozen
 class Run:
     """A record, with the policy files and the inputs that it lists."""
 

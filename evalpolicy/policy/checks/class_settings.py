@@ -18,7 +18,8 @@ from evalpolicy.policy.keys.costs import (
 )
 from evalpolicy.policy.keys.grouping import CLASSES
 from evalpolicy.policy.keys.thresholds import ABOVE_MEDIAN, GroupThresholds, Search
-from evalpolicy.policy.model import KeyPath, Policy
+from evalpolicy.policy.model import Policy
+from evalpolicy.policy.origin import KeyPath
 from evalpolicy.policy.values import Invalid
 from evalpolicy.words import listing, quote
 

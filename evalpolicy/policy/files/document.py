@@ -4,16 +4,17 @@ import gc
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import yaml
 
 from evalpolicy.errors import Place, PolicyError, Problem
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.files.json_escapes import with_yaml_escapes
 from evalpolicy.policy.grammar import rule_meant_by
 from evalpolicy.policy.keys.columns import QUOTE_THE_PATTERN
-from evalpolicy.policy.model import KeyPath, PolicyFile
+from evalpolicy.policy.origin import KeyPath, Places, PolicyFile
 from evalpolicy.words import quote
 
 MOST_DEPTH = 30
@@ -26,9 +27,9 @@ _PLAIN_TAGS = {
     *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "map", "seq")),
 }
 _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
-_GUESSED_RULE = re.compile(r"(?<![\w().%])([\w().%]{1,60}): *(>=? *[^\s,\]}#]+)")
-_NO_BREAK_SPACE = re.compile(r"^ *\xa0|[:-]\xa0")
-_UNQUOTED_PATTERN = re.compile(r": +[^\s'\"{}]{0,60}\{class\}")
+_GUESSED_RULE = r"(?<![\w().%])([\w().%]{1,60}): *(>=? *[^\s,\]}#]+)"
+_NO_BREAK_SPACE = r"^ *\xa0|[:-]\xa0"
+_UNQUOTED_PATTERN = r": +[^\s'\"{}]{0,60}\{class\}"
 _HOW_TO_START = {
     "policy": "Start with positive_class: and rules:, or run `evalpolicy init`.",
     "suite": "Start with gates:, and list under it each policy with its data.",
@@ -36,7 +37,7 @@ _HOW_TO_START = {
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class _Node:
     """A value with its position."""
 
@@ -56,14 +57,14 @@ class _Node:
         return _Node(self.place, self.value, key_place, self.size, self.depth)
 
 
-@dataclass
+@frozen
 class Document:
     """One file's values. Every scalar is text, or None for an explicit null."""
 
-    value: Any = None
-    places: dict[KeyPath, Place] = field(default_factory=dict)
-    key_places: dict[KeyPath, Place] = field(default_factory=dict)
-    problems: list[Problem] = field(default_factory=list)
+    value: Any
+    places: Places
+    key_places: Places
+    problems: list[Problem]
 
 
 def _text_of(scalar: yaml.ScalarEvent) -> str | None:
@@ -188,7 +189,7 @@ class _Composer:
         """The problem of each line such as `recall: >= 0.9`, by the line's index."""
         problems = {}
         for index, line in enumerate(self.lines):
-            match = _GUESSED_RULE.search(line.partition("#")[0])
+            match = re.search(_GUESSED_RULE, line.partition("#")[0])
             if match is None:
                 continue
             if rule := rule_meant_by(match[1], match[2]):
@@ -213,10 +214,10 @@ class _Composer:
             "Indent with spaces, close every bracket and quote, and quote text that holds ': "
             "' or '['."
         )
-        if _UNQUOTED_PATTERN.search(self.place(error.problem_mark.line, 0).source):
+        if re.search(_UNQUOTED_PATTERN, self.place(error.problem_mark.line, 0).source):
             remedy = QUOTE_THE_PATTERN
         for number, line in enumerate(self.lines, start=1):
-            if _NO_BREAK_SPACE.search(line):
+            if re.search(_NO_BREAK_SPACE, line):
                 remedy = (
                     f"Line {number} has a no-break space, as pasted text often does. "
                     "Type a plain space."
@@ -226,14 +227,13 @@ class _Composer:
         return [Problem(f"not valid YAML: {error.problem}", remedy, place)]
 
 
-def _flatten(node: _Node, path: KeyPath, document: Document) -> Any:
-    """A node's plain value. The positions within it are added to `document`."""
-    document.places[path] = node.place
-    document.key_places[path] = node.key_place or node.place
+def _flatten(node: _Node, path: KeyPath, nodes: dict[KeyPath, _Node]) -> Any:
+    """A node's plain value. It and all that it holds are added to `nodes`, by their paths."""
+    nodes[path] = node
     if isinstance(node.value, list):
-        return [_flatten(item, (*path, index), document) for index, item in enumerate(node.value)]
+        return [_flatten(item, (*path, index), nodes) for index, item in enumerate(node.value)]
     if isinstance(node.value, dict):
-        return {key: _flatten(item, (*path, key), document) for key, item in node.value.items()}
+        return {key: _flatten(item, (*path, key), nodes) for key, item in node.value.items()}
     return node.value
 
 
@@ -268,6 +268,11 @@ def parse_document(file: PolicyFile, *, kind: str = "policy") -> Document:
         raise PolicyError(
             Problem(f"the file holds no {kind}", _HOW_TO_START[kind], Place(file.path))
         )
-    document = Document(problems=composer.problems)
-    document.value = _flatten(roots[0], (), document)
-    return document
+    nodes: dict[KeyPath, _Node] = {}
+    value = _flatten(roots[0], (), nodes)
+    return Document(
+        value,
+        places={path: node.place for path, node in nodes.items()},
+        key_places={path: node.key_place or node.place for path, node in nodes.items()},
+        problems=composer.problems,
+    )

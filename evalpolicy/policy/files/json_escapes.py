@@ -3,9 +3,9 @@
 import json
 import re
 
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+_STRING = r'"(?:[^"\\]|\\.)*"'
 _PAIR = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
-_PAIR_OR_OTHER_ESCAPE = re.compile(rf"({_PAIR.pattern})|\\.")
+_PAIR_OR_OTHER_ESCAPE = rf"({_PAIR.pattern})|\\."
 
 
 def _escape_in_yaml(escape: re.Match[str]) -> str:
@@ -17,7 +17,7 @@ def _escape_in_yaml(escape: re.Match[str]) -> str:
 
 def _string_in_yaml(string: re.Match[str]) -> str:
     """Spaces make up its length, so that what follows keeps its position."""
-    return _PAIR_OR_OTHER_ESCAPE.sub(_escape_in_yaml, string[0]).ljust(len(string[0]))
+    return re.sub(_PAIR_OR_OTHER_ESCAPE, _escape_in_yaml, string[0]).ljust(len(string[0]))
 
 
 def with_yaml_escapes(text: str) -> str:
@@ -28,4 +28,4 @@ def with_yaml_escapes(text: str) -> str:
         json.loads(text)
     except (ValueError, RecursionError):
         return text
-    return _STRING.sub(_string_in_yaml, text)
+    return re.sub(_STRING, _string_in_yaml, text)

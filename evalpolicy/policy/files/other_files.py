@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from evalpolicy.errors import Place, PolicyError, Problem
 from evalpolicy.policy.files.document import Document, parse_document
-from evalpolicy.policy.model import PolicyFile
+from evalpolicy.policy.origin import PolicyFile
 
 POLICY_COMES_FIRST = "The policy comes first, then the data: evalpolicy check POLICY DATA"
 

@@ -14,7 +14,8 @@ from evalpolicy.policy.keys.columns import Columns
 from evalpolicy.policy.keys.costs import COST_KEYS, Cost, CostException, Costs, MatrixCosts
 from evalpolicy.policy.keys.identity import DatasetPin
 from evalpolicy.policy.keys.waivers import Waiver
-from evalpolicy.policy.model import KeyPath, Origin, Policy, PolicyFile
+from evalpolicy.policy.model import Policy
+from evalpolicy.policy.origin import KeyPath, Origin, PolicyFile, nearest_place
 from evalpolicy.policy.rules import Rule
 from evalpolicy.policy.values import Invalid, Model
 from evalpolicy.words import listing, quote, suggestion
@@ -102,18 +103,18 @@ def _wording(error: Mapping[str, Any], path: KeyPath, models: _Models) -> tuple[
 
 def _problem(error: Mapping[str, Any], document: Document, models: _Models) -> Problem:
     path = tuple(step for step in error["loc"] if step not in _TAGS)
-    values = Origin(places=document.places)
-    keys = Origin(places=document.key_places)
     if error["type"] == "extra_forbidden":
         message, remedy = _unknown_key(error["loc"], error["input"], models)
-        return Problem(message, remedy, keys.place(path))
+        return Problem(message, remedy, nearest_place(document.key_places, path))
     fault = error.get("ctx", {}).get("error")
     if not isinstance(fault, Invalid):
         message, remedy = _wording(error, path, models)
-        return Problem(message, remedy, values.place(path))
+        return Problem(message, remedy, nearest_place(document.places, path))
     if fault.at:
-        return Problem(str(fault), fault.remedy, keys.place((*path, fault.at)))
-    return Problem(str(fault), fault.remedy, values.place(path))
+        return Problem(
+            str(fault), fault.remedy, nearest_place(document.key_places, (*path, fault.at))
+        )
+    return Problem(str(fault), fault.remedy, nearest_place(document.places, path))
 
 
 def explain_errors(invalid: ValidationError, document: Document, models: _Models) -> list[Problem]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from evalpolicy.errors import Place, Problem
+from evalpolicy.errors import Problem
 from evalpolicy.labels import label_key, spelling_key
 from evalpolicy.policy.governance import inherited_governance, refused_governance
 from evalpolicy.policy.inheritance.rename_checks import sound_renames
@@ -23,7 +23,8 @@ from evalpolicy.policy.keys.grouping import Grouping, Groupings
 from evalpolicy.policy.keys.identity import DatasetPin
 from evalpolicy.policy.keys.rule_options import is_higher
 from evalpolicy.policy.keys.thresholds import FixedThreshold, GroupThresholds, Search
-from evalpolicy.policy.model import KeyPath, Policy
+from evalpolicy.policy.model import Policy
+from evalpolicy.policy.origin import Places
 
 _OWN = {"name", "description", "version", "extends", "tests", "children_may_set"}
 _ADDED = ("rules", "waivers")
@@ -234,7 +235,7 @@ def _threshold_files(parent: Policy, child: Policy) -> tuple[int, ...]:
     return above
 
 
-def _places(parent: Policy, child: Policy) -> dict[KeyPath, Place]:
+def _places(parent: Policy, child: Policy) -> Places:
     """Where each key of the merged policy was written."""
     places = {
         path: place for path, place in parent.origin.places.items() if path and path[0] not in _OWN

@@ -1,11 +1,11 @@
 """Where each role is in the data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.values import (
     SCALAR,
     Invalid,
@@ -27,7 +27,7 @@ SUBMITTED_ROLES = ("score", "scores", "prediction")
 BASELINE_ROLES = ("baseline_score", "baseline_scores")
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassScores:
     """Where the score of every class is."""
 

@@ -5,12 +5,12 @@ Each knows its groups by key, which is the `spelling_key` of a group's name.
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, TypeAlias
 
+from evalpolicy.frozen import frozen
 from evalpolicy.labels import spelling_key
 from evalpolicy.policy.values import (
     NUMERIC,
@@ -27,7 +27,7 @@ _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _MOST_PARTS = 1000
 
 
-@dataclass(frozen=True)
+@frozen
 class Periods:
     """Calendar periods in UTC. Weeks are those of ISO 8601."""
 
@@ -87,7 +87,7 @@ class Periods:
         return f"Write a {self.unit} as {self.name_of(date(2026, 1, 15))}."
 
 
-@dataclass(frozen=True)
+@frozen
 class Edges:
     """Ranges of a number. Each holds its lower edge, and not its upper one."""
 
@@ -125,7 +125,7 @@ class Edges:
         return f"Write {listing(map(quote, self.names), last='or')}."
 
 
-@dataclass(frozen=True)
+@frozen
 class Quantiles:
     """Equal shares of a rule's rows, by the order of a number."""
 

@@ -1,11 +1,11 @@
 """Filters, and the rows and groups that a rule applies to."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, Any
 
 from evalpolicy.compare import Operator
+from evalpolicy.frozen import frozen
 from evalpolicy.labels import label_key, spelling_key
 from evalpolicy.policy.keys.dates import (
     DATE_LIMIT_SCHEMA,
@@ -35,7 +35,7 @@ def _limit_text(limit: float | date) -> str:
     return exact(limit)
 
 
-@dataclass(frozen=True)
+@frozen
 class Condition:
     """A test of one column: it holds one of `values`, or a number or a date within `limits`."""
 
@@ -94,7 +94,7 @@ Filter = tuple[Condition, ...]
 """Conditions that a row must all meet."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Slice:
     """The rows that a rule looks at, and how they are grouped."""
 

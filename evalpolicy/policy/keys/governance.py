@@ -1,8 +1,8 @@
 """The values of the keys by which an organisation governs its policies."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
+from evalpolicy.frozen import frozen
 from evalpolicy.labels import label_key
 from evalpolicy.policy.keys.grouping import is_class
 from evalpolicy.policy.values import (
@@ -19,7 +19,7 @@ GRANTABLE = ("where", "prevalence")
 """The keys that can void a parent's floors, so that a child needs its leave to set them."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Rename:
     """A column's name in inherited rules, and its name in a child's data."""
 

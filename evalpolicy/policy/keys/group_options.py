@@ -1,8 +1,8 @@
 """The options of a rule that name groups: `against` and `skip_groups`."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
+from evalpolicy.frozen import frozen
 from evalpolicy.labels import label_key, spelling_key
 from evalpolicy.policy.values import (
     SCALAR,
@@ -16,7 +16,7 @@ from evalpolicy.policy.yaml_syntax import yaml_flow
 from evalpolicy.words import listing
 
 
-@dataclass(frozen=True)
+@frozen
 class NamedGroup:
     """The group that a rule compares the others with."""
 

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated, Any
 
+from evalpolicy.frozen import frozen
 from evalpolicy.labels import label_key, spelling_key
 from evalpolicy.policy.keys.cuts import CUT_PARSERS, CUT_SCHEMAS, Cut, Quantiles
 from evalpolicy.policy.values import SCALAR, Invalid, ParsedBy, one_or_many, parse_text
@@ -24,7 +25,7 @@ def is_class(name: Any) -> bool:
     return isinstance(name, str) and label_key(name) == CLASS
 
 
-@dataclass(frozen=True)
+@frozen
 class Grouping:
     """One item of a `per`."""
 

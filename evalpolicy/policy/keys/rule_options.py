@@ -1,8 +1,8 @@
 """The options of a rule that have a syntax of their own: which groups to skip, and the confidence."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.values import (
     NUMERIC,
     Invalid,
@@ -18,7 +18,7 @@ from evalpolicy.words import exact, percentage, quote
 _MOST_CONFIDENCE = 0.9999
 
 
-@dataclass(frozen=True)
+@frozen
 class Skip:
     """The size under which a group is skipped."""
 
@@ -49,7 +49,7 @@ def _parse_share_of_rows(value: Any) -> float:
     return share
 
 
-@dataclass(frozen=True)
+@frozen
 class Confidence:
     """The confidence level of a rule's bounds."""
 

@@ -1,8 +1,9 @@
 """How a policy sets its threshold: a number, a number for each group, or a search."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated, Any, TypeAlias
 
+from evalpolicy.frozen import frozen
 from evalpolicy.labels import spelling_key
 from evalpolicy.metrics import BY_NAME, METRICS
 from evalpolicy.policy.grammar import parse_measure
@@ -28,7 +29,7 @@ _A_BAND = "Write {band: [0.2, 0.8]}, {band: cheapest} or {band: cheapest_passing
 _BY_GROUP = "Write {per: country, values: {DE: 0.3, FR: 0.4}, default: 0.5}."
 
 
-@dataclass(frozen=True)
+@frozen
 class Search:
     """How to choose a threshold from the data."""
 
@@ -59,7 +60,7 @@ class Search:
         return f"{{{', '.join(parts)}}}"
 
 
-@dataclass(frozen=True)
+@frozen
 class GroupThresholds:
     """A number for each of some groups, and perhaps one for the others."""
 
@@ -87,7 +88,7 @@ class GroupThresholds:
         return f"{{{text}}}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Band:
     """The scores between two numbers, whose rows are undecided.
 
@@ -120,7 +121,7 @@ class Band:
         return yaml_flow(self.as_written())
 
 
-@dataclass(frozen=True)
+@frozen
 class AboveMedian:
     """The threshold that flags the scores strictly beyond a model's median on the judged rows."""
 
