@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from datetime import date
@@ -18,6 +19,7 @@ from evalpolicy.words import quote
 NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?(?: ?%)?"
 STRING = {"type": "string"}
 SCALAR = {"type": ["string", "number", "boolean"]}
+SCALAR_OR_NULL = {"type": [*SCALAR["type"], "null"]}
 NUMERIC = {"anyOf": [{"type": "number"}, {"type": "string", "pattern": f"^{NUMBER}$"}]}
 
 
@@ -30,6 +32,16 @@ class Invalid(ValueError):
         self.at = at
 
 
+@contextmanager
+def blaming(key: str) -> Iterator[None]:
+    """Make a fault that is raised in the block point at a key."""
+    try:
+        yield
+    except Invalid as fault:
+        fault.at = key
+        raise
+
+
 class Model(BaseModel):
     """The base of every part of a policy: frozen, and with no unknown keys."""
 
@@ -40,6 +52,20 @@ class Model(BaseModel):
         defer_build=True,
         serialize_by_alias=True,
     )
+
+
+def as_list(value: Any) -> list[Any]:
+    """The items of a key that takes one value or a list of them."""
+    if isinstance(value, list):
+        return value
+    return [value]
+
+
+def at_least_one(value: Any) -> list[Any]:
+    """The same, where an empty list is a fault."""
+    if value == []:
+        raise Invalid("the list is empty", "Name at least one value.")
+    return as_list(value)
 
 
 def parse_number(text: Any) -> float:
@@ -95,13 +121,16 @@ def parse_text(text: Any) -> str:
     return text.strip()
 
 
+def parse_text_or_missing(value: Any) -> str:
+    """A value of a column. Empty text stands for a missing one."""
+    if value in (None, ""):
+        return ""
+    return parse_text(value)
+
+
 def parse_texts(value: Any) -> tuple[str, ...]:
     """One value or a list of them. Several spellings of one label count once."""
-    if not isinstance(value, list):
-        value = [value]
-    texts = [parse_text(item) for item in value]
-    if not texts:
-        raise Invalid("the list is empty", "Name at least one value.")
+    texts = map(parse_text, at_least_one(value))
     return tuple({label_key(text): text for text in texts}.values())
 
 

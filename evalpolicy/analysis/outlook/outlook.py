@@ -14,7 +14,7 @@ from evalpolicy.engine.rules.chance import chance_rule_in_a_search
 from evalpolicy.engine.search.choices import Choice
 from evalpolicy.policy import WHOLE, Measure, Policy, Rule, Search
 from evalpolicy.policy.keys.thresholds import CHEAPEST
-from evalpolicy.policy.rules import COUNTING_IN_WORDS
+from evalpolicy.policy.rules.text import COUNTING_IN_WORDS
 from evalpolicy.result import Outlook
 from evalpolicy.verdict.chosen import ChosenThreshold
 from evalpolicy.verdict.figures import Metrics, number

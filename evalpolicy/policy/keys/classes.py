@@ -7,6 +7,7 @@ from evalpolicy.policy.values import (
     SCALAR,
     Invalid,
     ParsedBy,
+    as_list,
     one_or_many,
     parse_texts,
     refuse_repeats,
@@ -31,7 +32,7 @@ Classes = Annotated[
 
 
 def _parse_no_answers(value: Any) -> tuple[str, ...]:
-    values = value if isinstance(value, list) else [value]
+    values = as_list(value)
     if not values or not all(each is None or isinstance(each, str) for each in values):
         raise Invalid("expected the values that mean no answer", 'Write undecided: [unsure, ""]')
     texts = [(each or "").strip() for each in values]

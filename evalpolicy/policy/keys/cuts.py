@@ -15,6 +15,7 @@ from evalpolicy.labels import spelling_key
 from evalpolicy.policy.values import (
     NUMERIC,
     Invalid,
+    as_list,
     one_or_many,
     parse_count,
     parse_number,
@@ -170,14 +171,13 @@ def _parse_periods(value: Any) -> Periods:
 
 
 def _parse_edges(value: Any) -> Edges:
-    if not isinstance(value, list):
-        value = [value]
-    if not 1 <= len(value) <= _MOST_PARTS:
+    written = as_list(value)
+    if not 1 <= len(written) <= _MOST_PARTS:
         raise Invalid(
             f"edges lists from 1 to {_MOST_PARTS:,} numbers",
             "Write, for example: edges: [18, 40, 65]",
         )
-    edges = tuple(map(parse_number, value))
+    edges = tuple(map(parse_number, written))
     for low, high in pairwise(edges):
         if high <= low:
             message = f"edges must rise, and {exact(high)} comes after {exact(low)}"

@@ -16,13 +16,16 @@ from evalpolicy.policy.keys.dates import (
 from evalpolicy.policy.keys.grouping import Groupings
 from evalpolicy.policy.values import (
     NUMERIC,
-    SCALAR,
+    SCALAR_OR_NULL,
     Invalid,
     ParsedBy,
+    at_least_one,
+    blaming,
     object_of,
     one_or_many,
     parse_number,
     parse_text,
+    parse_text_or_missing,
 )
 from evalpolicy.words import exact, quote, suggestion
 
@@ -118,16 +121,9 @@ def describe(where: Filter) -> str:
     return " and ".join(map(str, where))
 
 
-def _parse_value(value: Any) -> str:
-    if value in (None, ""):
-        return ""
-    return parse_text(value)
-
-
-def _condition_on_values(column: str, values: list[Any]) -> Condition:
-    if not values:
-        raise Invalid("the list is empty", "Name at least one value.")
-    return Condition(parse_text(column), values=tuple(map(_parse_value, values)))
+def _condition_on_values(column: str, written: Any) -> Condition:
+    values = at_least_one(written)
+    return Condition(parse_text(column), values=tuple(map(parse_text_or_missing, values)))
 
 
 def _parse_limit(text: Any) -> float | date:
@@ -170,15 +166,10 @@ def _condition_on_limits(column: str, written: dict[str, Any]) -> Condition:
 
 
 def _parse_condition(column: str, test: Any) -> Condition:
-    try:
+    with blaming(column):
         if isinstance(test, dict):
             return _condition_on_limits(column, test)
-        if isinstance(test, list):
-            return _condition_on_values(column, test)
-        return _condition_on_values(column, [test])
-    except Invalid as fault:
-        fault.at = column
-        raise
+        return _condition_on_values(column, test)
 
 
 def _parse_filter(value: Any) -> Filter:
@@ -217,10 +208,9 @@ def _limits_schema(limit: dict[str, Any]) -> dict[str, Any]:
     return schema
 
 
-_VALUE_SCHEMA = {"type": [*SCALAR["type"], "null"]}
 _CONDITION_SCHEMA = {
     "anyOf": [
-        one_or_many(_VALUE_SCHEMA),
+        one_or_many(SCALAR_OR_NULL),
         _limits_schema(NUMERIC),
         _limits_schema(DATE_LIMIT_SCHEMA),
     ]

@@ -9,6 +9,8 @@ from evalpolicy.policy.values import (
     SCALAR,
     Invalid,
     ParsedBy,
+    as_list,
+    blaming,
     parse_count,
     parse_text,
     refuse_repeats,
@@ -57,11 +59,8 @@ def _parse_renames(value: Any) -> tuple[Rename, ...]:
     refuse_repeats(value)
     by_new_key: dict[str, Rename] = {}
     for old, new in value.items():
-        try:
+        with blaming(old):
             rename = _parse_rename(old, new)
-        except Invalid as fault:
-            fault.at = old
-            raise
         if other := by_new_key.get(rename.new_key):
             message = f"{quote(new)} cannot stand for both {quote(other.old)} and {quote(old)}"
             raise Invalid(message, "Give each its own column.", at=old)
@@ -93,9 +92,7 @@ def _parse_days(value: Any) -> int:
 
 
 def _parse_grants(value: Any) -> tuple[str, ...]:
-    if not isinstance(value, list):
-        value = [value]
-    keys = [parse_text(item) for item in value]
+    keys = [parse_text(item) for item in as_list(value)]
     for key in keys:
         if key not in GRANTABLE:
             remedy = f"{suggestion(key, GRANTABLE)}List where, prevalence or both."

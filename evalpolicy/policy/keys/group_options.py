@@ -6,10 +6,13 @@ from evalpolicy.frozen import frozen
 from evalpolicy.labels import label_key, spelling_key
 from evalpolicy.policy.values import (
     SCALAR,
+    SCALAR_OR_NULL,
     Invalid,
     ParsedBy,
+    at_least_one,
     one_or_many,
     parse_text,
+    parse_text_or_missing,
     refuse_repeats,
 )
 from evalpolicy.policy.yaml_syntax import yaml_flow
@@ -59,12 +62,6 @@ class NamedGroup:
         )
 
 
-def _parse_value_in_a_column(value: Any) -> str:
-    if value in (None, ""):
-        return ""
-    return parse_text(value)
-
-
 def _parse_named_group(value: Any) -> NamedGroup:
     if isinstance(value, str) and label_key(value):
         return NamedGroup((parse_text(value),))
@@ -74,22 +71,21 @@ def _parse_named_group(value: Any) -> NamedGroup:
         )
     columns = tuple(map(parse_text, value))
     refuse_repeats(value)
-    return NamedGroup(tuple(map(_parse_value_in_a_column, value.values())), columns)
+    return NamedGroup(tuple(map(parse_text_or_missing, value.values())), columns)
 
 
 def _parse_skipped_values(value: Any) -> tuple[str, ...]:
-    if not isinstance(value, list):
-        value = [value]
-    if not value:
-        raise Invalid("the list is empty", "Name at least one value.")
-    if None in value or "" in value:
+    values = at_least_one(value)
+    if None in values or "" in values:
         raise Invalid("expected a value", "For the group that has none, write skip_missing: true.")
-    return tuple(map(parse_text, value))
+    return tuple(map(parse_text, values))
 
 
-_VALUE_SCHEMA = {"type": [*SCALAR["type"], "null"]}
 _NAMED_GROUP_SCHEMA = {
-    "anyOf": [SCALAR, {"type": "object", "additionalProperties": _VALUE_SCHEMA, "minProperties": 1}]
+    "anyOf": [
+        SCALAR,
+        {"type": "object", "additionalProperties": SCALAR_OR_NULL, "minProperties": 1},
+    ]
 }
 
 Against = Annotated[

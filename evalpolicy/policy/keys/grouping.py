@@ -8,7 +8,14 @@ from typing import Annotated, Any
 from evalpolicy.frozen import frozen
 from evalpolicy.labels import label_key, spelling_key
 from evalpolicy.policy.keys.cuts import CUT_PARSERS, CUT_SCHEMAS, Cut, Quantiles
-from evalpolicy.policy.values import SCALAR, Invalid, ParsedBy, one_or_many, parse_text
+from evalpolicy.policy.values import (
+    SCALAR,
+    Invalid,
+    ParsedBy,
+    at_least_one,
+    one_or_many,
+    parse_text,
+)
 from evalpolicy.policy.yaml_syntax import yaml_flow
 from evalpolicy.words import listing, quote, suggestion
 
@@ -160,12 +167,8 @@ def _parse_grouping(item: Any) -> Grouping:
 
 def parse_per(value: Any) -> Groupings:
     """What a `per` lists. Several spellings of one item count once."""
-    if not isinstance(value, list):
-        value = [value]
-    if not value:
-        raise Invalid("the list is empty", "Name at least one value.")
     by_key: dict[str, Grouping] = {}
-    for grouping in map(_parse_grouping, value):
+    for grouping in map(_parse_grouping, at_least_one(value)):
         earlier = by_key.get(grouping.key, grouping)
         if earlier.is_classes != grouping.is_classes:
             raise Invalid(

@@ -14,6 +14,7 @@ from evalpolicy.policy.values import (
     NUMERIC,
     Invalid,
     ParsedBy,
+    blaming,
     object_of,
     parse_number,
     refuse_repeats,
@@ -145,11 +146,8 @@ def _refuse_unknown_keys(value: dict[str, Any], keys: list[str], remedy: str) ->
 
 
 def _parse_threshold_per(value: Any) -> Groupings:
-    try:
+    with blaming("per"):
         per = parse_per(value)
-    except Invalid as fault:
-        fault.at = "per"
-        raise
     for grouping in per:
         if grouping.has_quantiles:
             raise Invalid(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evalpolicy.policy.rules import COUNTING_IN_WORDS
+from evalpolicy.policy.rules.text import COUNTING_IN_WORDS
 from evalpolicy.review.changes import Change, Effect
 from evalpolicy.review.claims import Claim
 from evalpolicy.review.wording import name_of

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, model_validator
 
 from evalpolicy.compare import Operator
+from evalpolicy.frozen import frozen
 from evalpolicy.labels import label_key
 from evalpolicy.metrics import Counting
 from evalpolicy.policy.grammar import (
@@ -28,6 +29,8 @@ from evalpolicy.policy.keys.rule_options import (
     says_none,
 )
 from evalpolicy.policy.measure import Measure
+from evalpolicy.policy.rules.options import check_options
+from evalpolicy.policy.rules.text import skipping_in_words, text_with
 from evalpolicy.policy.values import (
     Count,
     Invalid,
@@ -40,17 +43,22 @@ from evalpolicy.words import counted, percentage
 
 BEATS_CHANCE = "beats-chance"
 _MOST_SKIPPED = 0.5
-COUNTING_IN_WORDS: dict[Counting, str] = {
-    "wrong": "as wrong",
-    "positive": "as positive",
-    "negative": "as negative",
-    "left_out": "left out",
-}
 RULE_TEXT = {"type": "string", "examples": [f"{name} >= " for name in METRIC_NAMES]}
 RequirementText = Annotated[Requirement, ParsedBy(parse_requirement, RULE_TEXT, write=str)]
 MeasureText = Annotated[
     Measure, ParsedBy(parse_measure, {"type": "string", "examples": list(METRIC_NAMES)}, write=str)
 ]
+
+
+@frozen
+class _Notes:
+    """What a rule remembers beyond its options: how it was spelt, and how it was inherited."""
+
+    says_no_confidence: bool = False
+    show_as_written: str = ""
+    name: str | None = None
+    files_above: int = 0
+    renames: tuple[Rename, ...] = ()
 
 
 class Rule(Model):
@@ -104,79 +112,29 @@ class Rule(Model):
         False, description="Whether a policy that extends this one may waive the rule."
     )
 
-    _says_no_confidence: bool = PrivateAttr(default=False)
-    _show_as_written: str = PrivateAttr(default="")
-    _name: str | None = PrivateAttr(default=None)
-    _files_above: int = PrivateAttr(default=0)
-    _renames: tuple[Rename, ...] = PrivateAttr(default=())
+    _notes: _Notes = PrivateAttr(default_factory=_Notes)
 
     @model_validator(mode="wrap")
     @classmethod
-    def _note_spellings(cls, value: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+    def _from_text_or_mapping(cls, value: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        if isinstance(value, str):
+            return validate({"require": value})
         rule = validate(value)
         if isinstance(value, dict):
-            rule._says_no_confidence = says_none(value.get("confidence"))
-            rule._show_as_written = str(value.get("show", ""))
+            rule._notes = _Notes(
+                says_no_confidence=says_none(value.get("confidence")),
+                show_as_written=str(value.get("show", "")),
+            )
         return rule
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_text(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            return {"require": value}
-        return value
 
     @model_validator(mode="after")
     def _options_fit(self) -> Self:
-        if (self.require is None) == (self.show is None):
-            raise Invalid(
-                "a rule has either 'require' or 'show'",
-                "Write, for example: require: recall >= 0.99",
-            )
-        if self.measure.spread and not self.per and len(self.classes) < 2:
-            raise Invalid(f"{self.measure} compares groups", "Name their column, as in: per: site")
-        if self.against:
-            self._check_against(self.against)
-        if self.require and self.measure.spread == "ratio":
-            self._check_limit(self.require)
-        for option in ("skip_groups", "skip_groups_under", "skip_missing"):
-            if getattr(self, option) and not self.per:
-                raise Invalid(
-                    f"{option} needs groups", "Name their column, as in: per: site", at=option
-                )
-        if self.skip_at_most is not None and not (self.skips_groups or self.skip_classes_under):
-            remedy = "Remove it, or add skip_groups, skip_groups_under or skip_missing."
-            raise Invalid(
-                "skip_at_most limits skipped groups, and this rule skips none",
-                remedy,
-                at="skip_at_most",
-            )
+        check_options(self)
         if self.id and label_key(self.id) == BEATS_CHANCE:
             raise Invalid(
                 f"{BEATS_CHANCE} is the built-in rule's id", "Choose another id.", at="id"
             )
         return self
-
-    def _check_against(self, against: NamedGroup) -> None:
-        if not self.measure.spread:
-            raise Invalid(
-                "against goes with gap, ratio or z",
-                f"Write gap({self.measure}) or ratio({self.measure}), or remove it.",
-                at="against",
-            )
-        if not self.group_keys:
-            raise Invalid(f"{self.measure} compares groups", "Name their column, as in: per: site")
-        against.check_columns(self.group_keys)
-        names = {label_key(key): name for key, name in against.by_column(self.group_keys).items()}
-        for grouping in self.slice.per:
-            grouping.check_name(names[grouping.key], at="against")
-
-    def _check_limit(self, requirement: Requirement) -> None:
-        try:
-            check_limit(self.measure, requirement.limit)
-        except Invalid as fault:
-            fault.at = "require"
-            raise
 
     @cached_property
     def measure(self) -> Measure:
@@ -193,48 +151,17 @@ class Rule(Model):
     @cached_property
     def text(self) -> str:
         """The rule as written, with the options that bear on its status."""
-        skipping = []
-        if self.skip_groups:
-            skipping.append(f"skipping [{', '.join(self.skip_groups)}]")
-        if self.skip_groups_under:
-            skipping.append(f"skipping groups under {self.skip_groups_under}")
-        if self.skip_classes_under:
-            skipping.append(f"skipping classes under {counted(self.skip_classes_under, 'row')}")
-        if self.skip_missing:
-            skipping.append("skipping missing")
-        if self.skip_at_most is not None:
-            skipping.append(f"skipping at most {percentage(self.skip_at_most)}")
-        return self._text_with(skipping)
+        return text_with(self, skipping_in_words(self))
 
     @property
     def text_without_skipping(self) -> str:
         """`text` without the options that say which groups are skipped."""
-        return self._text_with([])
-
-    def _text_with(self, skipping: Sequence[str]) -> str:
-        if self.require:
-            parts = [self.require.text]
-        else:
-            parts = [f"show {self.show}"]
-        if self.classes:
-            parts.append(f"for {', '.join(self.classes)}")
-        if self.per:
-            parts.append(f"per {', '.join(map(str, self.per))}")
-        if self.against:
-            parts.append(f"against {self.against}")
-        if self.where:
-            parts.append(f"where {describe(self.where)}")
-        parts += skipping
-        if self.undecided:
-            parts.append(f"with undecided {COUNTING_IN_WORDS[self.undecided]}")
-        if self.confidence:
-            parts.append(f"at {self.confidence} confidence")
-        return " ".join(part for part in parts if part)
+        return text_with(self, skipping=[])
 
     @cached_property
     def name(self) -> str:
         """What reports call the rule: its id, or else its text."""
-        return self.id or self._name or self.text
+        return self.id or self._notes.name or self.text
 
     @property
     def skips_groups(self) -> bool:
@@ -245,7 +172,7 @@ class Rule(Model):
     def as_written(self) -> str:
         """Its `require` or its `show`, in the policy's own spelling."""
         if self.require is None:
-            return self._show_as_written
+            return self._notes.show_as_written
         return self.require.text
 
     @property
@@ -291,12 +218,12 @@ class Rule(Model):
     @property
     def leaves_policy_confidence(self) -> bool:
         """Whether a policy's `confidence` would be its default, but it says `confidence: none`."""
-        return self._is_gate_on_an_estimate and self._says_no_confidence
+        return self._is_gate_on_an_estimate and self._notes.says_no_confidence
 
     @property
     def takes_policy_confidence(self) -> bool:
         """Whether a policy's `confidence` is its default."""
-        return self._is_gate_on_an_estimate and not self._says_no_confidence
+        return self._is_gate_on_an_estimate and not self._notes.says_no_confidence
 
     @property
     def _is_gate_on_an_estimate(self) -> bool:
@@ -376,23 +303,22 @@ class Rule(Model):
         """
         fields = {name: getattr(self, name) for name in Rule.model_fields}
         rule = Rule.model_construct(**(fields | options))
-        rule._says_no_confidence = self._says_no_confidence
-        rule._show_as_written = self._show_as_written
-        rule._name = self._name
-        rule._files_above = self._files_above
-        rule._renames = self._renames
+        rule._notes = self._notes
+        return rule
+
+    def _with_notes(self, **notes: Any) -> "Rule":
+        rule = self.with_options()
+        rule._notes = replace(self._notes, **notes)
         return rule
 
     @property
     def files_above(self) -> int:
         """How far up the chain of `extends` it is stated: 0 in the policy's own file."""
-        return self._files_above
+        return self._notes.files_above
 
     def inherited(self) -> "Rule":
         """A copy for a policy that extends the one which has it."""
-        rule = self.with_options()
-        rule._files_above += 1
-        return rule
+        return self._with_notes(files_above=self.files_above + 1)
 
     @property
     def columns(self) -> list[str]:
@@ -403,13 +329,11 @@ class Rule(Model):
     @property
     def renames(self) -> tuple[Rename, ...]:
         """For each of its columns that a child has renamed, the stated name and the present one."""
-        return self._renames
+        return self._notes.renames
 
     def with_renames(self, renames: tuple[Rename, ...]) -> "Rule":
         """A copy that has these `renames`."""
-        rule = self.with_options()
-        rule._renames = renames
-        return rule
+        return self._with_notes(renames=renames)
 
     @property
     def renamed_groupings(self) -> Groupings:
@@ -417,7 +341,7 @@ class Rule(Model):
 
         One that the rule's own filter holds to a single value is not among them.
         """
-        keys = {rename.new_key for rename in self._renames}
+        keys = {rename.new_key for rename in self._notes.renames}
         keys -= {label_key(each.column) for each in self.where if len(each.values) == 1}
         return tuple(grouping for grouping in self.slice.per if grouping.key in keys)
 
@@ -429,6 +353,4 @@ class Rule(Model):
 
     def named(self, name: str) -> "Rule":
         """A copy that goes by a name in place of its text. No waiver can refer to that name."""
-        rule = self.with_options()
-        rule._name = name
-        return rule
+        return self._with_notes(name=name)
