@@ -1,6 +1,5 @@
 """A rule: what to measure, on which rows, and what the value must meet."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -11,16 +10,10 @@ from evalpolicy.compare import Operator
 from evalpolicy.frozen import frozen
 from evalpolicy.labels import label_key
 from evalpolicy.metrics import Counting
-from evalpolicy.policy.grammar import (
-    METRIC_NAMES,
-    Requirement,
-    check_limit,
-    parse_measure,
-    parse_requirement,
-)
-from evalpolicy.policy.keys.filters import Slice, Where, describe
+from evalpolicy.policy.grammar import METRIC_NAMES, Requirement, parse_measure, parse_requirement
+from evalpolicy.policy.keys.filters import Slice, Where
 from evalpolicy.policy.keys.governance import Rename
-from evalpolicy.policy.keys.group_options import Against, NamedGroup, SkippedValues
+from evalpolicy.policy.keys.group_options import Against, SkippedValues
 from evalpolicy.policy.keys.grouping import CLASS, Groupings, Per, columns_of
 from evalpolicy.policy.keys.rule_options import (
     ConfidenceTextOrNone,
@@ -39,7 +32,6 @@ from evalpolicy.policy.values import (
     Text,
     Texts,
 )
-from evalpolicy.words import counted, percentage
 
 BEATS_CHANCE = "beats-chance"
 _MOST_SKIPPED = 0.5
