@@ -1,24 +1,31 @@
 """The ranges of thresholds at which the rules hold.
 
-They are evaluated at every score, since a rule can fail between two thresholds at which it holds.
+They are exact to the score, since a rule can fail between two thresholds at which it holds.
 """
 
 import heapq
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
-from evalpolicy.arrays import Bools
+from evalpolicy.arrays import Bools, Scores, count_up_to, distinct, filtered
 from evalpolicy.chart_data import PassingRanges
+from evalpolicy.data.batch import Batch
+from evalpolicy.engine.candidates import Thresholds
 from evalpolicy.engine.counting.counter import count_all_rows
-from evalpolicy.engine.counting.curve import ALL_SCORES, ScoreRange, ThresholdChunk
+from evalpolicy.engine.counting.curve import ALL_SCORES, ScoreRange
+from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.judged_decision import candidates_for
 from evalpolicy.engine.rules.chance import chance_rule_in_a_search
+from evalpolicy.engine.search.curves import needs_every_score
 from evalpolicy.engine.search.stated import stated_thresholds
-from evalpolicy.policy.task import Model
+from evalpolicy.policy import Rule
+from evalpolicy.policy.task import Class, Model
 from evalpolicy.result import Point
 
 _MOST_RANGES = 100
@@ -48,27 +55,79 @@ def _scores_to_try(evaluator: Evaluator, focus: float) -> ScoreRange:
     return within
 
 
-def _rules_hold(evaluator: Evaluator, chunk: ThresholdChunk) -> Bools:
-    """Whether they do at each of a chunk's thresholds, from the lowest up."""
+def _gates(evaluator: Evaluator) -> list[Rule]:
+    """The error rules and `beats-chance`, without those that have the limit `reference`."""
     gates = [rule for rule in evaluator.plan.rules if rule.gates]
     gates = [rule for rule in gates if not rule.compares_with_reference]
     if chance := chance_rule_in_a_search(evaluator.dataset):
         gates.append(chance)
-    holds = np.ones(chunk.thresholds.size, bool)
+    return gates
+
+
+def _rules_hold(
+    evaluator: Evaluator, thresholds: Thresholds, all_rows: ConfusionTable | None = None
+) -> Bools:
+    """Whether they do at each of some thresholds, from the lowest up."""
+    gates = _gates(evaluator)
+    holds = np.ones(thresholds.size, bool)
     for rule in gates:
         if not rule.needs_threshold:
             holds &= evaluator.evaluate(rule).holds
     at_threshold = [rule for rule in gates if rule.needs_threshold]
-    for evaluation in evaluator.evaluate_at(chunk.thresholds, at_threshold, all_rows=chunk.table):
+    for evaluation in evaluator.evaluate_at(thresholds, at_threshold, all_rows=all_rows):
         holds &= evaluation.holds
     # The first candidate flags nothing and the last flags all. Neither is a score.
     return holds[1:-1][::-1]
 
 
-def _passing_runs(evaluator: Evaluator, within: ScoreRange) -> list[_Run]:
-    chunk = evaluator.full_curve.chunk(within)
-    changes = np.flatnonzero(np.diff(_rules_hold(evaluator, chunk), prepend=False, append=False))
-    scores = chunk.thresholds.ascending
+def _can_skip_scores(evaluator: Evaluator) -> bool:
+    """Whether no false alarm helps a rule, and twice the positives' scores can be counted at once."""
+    dataset = evaluator.dataset
+    at_threshold = [rule for rule in _gates(evaluator) if rule.needs_threshold]
+    certifies = evaluator.certification is not None
+    if needs_every_score(dataset, None, at_threshold, certifies=certifies):
+        return False
+    return 2 * dataset.profile.class_rows[Class.POSITIVE] <= dataset.limits.thresholds_at_once
+
+
+def _scores_between(lows: Scores, highs: Scores, batch: Batch) -> list[Scores]:
+    """Those of a batch that lie in some ascending ranges, ends included."""
+    scores = batch.scores[Model.JUDGED].to_numpy()
+    ranges_begun = count_up_to(lows, scores)
+    is_inside = (ranges_begun > 0) & (scores <= highs.take(ranges_begun - 1))
+    return [distinct([filtered(scores, is_inside)])]
+
+
+def _scores_around_changes(evaluator: Evaluator) -> Thresholds:
+    """The lowest and the highest score, and enough others to show where the rules start or stop to hold.
+
+    The scores are cut into stretches at every positive, and at a sample that keeps each short.
+    Within a stretch a lower threshold only adds false alarms. So if the rules stand alike at its
+    top and just above its bottom, they stand so all along it.
+    """
+    dataset = evaluator.dataset
+    scale = dataset.scales[Model.JUDGED]
+    extremes = scale.array([scale.lowest, scale.highest])
+    positives = evaluator.curves[Model.JUDGED].thresholds().ascending
+    sample = dataset.profile.scores[Model.JUDGED].sample(positives_only=False)
+    cuts = distinct([extremes, positives, sample.astype(scale.dtype)])
+    tried = distinct([cuts, np.nextafter(cuts[:-1], cuts[1:])])
+    holds = _rules_hold(evaluator, Thresholds(Model.JUDGED, tried))
+    before_a_change = tried[np.flatnonzero(np.diff(holds))]
+    if not len(before_a_change):
+        return Thresholds(Model.JUDGED, distinct([extremes]))
+    tops = np.unique(cuts.searchsorted(before_a_change, side="right"))
+    in_those_stretches = partial(_scores_between, cuts[tops - 1], cuts[tops])
+    found = dataset.map_reduce(in_those_stretches, add)
+    return Thresholds(Model.JUDGED, distinct([extremes, *found]))
+
+
+def _passing_runs(
+    evaluator: Evaluator, thresholds: Thresholds, all_rows: ConfusionTable | None = None
+) -> list[_Run]:
+    holds = _rules_hold(evaluator, thresholds, all_rows)
+    changes = np.flatnonzero(np.diff(holds, prepend=False, append=False))
+    scores = thresholds.ascending
     return list(map(_Run, scores[changes[::2]].tolist(), scores[changes[1::2] - 1].tolist()))
 
 
@@ -80,12 +139,18 @@ def _as_stated(evaluator: Evaluator, runs: Sequence[_Run]) -> list[tuple[float, 
 
 
 def passing_ranges(evaluator: Evaluator, focus: float | None) -> PassingRanges:
-    """Where the rules hold. With very many scores, only those near the threshold in `focus` are
-    tried. Rules with the limit `reference` are left out.
+    """Where the rules hold, apart from those with the limit `reference`.
+
+    If very many scores would each have to be tried, only those near the threshold in `focus` are.
     """
     scale = evaluator.dataset.scales[Model.JUDGED]
-    within = _scores_to_try(evaluator, scale.threshold_for(focus))
-    runs = _passing_runs(evaluator, within)
+    within = ALL_SCORES
+    if _can_skip_scores(evaluator):
+        runs = _passing_runs(evaluator, _scores_around_changes(evaluator))
+    else:
+        within = _scores_to_try(evaluator, scale.threshold_for(focus))
+        chunk = evaluator.full_curve.chunk(within)
+        runs = _passing_runs(evaluator, chunk.thresholds, chunk.table)
     widest = heapq.nlargest(_MOST_RANGES, runs, key=lambda run: run.high - run.low)
     tried = None
     if within != ALL_SCORES:

@@ -134,3 +134,31 @@ def test_observed_against_predicted_follows_weights_and_filters(role):
         assert found.rows == (group["w"].sum() if role == "count" else len(group))
         assert found.probability == pytest.approx(np.average(group["score"], weights=group["w"]))
         assert found.observed == pytest.approx(np.average(group["label"], weights=group["w"]))
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    "rules",
+    [
+        ["precision >= 0.35"],
+        ["recall >= 0.4", "fpr <= 0.3"],
+        [{"require": "precision >= 0.3", "per": "site"}, "f1 >= 0.3"],
+        ["recall > 1"],
+    ],
+)
+def test_the_passing_ranges_where_most_scores_need_no_trying(rules, seed):
+    """No false alarm helps these rules, so the ranges are whole though the scores are too many."""
+    rows = rows_of(seed, size=900)
+    rows = rows[(rows["label"] == 0) | (rows.index % 5 == 0)]
+    rows = rows.astype({"score": [np.float64, np.float32][seed % 2]})
+    policy = {"positive_class": 1, "threshold": 0.5, "rules": rules}
+    limits = Limits(batch_rows=97, thresholds_at_once=300, sample_stride=32)
+    passing = curves_of(policy, rows, limits).passing
+    assert passing.tried is None
+    scores = [float(str(score)) for score in np.unique(rows["score"])]
+    passes = {point.threshold: point.passed for point in evalpolicy.sweep(policy, rows, at=scores)}
+    # A range ends at a short number, which flags the same rows as the first score at or above it.
+    shaded = np.zeros(len(scores), bool)
+    for low, high in np.searchsorted(scores, np.reshape(passing.ranges, (-1, 2))):
+        shaded[low : high + 1] = True
+    assert shaded.tolist() == [passes[score] for score in scores]
