@@ -56,6 +56,7 @@ def test_chunks_give_the_result_of_one(name, seed):
     assert in_chunks.threshold == at_once.threshold
     assert (in_chunks.verdict, in_chunks.advice) == (at_once.verdict, at_once.advice)
     assert in_chunks.metrics == pytest.approx(at_once.metrics)
+    assert in_chunks.outlook.metrics == pytest.approx(at_once.outlook.metrics)
 
 
 def test_chunks_in_which_a_rule_cannot_hold_are_not_scanned(monkeypatch):
@@ -150,3 +151,17 @@ def test_the_outlook_adds_a_batch_of_few_negatives_to_one_of_many():
     data = {name: column[positives_first] for name, column in data.items()}
     outlook = evalpolicy.check(policy, data, limits=Limits(batch_rows=1200)).outlook
     assert outlook == evalpolicy.check(policy, data).outlook
+
+
+@pytest.mark.parametrize("thresholds_at_once", [40_000, 230_000])
+@pytest.mark.parametrize("miss", [0, 1])
+def test_the_outlook_of_a_curve_that_is_longer_than_its_reach(thresholds_at_once, miss):
+    """Where a miss costs nothing, the search flags nothing, which is a candidate of every chunk."""
+    rng = np.random.default_rng(0)
+    label = rng.random(900_000) < 0.5
+    data = {"label": label, "score": 0.1 * label + rng.normal(size=len(label))}
+    data["score"][np.argmin(label)] = 9
+    policy = policy_of(["recall >= 0"], costs={"false_negative": miss, "false_positive": 1})
+    in_chunks = evalpolicy.check(policy, data, limits=Limits(thresholds_at_once=thresholds_at_once))
+    at_once = evalpolicy.check(policy, data)
+    assert in_chunks.outlook.metrics == pytest.approx(at_once.outlook.metrics, rel=1e-12)

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, TypeVar
 from evalpolicy.analysis.outlook.bootstrap import expected_table
 from evalpolicy.analysis.outlook.cells import Sample, sample_of
 from evalpolicy.analysis.outlook.holding import holding
+from evalpolicy.analysis.outlook.reach import within_reach
 from evalpolicy.engine.candidates import THE_DECISION
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.rules.chance import chance_rule_in_a_search
 from evalpolicy.engine.search.choices import Choice
+from evalpolicy.engine.search.curves import curve_to_search
 from evalpolicy.policy import WHOLE, Measure, Policy, Rule, Search
 from evalpolicy.policy.keys.thresholds import CHEAPEST
 from evalpolicy.policy.rules.text import COUNTING_IN_WORDS
@@ -61,6 +63,15 @@ def _metrics(evaluator: Evaluator, search: Search, expected: ConfusionTable) -> 
         if measure not in values:
             values[measure] = evaluator.fixed.values(WHOLE, measure)
     return {_name(measure): number(values[measure].item(0)) for measure in measures}
+
+
+def _sample(evaluator: Evaluator, chosen: ChosenThreshold, search: Search) -> Sample:
+    """What is resampled of a search for one threshold. It may read the rows."""
+    assert chosen.choice is not None
+    curve = curve_to_search(evaluator, search) if chosen.scan is None else chosen.scan.curve
+    rules = _steering_rules(evaluator, search, chosen.choice)
+    near = within_reach(curve, chosen.choice)
+    return sample_of(evaluator, near, rules, chosen.at_decision.tables)
 
 
 def _outlook(
@@ -120,8 +131,5 @@ def prepare_outlook(evaluator: Evaluator, chosen: ChosenThreshold) -> Callable[[
         )
     if search is None or chosen.choice is None:
         return lambda: None
-    rules = _steering_rules(evaluator, search, chosen.choice)
-    near = chosen.choice.neighbourhood
-    tables = chosen.at_decision.tables
-    sample = _read_in_time(evaluator, partial(sample_of, evaluator, near, rules, tables))
+    sample = _read_in_time(evaluator, partial(_sample, evaluator, chosen, search))
     return cache(partial(_outlook, evaluator, chosen, search, sample))

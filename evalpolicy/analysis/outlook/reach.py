@@ -1,0 +1,66 @@
+"""The thresholds that a resample may pick, which must not depend on how a curve was cut into chunks."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from evalpolicy.arrays import Scores
+from evalpolicy.engine.candidates import FLAG_ALL, FLAG_NONE, Thresholds
+from evalpolicy.engine.counting.curve import ALL_SCORES, Curve, ScoreRange
+from evalpolicy.engine.search.choices import Choice
+from evalpolicy.engine.search.neighbourhood import OFFSETS, Neighbourhood
+
+_REACH = 100_000
+"""In thresholds of the curve, on each side of the chosen one."""
+_KEPT_ON_A_SIDE = int(np.count_nonzero((OFFSETS > 0) & (OFFSETS <= _REACH)))
+
+
+def _first_out_of_reach(outwards: Iterable[Scores], *, otherwise: float) -> float:
+    """Of some runs of thresholds that lead away from the chosen one."""
+    position = _REACH + 1
+    for thresholds in outwards:
+        if position < len(thresholds):
+            return float(thresholds[position])
+        position -= len(thresholds)
+    return otherwise
+
+
+def _counted_again(curve: Curve, threshold: float) -> Neighbourhood:
+    """That of a threshold, from a chunk that takes in all that is within its reach."""
+    ranges = curve.ranges()
+    upwards = (
+        curve.thresholds(ScoreRange(max(each.low, threshold), each.high)).ascending
+        for each in reversed(ranges)
+        if each.high > threshold
+    )
+    downwards = (
+        curve.thresholds(ScoreRange(each.low, min(each.high, threshold))).ascending[::-1]
+        for each in ranges
+        if each.low < threshold
+    )
+    low = _first_out_of_reach(downwards, otherwise=-math.inf)
+    high = _first_out_of_reach(upwards, otherwise=math.inf)
+    chunk = curve.chunk(ScoreRange(low, high))
+    (candidate,) = chunk.thresholds.candidates_of(np.array([threshold]))
+    return Neighbourhood.around(chunk, int(candidate))
+
+
+def within_reach(curve: Curve, choice: Choice) -> Neighbourhood:
+    """The neighbourhood of a choice on a curve.
+
+    The search keeps only what lay in the choice's own chunk. Where that falls short, a resample could
+    not stray as far as it would, and the outlook would be too rosy.
+    """
+    near = choice.neighbourhood
+    on_the_shorter_side = min(near.centre - 1, len(near.thresholds.ascending) - near.centre)
+    if on_the_shorter_side < _KEPT_ON_A_SIDE and curve.ranges() != [ALL_SCORES]:
+        near = _counted_again(curve, choice.threshold)
+    ascending = near.thresholds.ascending
+    candidates = np.arange(1, len(ascending) + 1)
+    kept = candidates[np.abs(candidates - near.centre) <= _KEPT_ON_A_SIDE]
+    return Neighbourhood(
+        Thresholds(near.thresholds.model, ascending[-kept[::-1]]),
+        near.table.of_candidates(np.concatenate([[FLAG_NONE], kept, [FLAG_ALL]])),
+        centre=int(kept.searchsorted(near.centre, side="right")),
+    )
