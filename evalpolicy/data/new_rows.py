@@ -46,7 +46,10 @@ class Vocabulary:
     def of(judged: Dataset) -> "Vocabulary":
         """That of a check."""
         schema = judged.schema
-        seen = [*judged.policy.negative_labels, *judged.profile.labels, *judged.profile.predictions]
+        profile = judged.profile
+        seen = []
+        if not judged.policy.has_classes:
+            seen = [*judged.policy.negative_labels, *profile.labels, *profile.predictions]
         return Vocabulary(
             negative_labels=tuple(
                 label for label in seen if label_key(label) not in schema.positive_labels

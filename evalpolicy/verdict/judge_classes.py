@@ -25,6 +25,7 @@ from evalpolicy.verdict import notes
 from evalpolicy.verdict.class_decision import ChosenAnswers
 from evalpolicy.verdict.fallback import with_its_say
 from evalpolicy.verdict.figures import Metrics, metrics_at
+from evalpolicy.verdict.many_objects import collector_paused
 from evalpolicy.verdict.summary import data_summary, rule_results, verdict_of, waiver_uses
 
 
@@ -94,6 +95,7 @@ def _notes(evaluator: ClassesEvaluator, chosen: ChosenAnswers) -> Iterator[str]:
     yield from notes.on_the_counting(evaluator.dataset)
 
 
+@collector_paused()
 def judge_classes(evaluator: ClassesEvaluator, chosen: ChosenAnswers, options: Options) -> Outcome:
     """The outcome of some answers."""
     dataset = evaluator.dataset

@@ -19,6 +19,7 @@ from evalpolicy.policy import Rule
 from evalpolicy.result import Group, RuleResult, Status
 from evalpolicy.stats.proportions import sample_needed
 from evalpolicy.verdict.figures import number, numbers
+from evalpolicy.verdict.many_objects import collector_paused
 from evalpolicy.verdict.reasons import Reason
 
 
@@ -258,6 +259,7 @@ def _headline(evaluation: RuleEvaluation, groups: list[Group], status: Status) -
     return no_group, 0
 
 
+@collector_paused()
 def rule_result(evaluation: RuleEvaluation, dataset: Dataset, place: Place | None) -> RuleResult:
     """The result of one of the policy's rules.
 
