@@ -133,6 +133,20 @@ def refusal(path: str, inputs: InputFiles) -> Problem | None:
     return None
 
 
+def refusals(paths: Iterable[str], inputs: InputFiles) -> dict[str, Problem]:
+    """Those of some paths that a report may not be written to, each with the reason."""
+    return {path: problem for path in paths if (problem := refusal(path, inputs))}
+
+
+def surely_no_inputs(paths: Sequence[str], known_inputs: Iterable[str]) -> list[str]:
+    """Those of some paths that a report may be written to before any policy has loaded.
+
+    Until then, any JSON file that is not a report could be a policy's parent.
+    """
+    inputs = InputFiles(known_inputs if paths else [])
+    return [path for path in paths if not (refusal(path, inputs) or could_be_unlisted_input(path))]
+
+
 def option_among(arguments: Sequence[str], option: str) -> tuple[list[str], list[str]]:
     """The values of one option in a command line that did not parse, and all the other words."""
     words: list[str] = []

@@ -1,4 +1,4 @@
-"""Report files. Each is written whole, and says `error` until there is a verdict."""
+"""Writing results and errors to report files, each in the format of its extension."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -16,11 +16,8 @@ if TYPE_CHECKING:
     from evalpolicy.api.suites import SuiteResult
     from evalpolicy.policy import Policy
 
-_Subject: TypeAlias = "Policy | str | None"
+Subject: TypeAlias = "Policy | str | None"
 """The policy that an error is about: loaded, or else its path, if that is known."""
-
-UNFINISHED = "The check did not finish."
-"""What a report says from the start of a run until it has a verdict."""
 
 
 def _encode(text: str) -> bytes:
@@ -31,7 +28,7 @@ def _write(path: str, text: str) -> None:
     write_whole(path, lambda file: file.write(_encode(text)), contents="the report")
 
 
-def _render_error(path: str, message: str, policy: _Subject) -> str:
+def _render_error(path: str, message: str, policy: Subject) -> str:
     name = format_of(path) or ""
     render: Callable[..., str] = renderer(name).render_error
     if name == "html":
@@ -39,7 +36,7 @@ def _render_error(path: str, message: str, policy: _Subject) -> str:
     return render(message)
 
 
-def _discard(path: str, message: str, policy: _Subject) -> bool:
+def _discard(path: str, message: str, policy: Subject) -> bool:
     """Remove a report that cannot be replaced, or else overwrite it in place.
 
     False if it stays as it was.
@@ -87,7 +84,7 @@ def write_overviews(paths: Sequence[str], result: "SuiteResult") -> None:
     _write_all(paths, lambda name: overview.renderer(name).render(result))
 
 
-def write_errors(paths: Iterable[str], message: str, policy: _Subject) -> dict[str, list[Problem]]:
+def write_errors(paths: Iterable[str], message: str, policy: Subject) -> dict[str, list[Problem]]:
     """Make each report say `error`.
 
     Those that cannot be written are discarded, and returned with their problems.
@@ -109,7 +106,7 @@ def write_errors(paths: Iterable[str], message: str, policy: _Subject) -> dict[s
 
 
 def write_failure(
-    paths: Iterable[str], failure: EvalPolicyError, policy: _Subject = None
+    paths: Iterable[str], failure: EvalPolicyError, policy: Subject = None
 ) -> EvalPolicyError:
     """Put a failure in each report.
 

@@ -3,14 +3,21 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from evalpolicy.addresses import is_address, without_credentials
 from evalpolicy.cli import reports
+from evalpolicy.cli.claimed_files import ClaimedFiles
 from evalpolicy.cli.mentions import Mentions
 from evalpolicy.cli.record_files import earlier_records, record_path, suite_from
-from evalpolicy.cli.report_paths import InputFiles, could_be_unlisted_input, refusal
+from evalpolicy.cli.report_paths import (
+    InputFiles,
+    could_be_unlisted_input,
+    refusals,
+    surely_no_inputs,
+)
 from evalpolicy.errors import EvalPolicyError, Problem, as_failure
 from evalpolicy.provenance import SuiteGate
 
@@ -48,8 +55,7 @@ def safe_before_loading(wanted: Sequence[str], folder: str | None, mentions: Men
     paths = list(wanted)
     if folder is not None and not _folder_problem(folder):
         paths += earlier_records(folder, mentions)
-    inputs = InputFiles(mentions.paths if paths else [])
-    return [path for path in paths if not (refusal(path, inputs) or could_be_unlisted_input(path))]
+    return surely_no_inputs(paths, mentions.paths)
 
 
 class SuiteFiles:
@@ -63,8 +69,7 @@ class SuiteFiles:
         self._source = source
         """The suite file, or under --each the policy."""
         self._mentions = mentions
-        self._unfinished: dict[str, None] | None = None
-        """The files that may be written and have no verdict. None until the gates are known."""
+        self._files = ClaimedFiles(source, partial(safe_before_loading, wanted, folder, mentions))
 
     def _records(self, gates: Sequence["Gate"], problems: list[Problem]) -> list[str]:
         """The files of the gates' records. Each that may not be one adds to `problems` instead."""
@@ -82,7 +87,7 @@ class SuiteFiles:
         return [path for path in records if path not in taken]
 
     def claim(self, gates: Sequence["Gate"]) -> None:
-        """Make every file say `error`, so that even a killed run leaves no old pass behind.
+        """Make every file say `error`.
 
         Raises EvalPolicyError if one cannot be written, or is an input of any gate.
         """
@@ -90,18 +95,13 @@ class SuiteFiles:
         own = [*self._wanted, *self._records(gates, problems)]
         read = [self._source, *chain.from_iterable(gate.inputs for gate in gates)]
         inputs = InputFiles(read if own else [])
-        refused = {path: problem for path in own if (problem := refusal(path, inputs))}
+        refused = refusals(own, inputs)
         paths = [path for path in own if path not in refused]
         if any(gate.policy is None for gate in gates):
             # Such a gate may have had another name, and any other JSON file could be its parent.
             paths += safe_before_loading([], self._folder, self._mentions)
             paths = [path for path in paths if not could_be_unlisted_input(path)]
-        self._unfinished = dict.fromkeys(paths)
-        failed = reports.write_errors(self._unfinished, reports.UNFINISHED, self._source)
-        self._unfinished = dict.fromkeys(path for path in paths if path not in failed)
-        problems += [*refused.values(), *chain.from_iterable(failed.values())]
-        if problems:
-            raise EvalPolicyError(*problems)
+        self._files.claim(paths, [*problems, *refused.values()])
 
     def _with_gate(self, result: "Result", name: str) -> "Result":
         """A result whose record a later run can tell for this suite's, though the suite is broken."""
@@ -112,9 +112,8 @@ class SuiteFiles:
 
     def write_record(self, gate: "GateOutcome[Result]") -> "GateOutcome[Result]":
         """Write one gate's record. A gate whose record cannot be written becomes an error."""
-        assert self._unfinished is not None
         path = record_path(self._folder or "", gate.name)
-        if self._folder is None or path not in self._unfinished:
+        if self._folder is None or path not in self._files:
             return gate
         failure = EvalPolicyError(*gate.problems)
         if gate.result is not None:
@@ -125,18 +124,13 @@ class SuiteFiles:
         if failure.problems:
             failure = reports.write_failure([path], failure)
             gate = replace(gate, result=None, problems=failure.problems)
-        del self._unfinished[path]
+        self._files.release(path)
         return replace(gate, record=path)
 
     def write_overview(self, result: "SuiteResult") -> None:
         """Write the reports."""
-        assert self._unfinished is not None
-        reports.write_overviews([path for path in self._wanted if path in self._unfinished], result)
+        reports.write_overviews([path for path in self._wanted if path in self._files], result)
 
     def write_failure(self, failure: EvalPolicyError) -> EvalPolicyError:
         """Put the whole run's failure in the reports, and in the records that have no verdict."""
-        if self._unfinished is None:
-            paths = safe_before_loading(self._wanted, self._folder, self._mentions)
-        else:
-            paths = list(self._unfinished)
-        return reports.write_failure(paths, failure, self._source)
+        return self._files.write_failure(failure)

@@ -1,19 +1,20 @@
 """The command that judges predictions against a policy."""
 
-from itertools import chain
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
 
 from evalpolicy.cli import github_files, options, process, reports
+from evalpolicy.cli.claimed_files import ClaimedFiles
 from evalpolicy.cli.console import emit, progress_bar, use_colour
 from evalpolicy.cli.report_paths import (
     InputFiles,
-    could_be_unlisted_input,
     format_of,
     records_among,
-    refusal,
+    refusals,
+    surely_no_inputs,
 )
 from evalpolicy.errors import EvalPolicyError, Problem, as_failure
 from evalpolicy.report import renderer
@@ -28,6 +29,14 @@ def _print_result(result: "Result", format: str) -> None:
         emit(renderer(format).render(result, colour=use_colour()))
     else:
         emit(renderer(format).render(result), as_utf8=True)
+
+
+def _claim(files: ClaimedFiles, wanted: list[str], policy: "Policy", given: list[str]) -> None:
+    """Claim the reports, now that the policy's own files are known too."""
+    files.policy = policy
+    read = [*given, *(file.path for file in policy.origin.files)]
+    refused = refusals(wanted, InputFiles(read if wanted else []))
+    files.claim([path for path in wanted if path not in refused], refused.values())
 
 
 def check(
@@ -85,12 +94,7 @@ def check(
             report=wanted,
             records=records,
         )
-    inputs = InputFiles(given if wanted else [])
-    # Until the policy loads, any other JSON file could be one of its parents.
-    writable = [
-        path for path in wanted if not refusal(path, inputs) and not could_be_unlisted_input(path)
-    ]
-    subject: Policy | str = policy
+    files = ClaimedFiles(policy, partial(surely_no_inputs, wanted, given))
     try:
         from evalpolicy.api.check import check as run
         from evalpolicy.api.provenance import meta_of_pairs
@@ -101,17 +105,8 @@ def check(
             raise EvalPolicyError(Problem("--records applies only with --each", remedy))
         process.let_ctrl_c_end_waits()
         loaded = load_policy(policy)
-        subject = loaded
-        for file in loaded.origin.files:
-            inputs.add(file.path)
-        refused = {path: problem for path in wanted if (problem := refusal(path, inputs))}
-        writable = [path for path in wanted if path not in refused]
-        # Written first, so that even a killed run leaves no old pass behind.
-        failed = reports.write_errors(writable, reports.UNFINISHED, subject)
-        writable = [path for path in writable if path not in failed]
-        if refused or failed:
-            raise EvalPolicyError(*refused.values(), *chain.from_iterable(failed.values()))
-        kinds = {format, *map(format_of, writable)}
+        _claim(files, wanted, loaded, given)
+        kinds = {format, *map(format_of, wanted)}
         with progress_bar() as progress:
             result = run(
                 loaded,
@@ -122,11 +117,11 @@ def check(
                 charts="html" in kinds,
                 progress=progress,
             )
-        reports.write_reports(writable, result)
+        reports.write_reports(wanted, result)
         _print_result(result, format)
         github_files.tell_verdict(result)
     except BaseException as error:
-        failure = reports.write_failure(writable, as_failure(error), subject)
+        failure = files.write_failure(as_failure(error))
         github_files.tell_error(failure)
         raise failure from error
     raise typer.Exit(0 if result.passed else 1)
