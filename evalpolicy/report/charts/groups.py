@@ -1,14 +1,17 @@
 """The chart of a rule's groups: a forest plot, as an SVG image."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from evalpolicy.policy import Measure, Rule
 from evalpolicy.report.charts.rows import NamedRows
 from evalpolicy.report.charts.styles import GREY, STATUS_STYLES
-from evalpolicy.report.charts.vega import GRID, INK, Spec, layer
+from evalpolicy.report.charts.vega import GRID, INK, Spec, fitted_axis, layer
 from evalpolicy.report.view.group_listing import Break
 from evalpolicy.report.view.spelling import Spelling
 from evalpolicy.result import Group
+
+_SMALL_P_VALUE = 0.001
+"""What the axis of p-values makes room for, where a rule has no limit."""
 
 
 def plotted_value(group: Group, measure: Measure) -> float | None:
@@ -18,7 +21,7 @@ def plotted_value(group: Group, measure: Measure) -> float | None:
     return group.value
 
 
-def axis_title(rule: Rule) -> str:
+def _axis_title(rule: Rule) -> str:
     """The words for a `plotted_value`, with the metric as the rule spells it."""
     measure = rule.measure
     spelling = Spelling([rule])
@@ -27,6 +30,16 @@ def axis_title(rule: Rule) -> str:
     if measure.spread == "ratio":
         return f"{spelling.of(str(measure.plain))}, as a ratio to the highest"
     return spelling.of(str(measure.plain))
+
+
+def value_axis(rule: Rule, groups: Iterable[Group], common_limit: float | None) -> Spec:
+    """The axis of each `plotted_value`. That of p-values keeps a small limit apart from 0."""
+    focus = None
+    if rule.measure.unit == "p_value" and not rule.measure.spread:
+        focus = common_limit or _SMALL_P_VALUE
+    axis = fitted_axis(_axis_title(rule), (group.value for group in groups), focus)
+    axis["scale"] |= {"padding": 15, "nice": False}
+    return axis
 
 
 def forest_plot(
@@ -57,8 +70,7 @@ def forest_plot(
         *_status_markers(groups, measure),
         *_breaks(rows),
     ]
-    x_axis = {"title": axis_title(rule), "scale": {"zero": False, "padding": 16, "nice": False}}
-    return layout.draw(layers, x_axis)
+    return layout.draw(layers, value_axis(rule, groups.values(), common_limit))
 
 
 def _bound_bar(group: Group, row: int) -> Spec:

@@ -10,7 +10,7 @@ from evalpolicy.group_order import worst_first
 from evalpolicy.labels import spelling_key
 from evalpolicy.policy import Rule
 from evalpolicy.policy.keys.cuts import Periods
-from evalpolicy.report.charts.groups import axis_title, plotted_value
+from evalpolicy.report.charts.groups import plotted_value, value_axis
 from evalpolicy.report.charts.labels import distinct_labels
 from evalpolicy.report.charts.styles import BLUE, DASHED, GREEN, GREY, PURPLE, STATUS_STYLES
 from evalpolicy.report.charts.vega import INK, SHORT_LABELS, Spec, draw, layer
@@ -198,11 +198,7 @@ def time_chart(groups: Sequence[Group], rule: Rule, common_limit: float | None) 
         *drawing.limits(common_limit),
     ]
     x_axis = _time_axis(periods.unit.capitalize(), periods, first=drawing.first, last=drawing.last)
-    y_axis = {
-        "title": axis_title(rule),
-        "scale": {"zero": False, "padding": 14, "nice": False},
-        "axis": {"labelExpr": SHORT_LABELS},
-    }
+    y_axis = {"axis": {"labelExpr": SHORT_LABELS}, **value_axis(rule, drawn, common_limit)}
     label_of = distinct_labels(map(group_name, all_lines), _LONGEST_LINE_NAME)
     marked = drawing.marked_groups
     statuses = {group.status for group in marked}
