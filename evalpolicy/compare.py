@@ -35,6 +35,14 @@ def without_rounding_error(total: Floats, gross: Floats) -> Floats:
     return np.where(np.abs(total) <= TOLERANCE * gross, 0.0, total)
 
 
+def gap_between(low: Floats | float, high: Floats | float, unit: Unit) -> Floats:
+    """How far `high` lies above `low`, if it does."""
+    gap: Floats = np.maximum(np.subtract(high, low), 0)
+    if unit == "money":
+        return without_rounding_error(gap, np.abs(high))
+    return gap
+
+
 def is_floor(operator: Operator) -> bool:
     """Whether an operator asks for values above its limit."""
     return operator.startswith(">")

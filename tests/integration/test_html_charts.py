@@ -81,6 +81,28 @@ def test_long_names_stay_apart_and_inside_their_charts(show):
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
 
+def test_a_small_limit_on_p_values_stands_clear_of_the_values_on_both_sides(show):
+    # Of 100 rows scored 0.1, so many are positive: p is about 0.55, 0.01 and 2e-7.
+    positives = {"a": 10, "b": 18, "c": 28}
+    rows = [(int(row < n), 0.1, site) for site, n in positives.items() for row in range(100)]
+    data = pd.DataFrame(rows, columns=["label", "score", "site"])
+    page = show(per_site("binomial_p >= 0.001"), data)
+    lowest, next_lowest, _ = sorted(map(middle, boxes(page, "#groups svg .mark-symbol path")))
+    limit = middle(boxes(page, "#groups svg .mark-rule line[stroke='#16202a']")[0])
+    assert lowest + 20 < limit < next_lowest - 20
+    assert "binomial_p (log scale)" in page.locator("#groups svg text").all_text_contents()
+
+
+def test_a_cost_that_differs_from_the_lowest_only_by_rounding_is_no_breach(show):
+    misses = [("a", 0.3), ("b", 0.1), ("b", 0.2), ("c", 5.0)]
+    rows = [(1, 0.1, site, amount) for site, amount in misses]
+    rows += [(label, label, site, 1.0) for site in "abc" for label in (0, 1)]
+    data = pd.DataFrame(rows, columns=["label", "score", "site", "amount"])
+    costs = {"costs": {"false_negative": {"column": "amount"}, "false_positive": 1}}
+    marks = statuses(show(per_site("gap(cost) <= 0") | costs, data))
+    assert [name for name, status in marks.items() if status.startswith("breach")] == ["c"]
+
+
 def test_of_300_groups_none_that_breaches_or_is_skipped_goes_unsaid(show):
     counts = {f"low{number}": (1 + number % 7, 10) for number in range(154)}
     counts |= {f"high{number}": (8 + number % 3, 10) for number in range(126)}

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from evalpolicy.arrays import Bools, Floats, Ints
-from evalpolicy.compare import without_rounding_error
+from evalpolicy.compare import gap_between
 from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.policy import Measure
 from evalpolicy.stats.two_sample import pooled_z
@@ -36,10 +36,7 @@ def spread_between(
     if measure.spread == "ratio":
         undefined |= (low < 0) | ~(high > 0)
         return np.minimum(low / np.where(undefined, math.nan, high), 1)
-    gap = np.maximum(high - low, 0)
-    if measure.unit == "money":
-        gap = without_rounding_error(gap, np.abs(high))
-    return np.where(undefined, math.nan, gap)
+    return np.where(undefined, math.nan, gap_between(low, high, measure.unit))
 
 
 def _first_entries(index: TableIndex, skipped: Bools, order: Ints) -> Ints:

@@ -9,7 +9,7 @@ from itertools import compress
 import numpy as np
 
 from evalpolicy.arrays import Floats
-from evalpolicy.compare import is_floor, meets
+from evalpolicy.compare import gap_between, is_floor, meets
 from evalpolicy.frozen import frozen
 from evalpolicy.group_order import compared_values
 from evalpolicy.policy import Measure
@@ -59,12 +59,13 @@ class Comparison:
             return self.lowest + limit
         return self.highest - limit
 
-    def _spread_from_best(self, values: Floats) -> Floats:
+    def _spread_from_best(self, groups: list[Group]) -> Floats:
         if self.measure.spread == "ratio":
-            return values / self.highest
+            return np.array([group.ratio for group in groups])
+        values = np.array([group.value for group in groups])
         if self.is_from_lowest:
-            return values - self.lowest
-        return self.highest - values
+            return gap_between(self.lowest, values, self.measure.unit)
+        return gap_between(values, self.highest, self.measure.unit)
 
     def _breaching(self) -> list[Group]:
         operator = self.result.operator
@@ -76,8 +77,7 @@ class Comparison:
             return []
         compared = [group for group in self.result.groups if group.status == "shown"]
         if self.limits_each_group:
-            values = np.array([group.value for group in compared])
-            is_met = meets(self._spread_from_best(values), operator, limit, unit)
+            is_met = meets(self._spread_from_best(compared), operator, limit, unit)
             return list(compress(compared, ~is_met))
         # A rule that asks for groups to differ is missed by all of them together.
         asks_for_a_difference = is_floor(operator) or self.measure.spread == "ratio"
