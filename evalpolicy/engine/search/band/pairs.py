@@ -2,10 +2,11 @@
 
 import math
 import sys
+from typing import NamedTuple
 
 import numpy as np
 
-from evalpolicy.arrays import Bools, Floats, Ints, smallest_int_type
+from evalpolicy.arrays import Floats, Ints, concatenated_ranges, count_up_to, smallest_int_type
 from evalpolicy.compare import slack
 from evalpolicy.engine.rules.status import PASS, UNMET, WAIVED
 from evalpolicy.engine.search.band.scan import BandCurve
@@ -50,7 +51,6 @@ def _first_least(values: Floats, starts: Ints, stops: Ints, tolerance: float) ->
 
     Two blocks of one power-of-two length cover any range, and each block is made of two halves.
     """
-
     powers = (np.frexp(stops - starts)[1] - 1).astype(np.int8)
     found = np.empty(len(starts), np.int64)
     blocks = _Blocks(values, np.arange(len(values), dtype=smallest_int_type(len(values))))
@@ -64,21 +64,15 @@ def _first_least(values: Floats, starts: Ints, stops: Ints, tolerance: float) ->
     return found
 
 
-def _is_cheaper_than_previous(costs: Floats, tolerance: float) -> Bools:
-    """Whether each candidate is cheaper than the one before it."""
-    return np.append(False, costs[1:] < costs[:-1] - tolerance)
-
-
 def _best_clearing_ends(costs: Floats, flagging: Ints, stops: Ints, tolerance: float) -> Ints:
     """For each flagging end, the cheapest from itself up to its stop. Of equals, the nearest."""
-    # Any other candidate is no better than the one before it, which is nearer.
-    is_a_fall = _is_cheaper_than_previous(costs, tolerance)
-    is_a_fall[: flagging.min(initial=len(costs))] = False
-    is_a_fall[stops.max(initial=0) :] = False
-    falls = np.flatnonzero(is_a_fall)
-    falls_up_to = is_a_fall.cumsum()
-    firsts = falls_up_to[flagging]
-    lasts = falls_up_to[stops - 1]
+    # A candidate at which the cost does not fall is no better than the one before it, which is
+    # nearer.
+    start = flagging.min()
+    reached = costs[start : stops.max()]
+    falls = start + 1 + np.flatnonzero(reached[1:] < reached[:-1] - tolerance)
+    firsts = count_up_to(falls, flagging)
+    lasts = count_up_to(falls, stops - 1)
     has_a_fall = np.flatnonzero(firsts < lasts)
     least = falls[_first_least(costs[falls], firsts[has_a_fall], lasts[has_a_fall], tolerance)]
     own = flagging[has_a_fall]
@@ -87,19 +81,76 @@ def _best_clearing_ends(costs: Floats, flagging: Ints, stops: Ints, tolerance: f
     return clearing
 
 
-def _pruned_by_lower_bound(
-    flagging: Ints, of_flagging: Floats, of_clearing: Floats, tolerance: float
-) -> Ints:
-    """The flagging ends that, with the cheapest other end of all, could match the best empty band."""
-    own_costs = of_flagging[flagging]
-    to_beat = (own_costs + of_clearing[flagging]).min(initial=math.inf)
-    at_best = own_costs + of_clearing.min()
-    could_match: Bools = at_best <= to_beat + 2 * tolerance + 2 * slack(to_beat, "money")
-    return flagging[could_match]
+class _Bands(NamedTuple):
+    """Some bands: the candidate at each end, and the cost."""
+
+    flagging: Ints
+    clearing: Ints
+    costs: Floats
+
+
+@frozen
+class _Ends:
+    """Each candidate as either end of a band. It costs infinity where it is ruled out."""
+
+    as_flagging: Floats
+    as_clearing: Floats
+    stops: Ints
+    """For each flagging end, the first candidate that is too far to be the other end."""
+    tolerance: float
+
+    @staticmethod
+    def of(curve: BandCurve, status: int) -> "_Ends":
+        """Those of the bands whose status is no worse than one."""
+        count = len(curve.thresholds)
+        stops = np.full(count, count)
+        for cap in curve.caps if status != UNMET else ():
+            np.minimum(stops, cap.reach(status, count), out=stops)
+        may_flag = (curve.statuses[End.FLAGGING] <= status) & (stops > np.arange(count))
+        may_clear = curve.statuses[End.CLEARING] <= status
+        return _Ends(
+            as_flagging=np.where(may_flag, curve.costs[End.FLAGGING], math.inf),
+            as_clearing=np.where(may_clear, curve.costs[End.CLEARING], math.inf),
+            stops=stops,
+            tolerance=_tolerance(curve),
+        )
+
+    def _best_from(self, starts: Ints, length: int) -> _Bands:
+        """The cheapest band of each flagging end in some stretches of the curve."""
+        flagging = concatenated_ranges(starts, np.minimum(starts + length, len(self.stops)))
+        flagging = flagging[self.as_flagging[flagging] < math.inf]
+        stops = self.stops[flagging]
+        clearing = _best_clearing_ends(self.as_clearing, flagging, stops, self.tolerance)
+        return _Bands(flagging, clearing, self.as_flagging[flagging] + self.as_clearing[clearing])
+
+    def _lower_bounds(self, starts: Ints) -> Floats:
+        """For each stretch, its cheapest flagging end plus the cheapest other end that any may reach."""
+        own = np.arange(len(starts))
+        beyond_reach = starts.searchsorted(np.maximum.reduceat(self.stops, starts))
+        as_clearing = np.minimum.reduceat(self.as_clearing, starts)
+        cheapest = _first_least(as_clearing, own, np.maximum(beyond_reach, own + 1), tolerance=0)
+        return np.asarray(np.minimum.reduceat(self.as_flagging, starts) + as_clearing[cheapest])
+
+    def contenders(self) -> _Bands | None:
+        """Some bands, among which are all the cheapest. None if every band is ruled out.
+
+        The curve is cut into stretches, and the most promising is searched. Any other needs searching
+        only if its lower bound could match what that gave.
+        """
+        length = math.isqrt(len(self.stops))
+        starts = np.arange(0, len(self.stops), length)
+        bounds = self._lower_bounds(starts)
+        if bounds.min() == math.inf:
+            return None
+        to_beat = self._best_from(starts[[bounds.argmin()]], length).costs.min()
+        could_match = bounds <= to_beat + 2 * self.tolerance + 2 * slack(to_beat, "money")
+        bands = self._best_from(starts[could_match], length)
+        return bands if bands.costs.min() < math.inf else None
 
 
 def _tolerance(curve: BandCurve) -> float:
-    return _ROUNDING * max(float(np.abs(costs).max()) for costs in curve.costs.values())
+    largest = max(max(costs.max(), -costs.min()) for costs in curve.costs.values())
+    return _ROUNDING * float(largest)
 
 
 def cheapest_band(curve: BandCurve, status: int) -> BandChoice | None:
@@ -107,23 +158,13 @@ def cheapest_band(curve: BandCurve, status: int) -> BandChoice | None:
 
     A tie goes to fewer undecided rows, and then to fewer flagged.
     """
-    count = len(curve.thresholds)
-    stops = np.full(count, count)
-    for cap in curve.caps if status != UNMET else ():
-        np.minimum(stops, cap.reach(status, count), out=stops)
-    allowed = np.flatnonzero((curve.statuses[End.FLAGGING] <= status) & (stops > np.arange(count)))
-    of_clearing = np.where(
-        curve.statuses[End.CLEARING] <= status, curve.costs[End.CLEARING], math.inf
-    )
-    tolerance = _tolerance(curve)
-    flagging = _pruned_by_lower_bound(allowed, curve.costs[End.FLAGGING], of_clearing, tolerance)
-    clearing = _best_clearing_ends(of_clearing, flagging, stops[flagging], tolerance)
-
-    costs = curve.costs[End.FLAGGING][flagging] + of_clearing[clearing]
-    least = costs.min(initial=math.inf)
-    if least == math.inf:
+    ends = _Ends.of(curve, status)
+    bands = ends.contenders()
+    if bands is None:
         return None
-    tied = np.flatnonzero(costs <= least + tolerance + slack(least, "money"))
+    flagging, clearing, costs = bands
+    least = costs.min()
+    tied = np.flatnonzero(costs <= least + ends.tolerance + slack(least, "money"))
     best = tied[np.argmin(curve.rows[clearing[tied]] - curve.rows[flagging[tied]])]
     return BandChoice(
         flagging=float(curve.thresholds[flagging[best]]),
