@@ -15,6 +15,9 @@ from evalpolicy.io.dates.moments import DateStyle
 from evalpolicy.io.numbers import NumberFormat
 from evalpolicy.labels import WORD_OF_LETTER, folded, label_key, spelling_key, value_key
 
+CLASS_ROLES = ("label", "prediction")
+"""Those of the columns that hold classes."""
+
 
 @frozen
 class _OfClasses:

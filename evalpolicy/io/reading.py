@@ -14,7 +14,7 @@ from evalpolicy.io.categories import categories_of
 from evalpolicy.io.class_cells.flaws import WrongKind
 from evalpolicy.io.class_cells.scores import read_scores
 from evalpolicy.io.class_cells.tags import read_tags
-from evalpolicy.io.columns import ColumnSpecs, NamesOfScores, ScoresOfClasses, Tags
+from evalpolicy.io.columns import CLASS_ROLES, ColumnSpecs, NamesOfScores, ScoresOfClasses, Tags
 from evalpolicy.io.dates.order import order_evidence
 from evalpolicy.io.evidence import ColumnText, Evidence, FileColumn
 from evalpolicy.io.faults import LINE_BITS
@@ -76,7 +76,7 @@ class FileReading:
     @property
     def class_keys(self) -> set[str]:
         """The keys of the columns that hold classes."""
-        return {key for key, spec in self.specs.items() if spec.role in ("label", "prediction")}
+        return {key for key, spec in self.specs.items() if spec.role in CLASS_ROLES}
 
     @cached_property
     def item_paths(self) -> dict[str, ItemPath]:

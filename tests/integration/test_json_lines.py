@@ -67,3 +67,14 @@ def test_both_ways_to_read_json_lines_agree(write, end):
         evalpolicy.check(
             RECALL | {"columns": {"id": "id"}}, [write("c.jsonl", row), write("d.jsonl", row + end)]
         )
+
+
+@pytest.mark.parametrize(
+    ("label", "expected"),
+    [("1.0", 2), ('"1"', 2), ("true", 2), ("1.5", 1), ("18446744073709551617", 1)],
+)
+def test_a_label_after_a_whole_one_is_neither_rounded_nor_lost(write, label, expected):
+    text = f'{{"label": 1, "score": 0.9}}\n{{"label": {label}, "score": 0.9}}\n'
+    data = write("t.jsonl", text + '{"label": 0, "score": 0.1}\n')
+    true_positives, *_ = counts(data, other_labels="negative")
+    assert true_positives == expected

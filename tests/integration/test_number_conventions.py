@@ -89,3 +89,9 @@ def test_a_baseline_in_percent_says_nothing_of_the_model_s_scale(write):
     policy = {"positive_class": 1, "rules": ["auc >= baseline"]}
     data, baseline = write("d.csv", "label,score\n1,7\n0,-3\n"), write("b.csv", "score\n90%\n10%\n")
     assert evalpolicy.check(policy, data, baseline=baseline).passed
+
+
+@pytest.mark.parametrize(("amount", "cost"), [("1.500", 1500), ("1,500", 1.5), ('"1,5"', 1.5)])
+def test_a_point_long_after_the_decimal_commas_sets_off_thousands(write, amount, cost):
+    text = "label;score;amount\n" + "1;0,9;2,5\n0;0,1;1\n" * 300 + f"1;0,1;{amount}\n"
+    assert cost_of(write, text) == cost_of(write, text, limits=SMALL_BATCHES) == cost

@@ -14,23 +14,31 @@ import evalpolicy
 from evalpolicy.data.profile import LabelOutline
 from evalpolicy.data.sorted_lines import sorted_by_line
 from evalpolicy.execution.executor import add_up
-from evalpolicy.io.formats.byte_search import count_of, counts_before, positions_of
-from evalpolicy.io.joining import matching
+from evalpolicy.io.formats.byte_mask import ByteMask
+from evalpolicy.io.identifiers import id_text
+from evalpolicy.io.joining.matching import IdIndex
 from evalpolicy.limits import Limits
 
 
 @pytest.mark.parametrize("size", [1, 64, 2**19 - 1, 2**19, 2**19 + 1, 3 * 2**19 + 77])
-@pytest.mark.parametrize("line_share", [0, 0.3])
+@pytest.mark.parametrize("line_share", [0, 0.0001, 0.3])
 def test_bytes_are_found_across_blocks(size, line_share):
     shares = [line_share, 0.3, 0.7 - line_share]
     view = np.random.default_rng(size).choice(np.frombuffer(b"\n,a", np.uint8), size, p=shares)
     view[-1] = ord("\n")
     data = view.tobytes()
     ends = np.flatnonzero(view == ord("\n"))
-    assert np.array_equal(positions_of(data, ord("\n")), ends)
-    assert np.array_equal(counts_before(data, ord(","), ends), np.cumsum(view == ord(","))[ends])
-    assert count_of(data, ord(",")) == data.count(b",")
-    assert count_of(data, ord(","), size // 2) == data.count(b",", 0, size // 2)
+    commas = ByteMask.of(data, ord(","))
+    assert np.array_equal(ByteMask.of(data, ord("\n")).positions(), ends)
+    assert np.array_equal(commas.counts_before(ends), np.cumsum(view == ord(","))[ends])
+    assert commas.count() == data.count(b",")
+
+    places = np.flatnonzero(view == ord(","))
+    assert np.array_equal(commas.following().positions(), places + 1)
+    assert np.array_equal(commas.preceding().positions(), places[places > 0] - 1)
+    enclosed = commas.enclosed().positions()
+    is_after_an_odd_number = np.cumsum(view == ord(",")) % 2
+    assert np.array_equal(enclosed[enclosed < size], np.flatnonzero(is_after_an_odd_number))
 
 
 @pytest.mark.parametrize("start", ["a", "7", "x^", "\ufeff", "#"])
@@ -63,8 +71,28 @@ def test_ids_are_matched_as_a_dict_does(monkeypatch, hashes_collide, shape):
         "none": [],
     }[shape]
     position_of = {text: position for position, text in enumerate(others)}
-    found = matching.matching_positions(pl.Series(ids, dtype=pl.String), pl.Series(others))
+    index = IdIndex(pl.Series(others))
+    found = index.positions_of(pl.Series(ids, dtype=pl.String))
     assert found.to_list() == [position_of.get(text) for text in ids]
+    assert index.is_unique
+    assert not IdIndex(pl.Series([*others, others[7]])).is_unique
+    assert not IdIndex(pl.Series([*others, None])).is_unique
+
+
+@pytest.mark.parametrize("missing", [0, 1])
+def test_ids_are_matched_across_blocks(missing):
+    order = np.random.default_rng(0).permutation(600_000)
+    ids = pl.int_range(len(order), eager=True).cast(pl.String)
+    found = IdIndex(ids[missing:]).positions_of(ids.gather(order))
+    assert np.array_equal(found.fill_null(-1), order - missing)
+
+
+@pytest.mark.parametrize(
+    ("odd", "expected"),
+    [(" a", "a"), ("a\x0b", "a"), ("\u00a0a", "a"), ("", None), ("10:00:00.0", "10:00:00")],
+)
+def test_one_odd_id_among_many_plain_ones_is_still_tidied(odd, expected):
+    assert id_text(pl.Series(["b"] * 70_000 + [odd]))[-1] == expected
 
 
 @pytest.mark.parametrize("count", [1, 2, 127, 128, 129, 130, 5000])

@@ -7,25 +7,26 @@ batch. A record is a line, or in a table several lines, if a quoted field holds 
 import codecs
 import io
 from collections.abc import Generator, Iterator
+from functools import cached_property
 from typing import IO
 
-import numpy as np
-
-from evalpolicy.arrays import Bools
+from evalpolicy.arrays import Ints
 from evalpolicy.frozen import frozen
-from evalpolicy.io.formats.byte_search import count_of
+from evalpolicy.io.formats.byte_mask import ByteMask
 from evalpolicy.io.formats.header import HEAD_LINES
 from evalpolicy.io.reading import FileReading
 
 NEWLINE = ord("\n")
 QUOTE = ord('"')
+_RETURN = ord("\r")
 ENCODING_REMEDY = (
     "Save the file as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."
 )
 
-_MARKS = b'\n",;|\t'
+_MARKS = b'",;|\t'
+"""Beside line ends."""
 _MOST_MARKS = 8 * 10**6
-"""In a table with quotes, reading takes memory for each mark: a quote, a separator or a line end.
+"""In a table with quotes, reading may take memory for each mark: a quote, a separator or a line end.
 """
 
 
@@ -37,6 +38,21 @@ class Chunk:
     """Ends with a line end."""
     first_line: int
     """Its number in the file, from 1."""
+
+    @cached_property
+    def line_ends(self) -> ByteMask:
+        """Where they are, whether or not in quotes."""
+        return ByteMask.of(self.data, NEWLINE)
+
+    @cached_property
+    def line_count(self) -> int:
+        """The number of its lines."""
+        return self.line_ends.count()
+
+    @cached_property
+    def has_quotes(self) -> bool:
+        """Whether it has any."""
+        return QUOTE in self.data
 
 
 def _is_utf8(encoding: str) -> bool:
@@ -81,68 +97,65 @@ def _pieces(stream: IO[bytes], encoding: str, size: int) -> Iterator[bytes]:
     return utf8_pieces(stream, encoding, size)
 
 
-def _record_ends(data: bytes) -> bytes:
-    """A byte for each of the data's, which is 1 at a line end outside quotes."""
-    view = np.frombuffer(data, np.uint8)
-    is_end: Bools = (view == NEWLINE) & ~np.logical_xor.accumulate(view == QUOTE)
-    return is_end.tobytes()
+def _record_ends(data: bytes) -> Ints:
+    """The positions of the line ends outside quotes."""
+    return (ByteMask.of(data, NEWLINE) - ByteMask.of(data, QUOTE).enclosed()).positions()
 
 
 def _end_of_last_record(data: bytes, quoted: bool) -> int:
     """Just past the last record's line end, or 0 if there is none."""
     end = data.rfind(b"\n") + 1
-    is_inside_quotes = quoted and b'"' in data and count_of(data, QUOTE, end) % 2 == 1
-    if is_inside_quotes:
-        return _record_ends(data).rfind(1) + 1
+    if quoted and QUOTE in data and ByteMask.of(data[:end], QUOTE).count() % 2:
+        return int(_record_ends(data).max(initial=-1)) + 1
     return end
 
 
 def _end_of_first_record(data: bytes, quoted: bool) -> int:
     """Just past the first record's line end, or 0 if there is none."""
-    if quoted:
-        return _record_ends(data).find(1) + 1
-    return data.find(b"\n") + 1
+    if not quoted:
+        return data.find(b"\n") + 1
+    return int(next(iter(_record_ends(data)), -1)) + 1
 
 
-def _has_too_many_marks(table: Chunk, line_count: int) -> bool:
-    # Marks are listed one by one where there are quotes, and in the lines that may be the header.
-    may_be_all_header = table.first_line == 1 and line_count <= HEAD_LINES
-    if b'"' not in table.data and not may_be_all_header:
+def _has_too_many_marks(table: Chunk) -> bool:
+    # Marks may be listed one by one where there are quotes, and in what may be the header.
+    may_be_all_header = table.first_line == 1 and table.line_count <= HEAD_LINES
+    if len(table.data) <= _MOST_MARKS or not (table.has_quotes or may_be_all_header):
         return False
-    return sum(count_of(table.data, mark) for mark in _MARKS if mark in table.data) > _MOST_MARKS
+    counts = (ByteMask.of(table.data, mark).count() for mark in _MARKS if mark in table.data)
+    return table.line_count + sum(counts) > _MOST_MARKS
 
 
 def _halved(reading: FileReading, chunk: Chunk, quoted: bool) -> Generator[Chunk, None, int]:
     """Halve a chunk until each part is cheap to read. Returns the number of the line after it."""
     data = chunk.data
-    line_count = count_of(data, NEWLINE)
-    too_many_marks = quoted and _has_too_many_marks(chunk, line_count)
-    if line_count > reading.limits.chunk_lines or too_many_marks:
-        middle = _end_of_last_record(data[: len(data) // 2], quoted) or _end_of_first_record(
-            data, quoted
-        )
+    has_too_many_lines = chunk.line_count > reading.limits.chunk_lines
+    if has_too_many_lines or (quoted and _has_too_many_marks(chunk)):
+        middle = _end_of_last_record(data[: len(data) // 2], quoted)
+        middle = middle or _end_of_first_record(data, quoted)
         if 0 < middle < len(data):
-            middle_line = yield from _halved(
-                reading, Chunk(data[:middle], chunk.first_line), quoted
-            )
-            return (yield from _halved(reading, Chunk(data[middle:], middle_line), quoted))
-        if too_many_marks:
+            line = yield from _halved(reading, Chunk(data[:middle], chunk.first_line), quoted)
+            return (yield from _halved(reading, Chunk(data[middle:], line), quoted))
+        if quoted and _has_too_many_marks(chunk):
             message = (
                 f"the row on line {chunk.first_line} has over 8 million separators, "
                 "quotes and line breaks"
             )
             raise reading.error(message, "Is a quote left open? Write one prediction a line.")
     yield chunk
-    return chunk.first_line + line_count
+    return chunk.first_line + chunk.line_count
 
 
 def _with_plain_line_ends(data: bytes, following: bytes) -> bytes:
     if data.endswith(b"\r") and following.startswith(b"\n"):
         # The two halves of one line end are in different pieces.
         data = data[:-1]
-    if b"\r" in data:
+    if _RETURN not in data:
+        return data
+    if ByteMask.of(data, _RETURN) - ByteMask.of(data, NEWLINE).preceding():
         return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data
+    # No return stands alone, and a single byte is five times as quick to remove as a pair.
+    return data.replace(b"\r", b"")
 
 
 def _refuse_other_encodings(reading: FileReading, data: bytes, first_line: int) -> None:

@@ -18,7 +18,7 @@ from evalpolicy.io.columns import ColumnSpecs, NamesOfScores, ScoresOfClasses
 from evalpolicy.io.faults import FaultKind, Faults
 from evalpolicy.io.identifiers import id_text, missing_id, repeated_id
 from evalpolicy.io.joining.disagreement import cells_to_quote, differs
-from evalpolicy.io.joining.matching import matching_positions
+from evalpolicy.io.joining.matching import IdIndex
 from evalpolicy.io.joining.renaming import by_keys_of_names, read_by_own_keys
 from evalpolicy.io.joining.row_order import PairedInput
 from evalpolicy.io.joining.stacking import stack
@@ -130,12 +130,8 @@ class Join:
 
     def _with_unique_ids(self, table: _Table, specs: ColumnSpecs) -> _Table:
         """The first row of each id, with the others logged as faults."""
-        if self.id_key is None:
-            return table
+        assert self.id_key is not None
         ids = table.ids
-        hashes = np.sort(ids.hash().to_numpy())
-        if not ids.has_nulls() and not (hashes[1:] == hashes[:-1]).any():
-            return table
         name = specs[self.id_key].name
         cells = table.rows.columns[self.id_key].cells
         faults = table.faults(missing_id(name), ids.is_null(), cells)
@@ -156,12 +152,19 @@ class Join:
 
     def _aligned(self, parts: Sequence[Part], specs: ColumnSpecs, ids: pl.Series) -> RawBatch:
         """Another input's rows in the order of the predictions' ids, with nulls where it has none."""
-        table = self._with_unique_ids(self._read(parts, specs), specs)
+        table = self._read(parts, specs)
+        if self.id_key is None and table.ids.equals(ids):
+            return table.rows
+        index = IdIndex(table.ids)
+        if not index.is_unique:
+            table = self._with_unique_ids(table, specs)
+            index = IdIndex(table.ids)
         columns = {key: column for key, column in table.rows.columns.items() if key != self.id_key}
         rows = replace(table.rows, columns=columns)
         if table.ids.equals(ids):
             return rows
-        positions = matching_positions(ids, table.ids)
+        positions = index.positions_of(ids)
+        del index
         is_unmatched = np.ones(len(rows), bool)
         is_unmatched[positions.drop_nulls().to_numpy()] = False
         faults = self._without_prediction(table.filter(pl.Series(is_unmatched)), specs)

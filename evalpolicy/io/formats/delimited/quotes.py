@@ -25,7 +25,7 @@ def _stray_quote(reading: FileReading, line: int) -> DataError:
 def checked_records(reading: FileReading, layout: Layout, chunk: Chunk) -> Records:
     """A chunk's records. A stray quote is an error."""
     try:
-        return find_records(chunk.data, layout.separator.encode())
+        return find_records(chunk, layout.separator.encode())
     except StrayQuote as stray:
         raise _stray_quote(reading, chunk.first_line + stray.line) from None
 

@@ -22,6 +22,7 @@ from evalpolicy.io.formats.delimited.quotes import (
 )
 from evalpolicy.io.formats.delimited.records import BLANK_BYTES, Records
 from evalpolicy.io.formats.totals import totals_error, totals_word
+from evalpolicy.io.numbers import Mark, NumberFormat
 from evalpolicy.io.raw import RawBatch, ReadBatch
 from evalpolicy.io.reading import FileReading
 from evalpolicy.io.whole_rows import WholeRows
@@ -38,15 +39,23 @@ _PLAIN_START = re.compile(rb"[0-9A-Za-wyz]")
 """A letter or a digit, but not the x with which zlib's data starts."""
 
 
-def _number_types(reading: FileReading, layout: Layout) -> dict[str, type[pl.DataType]]:
+def _has_decimal_commas(reading: FileReading, layout: Layout, data: bytes) -> bool:
+    """Whether Polars may read commas so. It would still read a point as a decimal one."""
+    formats = {reading.format_of(key) for key in reading.number_keys & layout.positions.keys()}
+    return formats == {NumberFormat(Mark.COMMA)} and b"." not in data
+
+
+def _number_types(
+    reading: FileReading, layout: Layout, *, decimal_comma: bool
+) -> dict[str, type[pl.DataType]]:
     """The types of the columns that Polars may parse as numbers itself, by their positions as text."""
     types: dict[str, type[pl.DataType]] = {}
     of_vectors = {layout.positions[key] for key in layout.indexes}
     for key, position in layout.positions.items():
         spec = reading.specs[key]
-        if position in of_vectors:
+        if position in of_vectors or spec.as_text or spec.holds or spec.examine:
             continue
-        if spec.as_text or spec.holds or spec.examine or not reading.format_of(key).is_plain:
+        if not (decimal_comma or reading.format_of(key).is_plain):
             continue
         if spec.role == "count":
             # As an integer, a count of 1.000 does not parse, and its text is then looked at.
@@ -76,7 +85,11 @@ def _all_text(layout: Layout) -> dict[str, type[pl.DataType]]:
 
 
 def _parse(
-    reading: FileReading, layout: Layout, read_all: Callable[..., pl.DataFrame]
+    reading: FileReading,
+    layout: Layout,
+    read_all: Callable[..., pl.DataFrame],
+    *,
+    decimal_comma: bool,
 ) -> dict[str, pl.Series]:
     """The wanted columns of some sound records, by key.
 
@@ -84,8 +97,9 @@ def _parse(
     """
     read = partial(read_all, columns=sorted(set(layout.positions.values())))
     all_text = _all_text(layout)
+    number_types = _number_types(reading, layout, decimal_comma=decimal_comma)
     try:
-        frame = read(schema=all_text | _number_types(reading, layout))
+        frame = read(schema=all_text | number_types, decimal_comma=decimal_comma)
     except pl.exceptions.ComputeError:
         frame = read(schema=all_text)
     by_name = frame.to_dict()
@@ -127,7 +141,9 @@ def _read_batch(reading: FileReading, layout: Layout, chunk: Chunk) -> RawBatch:
         lines = lines[keep]
     starts_whole = bool(keep[0] and records.field_counts[0] == layout.width)
     read = _reader(layout, data, starts_whole=starts_whole)
-    columns = _parse(reading, layout, read)
+    columns = _parse(
+        reading, layout, read, decimal_comma=_has_decimal_commas(reading, layout, data)
+    )
     if any(len(column) != len(lines) for column in columns.values()):
         raise reading.error(
             f"the rows from line {chunk.first_line} on can be read in two ways", QUOTING_REMEDY

@@ -1,21 +1,20 @@
 """Where the records of delimited text begin and end, and how many fields each has.
 
 Polars checks neither when it reads only some columns: it takes `0,0,95,b` as score 0, and lets a
-stray quote swallow rows. Finding the marks (the separators, quotes and line ends) with NumPy costs
+stray quote swallow rows. Finding the marks (the separators, quotes and line ends) costs
 far less than parsing every column, and gives each record its line number.
 """
 
 import re
 from collections.abc import Iterable
 from dataclasses import KW_ONLY
-from typing import NamedTuple
 
 import numpy as np
 
 from evalpolicy.arrays import Bools, Ints
 from evalpolicy.frozen import frozen
-from evalpolicy.io.formats.byte_search import counts_before, positions_of
-from evalpolicy.io.formats.chunks import NEWLINE, QUOTE
+from evalpolicy.io.formats.byte_mask import ByteMask
+from evalpolicy.io.formats.chunks import NEWLINE, QUOTE, Chunk
 
 BLANK_BYTES = b' \t\n"'
 """A record that has only these, and separators, holds no value."""
@@ -82,56 +81,38 @@ class Records:
         return np.frombuffer(self.data, np.uint8)[np.repeat(keep, lengths)].tobytes()
 
 
-class _Quoting(NamedTuple):
-    """What the quotes of some text enclose."""
-
-    is_outside: Bools
-    """For each mark, whether it lies outside quotes."""
-    first_stray: int | None
-    """The position of the first stray quote."""
-    whole_fields: bool
-    """Whether all quotes enclose whole fields."""
+def _enclose_whole_fields(quotes: ByteMask, quoted: ByteMask, field_ends: ByteMask) -> bool:
+    """Whether every quote is at the start or the end of a field, or doubled inside a quoted one."""
+    edges = field_ends | quotes
+    opens_late = (quotes & quoted).preceding() - edges
+    closes_early = (quotes - quoted).following() - edges
+    return not (opens_late or closes_early or quotes.count() % 2)
 
 
-def _quoting(view: "np.typing.NDArray[np.uint8]", marks: Ints, separator: int) -> _Quoting:
-    is_quote = view[marks] == QUOTE
+def _first_stray_quote(data: bytes, separator: int) -> int | None:
+    """Its position. A quote inside a bare field need not be stray."""
+    view = np.frombuffer(data, np.uint8)
+    marks = np.flatnonzero((view == separator) | (view == NEWLINE) | (view == QUOTE))
     is_edge = _is_among([separator, NEWLINE, QUOTE])
     # These three are indexes into the marks.
-    quotes = np.flatnonzero(is_quote)
+    quotes = np.flatnonzero(view[marks] == QUOTE)
     closes = quotes[1::2]
     opens = quotes[::2][: len(closes)]
 
     before_open = view[marks[opens] - 1]
-    starts_field = is_edge[before_open]
-    whole_fields = bool(starts_field.all())
-    if not whole_fields:
-        # A doubled quote goes on with the field that it is in, quoted or bare.
-        undoubled = np.arange(len(opens)) * (before_open != QUOTE)
-        starts_field = starts_field[np.maximum.accumulate(undoubled)]
+    # A doubled quote goes on with the field that it is in, quoted or bare.
+    undoubled = np.arange(len(opens)) * (before_open != QUOTE)
+    starts_field = is_edge[before_open][np.maximum.accumulate(undoubled)]
     ends_field = is_edge[view[marks[closes] + 1]]
     # Quotes in the middle of a bare field, as in: said "no" twice, are harmless if no mark lies
     # between them.
     is_sound = np.where(starts_field, ends_field, closes == opens + 1)
 
-    first_stray = None
     if not is_sound.all():
-        first_stray = int(marks[opens[~is_sound][0]])
-    elif len(quotes) % 2:
-        first_stray = int(marks[quotes[-1]])
-    is_outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
-    return _Quoting(is_outside, first_stray, whole_fields)
-
-
-def _unquoted_records(data: bytes, separator: bytes) -> Records:
-    ends = positions_of(data, NEWLINE)
-    separators_before = counts_before(data, separator[0], ends)
-    return Records(
-        data=data,
-        ends=ends,
-        field_counts=np.diff(separators_before, prepend=0) + 1,
-        lines=np.arange(len(ends)),
-        quoted_line_ends=np.empty(0, np.intp),
-    )
+        return int(marks[opens[~is_sound][0]])
+    if len(quotes) % 2:
+        return int(marks[quotes[-1]])
+    return None
 
 
 def _without_spaces_around_quotes(data: bytes, separator: bytes) -> bytes:
@@ -140,35 +121,37 @@ def _without_spaces_around_quotes(data: bytes, separator: bytes) -> bytes:
     return spaced_field.sub(rb"\1", data)
 
 
-def find_records(data: bytes, separator: bytes, *, tidied: bool = False) -> Records:
+def find_records(chunk: Chunk, separator: bytes, *, tidied: bool = False) -> Records:
     """The records of a chunk.
 
     `tidied` says that spaces around its quoted fields have been removed already.
     """
-    if b'"' not in data:
-        return _unquoted_records(data, separator)
-    view = np.frombuffer(data, np.uint8)
-    marks = np.flatnonzero((view == separator[0]) | (view == NEWLINE) | (view == QUOTE))
-    quoting = _quoting(view, marks, separator[0])
-    if not tidied and (
-        quoting.first_stray is not None or (not quoting.whole_fields and b' "' in data)
-    ):
-        return find_records(_without_spaces_around_quotes(data, separator), separator, tidied=True)
-    if quoting.first_stray is not None:
-        raise StrayQuote(data.count(b"\n", 0, quoting.first_stray))
+    data = chunk.data
+    separators = ByteMask.of(data, separator[0])
+    record_ends = chunk.line_ends
+    quoted_line_ends: Ints = np.empty(0, np.intp)
+    if chunk.has_quotes:
+        quotes = ByteMask.of(data, QUOTE)
+        quoted = quotes.enclosed()
+        if not _enclose_whole_fields(quotes, quoted, separators | record_ends):
+            stray = _first_stray_quote(data, separator[0])
+            if not tidied and (stray is not None or b' "' in data):
+                tidy = Chunk(_without_spaces_around_quotes(data, separator), chunk.first_line)
+                return find_records(tidy, separator, tidied=True)
+            if stray is not None:
+                raise StrayQuote(data.count(b"\n", 0, stray))
+        quoted_line_ends = (record_ends & quoted).positions()
+        record_ends -= quoted
+        separators -= quoted
 
-    quoted_marks = marks[~quoting.is_outside]
-    quoted_line_ends = quoted_marks[view[quoted_marks] == NEWLINE]
-    field_ends = marks[quoting.is_outside]
-    last_fields = np.flatnonzero(view[field_ends] == NEWLINE)
-    ends = field_ends[last_fields]
+    ends = record_ends.positions()
     lines = np.arange(len(ends))
     if len(quoted_line_ends):
         lines[1:] += np.searchsorted(quoted_line_ends, ends[:-1])
     return Records(
         data=data,
         ends=ends,
-        field_counts=np.diff(last_fields, prepend=-1),
+        field_counts=np.diff(separators.counts_before(ends), prepend=0) + 1,
         lines=lines,
         quoted_line_ends=quoted_line_ends,
     )

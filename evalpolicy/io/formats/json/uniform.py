@@ -9,12 +9,12 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
-from evalpolicy.io.columns import ColumnSpec, ScoresOfClasses
+from evalpolicy.io.columns import CLASS_ROLES, ColumnSpec, ScoresOfClasses
 from evalpolicy.io.evidence import FileColumn
-from evalpolicy.io.formats.chunks import NEWLINE, Chunk
+from evalpolicy.io.formats.byte_mask import ByteMask
+from evalpolicy.io.formats.chunks import Chunk
 from evalpolicy.io.formats.inner_values import unnamed
 from evalpolicy.io.formats.json.records import (
     ItemOfText,
@@ -43,6 +43,11 @@ def _may_hold(data: bytes, name: str) -> bool:
     return not name.isascii() or all(word.encode() in data.lower() for word in words)
 
 
+def _holds_only_classes(spec: ColumnSpec) -> bool:
+    is_read_otherwise = spec.holds or spec.as_numbers or spec.as_dates or spec.examine
+    return spec.role in CLASS_ROLES and not is_read_otherwise
+
+
 def _type_to_read(spec: ColumnSpec, first_value: Any) -> pl.DataType | None:
     """None for scores that name their classes: Polars would drop a name that it does not expect."""
     if isinstance(spec.holds, ScoresOfClasses):
@@ -59,6 +64,8 @@ def _type_to_read(spec: ColumnSpec, first_value: Any) -> pl.DataType | None:
         return pl.List(pl.Float64)
     if type(first_value) is ItemOfText:
         return pl.String()
+    if type(first_value) is int and _holds_only_classes(spec):
+        return pl.Int64()
     if spec.holds is not None or spec.as_text:
         return pl.String()
     return pl.Float64()
@@ -136,6 +143,14 @@ def _read_columns(data: bytes, fields: Mapping[str, _Field]) -> dict[str, pl.Ser
     try:
         frame = pl.read_ndjson(data, schema=dict(record_type.to_schema()))
     except pl.exceptions.PolarsError:
+        # Integers are only quicker than text, which any class can be read as.
+        as_text = {
+            key: field._replace(dtype=pl.String())
+            for key, field in fields.items()
+            if field.dtype == pl.Int64
+        }
+        if as_text:
+            return _read_columns(data, {**fields, **as_text})
         return None
     return {key: _column_at(frame, field.path) for key, field in fields.items()}
 
@@ -148,13 +163,9 @@ def _has_the_keys_of_its_first_line(
     Polars would not say.
     """
     first_line = _first_line(data)
-    view = np.frombuffer(data, np.uint8)
-    if np.count_nonzero(view == NEWLINE) != rows:
-        return False
     # With one colon for each key, no line has room for another.
-    if first_line.count(b":") == len(keys) and np.count_nonzero(view == ord(":")) == rows * len(
-        keys
-    ):
+    has_no_other_keys = first_line.count(b":") == len(keys)
+    if has_no_other_keys and ByteMask.of(data, ord(":")).count() == rows * len(keys):
         return True
     spellings = {
         json.dumps(key, ensure_ascii=escaped).encode().lower()
@@ -209,7 +220,9 @@ def uniform_batch(reading: FileReading, chunk: Chunk) -> RawBatch | None:
     columns = _read_columns(chunk.data, fields)
     if columns is None or any(column.has_nulls() for column in columns.values()):
         return None
-    rows = len(next(iter(columns.values())))
+    rows = chunk.line_count
+    if any(len(column) != rows for column in columns.values()):
+        return None
     keys = {step for path in paths.values() for step in path if isinstance(step, str)}
     # A key that is the whole name, such as "output.fraud", wins over a path into nested values.
     rivals = {reading.specs[key].name for key in paths}
