@@ -5,7 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from evalpolicy.arrays import Bools, Floats
 from evalpolicy.compare import meets
+from evalpolicy.engine.candidates import FLAG_ALL
+from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.rules.evaluation import Measurement
 from evalpolicy.policy import Rule
 from evalpolicy.policy.certifiable import Family, family_of
@@ -52,21 +55,38 @@ def flags_before_testing(rule: Rule, alpha: float) -> float:
     return 2 * fewest_to_show_above(floor_of(rule), alpha)
 
 
+def _trials(rule: Rule, table: ConfusionTable) -> EffectiveTrials:
+    proportion = rule.measure.metric.proportion
+    assert proportion is not None
+    return EffectiveTrials(table.total(proportion.numerator), table.total(proportion.denominator))
+
+
+def _in_favour(rule: Rule, counted: EffectiveTrials) -> Floats:
+    """The trials of which the rule wants more."""
+    if rule.wants_high:
+        return counted.successes
+    return counted.trials - counted.successes
+
+
 def tested(measurement: Measurement, rule: Rule, alpha: float) -> Measurement:
     """A measurement that says which of its entries pass the exact test."""
-    proportion = rule.measure.metric.proportion
-    assert proportion is not None and measurement.measured is not None and rule.require is not None
-    table = measurement.measured.table
-    counted = EffectiveTrials(
-        table.total(proportion.numerator), table.total(proportion.denominator)
-    )
-    in_favour = counted.successes
-    worst_possible = 0.0
-    if not rule.wants_high:
-        in_favour = counted.trials - counted.successes
-        worst_possible = 1.0
+    assert measurement.measured is not None and rule.require is not None
+    counted = _trials(rule, measurement.measured.table)
+    worst_possible = 0.0 if rule.wants_high else 1.0
     if meets(worst_possible, rule.require.operator, rule.require.limit.number):
-        passes = np.ones(len(in_favour), bool)
+        passes = np.ones(len(counted.trials), bool)
     else:
-        passes = shows_above(in_favour, counted.trials, floor_of(rule), alpha)
+        passes = shows_above(_in_favour(rule, counted), counted.trials, floor_of(rule), alpha)
     return replace(measurement, certified=passes, trials=counted, alpha=alpha, method=METHOD)
+
+
+def fails_from_here_down(rule: Rule, table: ConfusionTable) -> Bools:
+    """Whether each group is sure to fail a rule on precision at a table's lowest threshold, and below.
+
+    It is if it would miss the limit even though every further row that was flagged were in favour.
+    """
+    table = table.counting(rule.measure.counting)
+    at_the_lowest = _trials(rule, table.at(FLAG_ALL - 1))
+    against = at_the_lowest.trials - _in_favour(rule, at_the_lowest)
+    most_in_favour = _in_favour(rule, _trials(rule, table.at(FLAG_ALL)))
+    return np.asarray(most_in_favour < floor_of(rule) * (most_in_favour + against))

@@ -15,7 +15,12 @@ import numpy as np
 from evalpolicy.arrays import Bools, Floats, Ints, Scores
 from evalpolicy.data.groups import Groups
 from evalpolicy.engine.candidates import CHOOSABLE
-from evalpolicy.engine.certified.exact_test import SEQUENCE_COUNT, flags_before_testing, tested
+from evalpolicy.engine.certified.exact_test import (
+    SEQUENCE_COUNT,
+    fails_from_here_down,
+    flags_before_testing,
+    tested,
+)
 from evalpolicy.engine.counting.curve import Curve
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.measured import MeasuredTable
@@ -123,7 +128,7 @@ def walk_sequences(
 ) -> Sequences:
     """The sequences of one search, which all groups of some rules share.
 
-    The curve must have every score.
+    The curve must have every score. The walk ends once no lower threshold could pass.
     """
     scopes = {rule.name: taking_part(scopes[rule.name]) for rule in rules}
     rules_by_slice = by_slice(rule for rule in rules if not scopes[rule.name].skipped.all())
@@ -132,6 +137,7 @@ def walk_sequences(
     for chunk in curve.chunks():
         passes = np.ones(chunk.thresholds.size, bool)
         may_start = np.ones((SEQUENCE_COUNT, chunk.thresholds.size), bool)
+        is_over = False
         for row_slice, table in tables_of(curve, chunk, measures):
             groups = curve.dataset.groups[row_slice]
             for rule in rules_by_slice[row_slice]:
@@ -140,10 +146,13 @@ def walk_sequences(
                 passes &= evaluate_exactly(rule, scope, table, alpha).holds
                 too_few = flags_too_few(rule, scope, table, groups=groups, alpha=alpha)
                 may_start &= [~table.index.any_group(each) for each in too_few]
+                is_over |= bool(fails_from_here_down(rule, table)[~scope.skipped].any())
         sequences.extend(
             chunk.thresholds.descending()[CHOOSABLE],
             np.zeros(1, int),
             may_start=may_start[:, CHOOSABLE],
             passes=passes[CHOOSABLE],
         )
+        if is_over:
+            break
     return sequences
