@@ -109,7 +109,7 @@ def fingerprint(
         raise PolicyError(pin_without_id(loaded))
     columns = loaded.dataset_columns
     pin = DatasetPin.model_construct(columns=tuple(columns), sha256="")
-    options = make_options(None, None, as_of=None, encoding=encoding, header=header)
+    options = make_options(as_of=None, encoding=encoding, header=header)
     sources = open_sources(loaded, {"data": data, "labels": labels}, options)
     inputs = Inputs(sources["data"], sources.get("labels"))
     pinned = loaded.model_copy(update={"dataset": pin})

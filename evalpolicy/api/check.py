@@ -92,7 +92,7 @@ def check(
         "tune_on": tune_on,
         "reference": reference,
     }
-    options = make_options(None, None, as_of=as_of, encoding=encoding, header=header)
+    options = make_options(as_of=as_of, encoding=encoding, header=header)
     options = with_thresholds(options, loaded, threshold=threshold, baseline=baseline_threshold)
     provenance = provenance_of(model, meta)
     result, _ = evaluate(

@@ -100,7 +100,7 @@ def explain(
         "reference": reference,
     }
     loaded = policy_to_judge(policy)
-    options = make_options(None, None, as_of=as_of, encoding=encoding, header=header)
+    options = make_options(as_of=as_of, encoding=encoding, header=header)
     options = with_thresholds(options, loaded, threshold=threshold, baseline=baseline_threshold)
     result, judged = evaluate(loaded, given, options, dask=dask, progress=progress, limits=limits)
     dataset = judged.dataset

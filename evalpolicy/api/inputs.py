@@ -38,7 +38,12 @@ Sources: TypeAlias = dict[Role, Source]
 
 
 def make_options(
-    threshold: Any, baseline: Any, *, as_of: str | date | None, encoding: str, header: Header
+    *,
+    as_of: str | date | None,
+    encoding: str,
+    header: Header,
+    threshold: Any = None,
+    baseline: Any = None,
 ) -> Options:
     """The options as a caller gave them, parsed and checked."""
     return Options(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalpolicy.errors import DataError, EvalPolicyError, PolicyError, Problem
 from evalpolicy.policy import Policy, read_policy
@@ -21,6 +21,16 @@ from evalpolicy.review.git import Repository
 from evalpolicy.review.repository import files_to_review
 from evalpolicy.review.repository.pairs import Pair
 from evalpolicy.review.repository.suite_changes import SuiteReviewer
+
+
+class _Judgement(NamedTuple):
+    """What one side makes of the data."""
+
+    verdict: str
+    reasons: tuple[str, ...]
+    """Why it is not a pass."""
+    problems: tuple[Problem, ...] = ()
+    """Those of an error."""
 
 
 @dataclass(frozen=True)
@@ -44,10 +54,8 @@ class Trial:
                 )
             )
 
-    def judge(self, policy: Policy) -> tuple[str, tuple[str, ...], tuple[Problem, ...]]:
-        """A policy's verdict on the data, the reasons why it is not a pass, and the problems of an
-        error.
-        """
+    def judge(self, policy: Policy) -> _Judgement:
+        """A policy's verdict on the data."""
         # Only --data needs the readers and the engine, and lint runs on every commit.
         from evalpolicy.api.check import check
 
@@ -58,9 +66,10 @@ class Trial:
         try:
             outcome = check(policy, list(self.data), **options)
         except EvalPolicyError as error:
-            return "error", tuple(problem.message for problem in error.problems), error.problems
+            reasons = tuple(problem.message for problem in error.problems)
+            return _Judgement("error", reasons, error.problems)
         missed = [rule for rule in outcome.rules if rule.blocks_release]
-        return outcome.verdict, tuple(f"{rule.id}: {rule.reason}" for rule in missed), ()
+        return _Judgement(outcome.verdict, tuple(f"{rule.id}: {rule.reason}" for rule in missed))
 
 
 def _changes(old: Found | None, new: Found | None) -> tuple[Change, ...]:
@@ -68,12 +77,8 @@ def _changes(old: Found | None, new: Found | None) -> tuple[Change, ...]:
         return (deletion(old.policy if old else None),)
     if new.policy is None:
         if old and old.policy is None and old.text == new.text:
-            return (
-                Change(
-                    "same",
-                    f"the file was not a valid policy and still is not: {new.problems[0].message}",
-                ),
-            )
+            summary = f"the file was not a valid policy and still is not: {new.problems[0].message}"
+            return (Change("same", summary),)
         effect: Effect = "looser" if old else "new"
         return (Change(effect, f"the policy cannot be read: {new.problems[0].message}"),)
     if old is None:
@@ -101,12 +106,15 @@ def _review(
         if against:
             usable = [policy for policy in usable if not policy.retired]
         if trial and len(usable) == 2 and (changes or len(pairs) == 1):
-            before, old_reasons, _ = trial.judge(usable[0])
-            after, new_reasons, errors = trial.judge(usable[1])
+            before = trial.judge(usable[0])
+            after = trial.judge(usable[1])
             verdicts = Verdicts(
-                old=before, new=after, old_reasons=old_reasons, new_reasons=new_reasons
+                old=before.verdict,
+                new=after.verdict,
+                old_reasons=before.reasons,
+                new_reasons=after.reasons,
             )
-            problems += errors
+            problems += after.problems
         if changes or verdicts or against is None:
             comparison = Comparison(
                 old=old.side if old else None,
@@ -137,13 +145,8 @@ def diff(old: str, new: str, *, strict: bool = False, trial: Trial | None = None
             problems += error.problems
     for policy in sides:
         if trial and not policy.complete:
-            problems.append(
-                policy.problem(
-                    (),
-                    "a policy with no positive_class or classes cannot judge data",
-                    "Remove --data.",
-                )
-            )
+            message = "a policy with no positive_class or classes cannot judge data"
+            problems.append(policy.problem((), message, "Remove --data."))
     if problems:
         raise PolicyError(*dict.fromkeys(problems))
     return _review([Pair(Found.of(sides[0]), Found.of(sides[1]))], strict=strict, trial=trial)

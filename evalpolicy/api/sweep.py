@@ -168,7 +168,9 @@ def sweep(
     if not 2 <= points <= MOST_POINTS:
         raise PolicyError(Problem(f"--points is from 2 to {MOST_POINTS:,}"))
     points_of = _sweeper(loaded, at, points)
-    options = make_options(None, baseline_threshold, as_of=as_of, encoding=encoding, header=header)
+    options = make_options(
+        as_of=as_of, encoding=encoding, header=header, baseline=baseline_threshold
+    )
     given: dict[Role, Any] = {
         "data": data,
         "labels": labels,

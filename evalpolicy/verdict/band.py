@@ -17,7 +17,7 @@ from evalpolicy.policy.task import Model
 from evalpolicy.result import Threshold
 from evalpolicy.verdict.at_decision import judge_decision
 from evalpolicy.verdict.chosen import ChosenThreshold
-from evalpolicy.verdict.edits import in_files
+from evalpolicy.verdict.edits import search_among_passing
 from evalpolicy.verdict.origins import searched_threshold
 from evalpolicy.verdict.steering import steering_rules
 from evalpolicy.words import figure, listing
@@ -46,11 +46,10 @@ def _advice(
     """What to do where the rules that steer the search do not hold at its band."""
     if holding is None:
         return f"No band meets {listing((rule.name for rule in steering), most=4)}."
-    policy = evaluator.policy
     return (
         f"The rules that steer the search hold at {_stated(holding, evaluator, evaluator)} "
-        f"(cost {figure(holding.cost)}). To use it, write threshold: "
-        f"{replace(search, among_passing=True)}{in_files(policy, policy.origin.threshold_files)}"
+        f"(cost {figure(holding.cost)}). "
+        f"To use it, write {search_among_passing(evaluator.policy, search)}"
     )
 
 

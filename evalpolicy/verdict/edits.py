@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from evalpolicy.policy import Policy
+from evalpolicy.policy import Policy, Search
 from evalpolicy.result import Alternative, Options
 from evalpolicy.words import exact, figure, listing
+
+_ON_AN_EDGE = (
+    "A threshold on a rule's edge is a coin toss on new rows, unless the rule has confidence."
+)
 
 
 def in_files(policy: Policy, positions: Sequence[int]) -> str:
@@ -16,6 +20,12 @@ def in_files(policy: Policy, positions: Sequence[int]) -> str:
     if not any(positions):
         return ""
     return f" in {listing(policy.origin.files[position].path for position in positions)}"
+
+
+def search_among_passing(policy: Policy, search: Search) -> str:
+    """What to write, and where, so that a search picks only thresholds at which the rules hold."""
+    setting = replace(search, among_passing=True)
+    return f"threshold: {setting}{in_files(policy, policy.origin.threshold_files)}"
 
 
 def _must_hold_the_baseline(policy: Policy, options: Options) -> bool:
@@ -41,13 +51,12 @@ def what_to_change(policy: Policy, options: Options, alternative: Alternative) -
     holds = f"The rules hold at threshold {value}{cost}."
     if options.gives_threshold:
         return f"{holds} Ship the model with it, and pass --threshold {value}"
-    edit = f"threshold: {value}"
     if policy.search:
-        edit = f"threshold: {replace(policy.search, among_passing=True)}"
-        if any(
-            rule.gates and rule.needs_threshold and not rule.confidence for rule in policy.rules
-        ):
-            holds += " A threshold on a rule's edge is a coin toss on new rows, unless the rule has confidence."
-    elif isinstance(policy.fixed_threshold, float) and _must_hold_the_baseline(policy, options):
+        gates = [rule for rule in policy.rules if rule.gates and rule.needs_threshold]
+        if not all(rule.confidence for rule in gates):
+            holds += f" {_ON_AN_EDGE}"
+        return f"{holds} To use it, write {search_among_passing(policy, policy.search)}"
+    edit = f"threshold: {value}"
+    if isinstance(policy.fixed_threshold, float) and _must_hold_the_baseline(policy, options):
         edit += f" and baseline_threshold: {exact(policy.fixed_threshold)}"
     return f"{holds} To use it, write {edit}{in_files(policy, policy.origin.threshold_files)}"

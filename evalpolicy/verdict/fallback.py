@@ -8,7 +8,7 @@ from evalpolicy.engine.search.objective import check_has_both_classes
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import Policy, Rule, Search
 from evalpolicy.result import RuleResult, Threshold
-from evalpolicy.verdict.edits import in_files
+from evalpolicy.verdict.edits import search_among_passing
 from evalpolicy.verdict.origins import no_threshold, searched_threshold
 from evalpolicy.verdict.steering import noting_no_say, steering_rules
 from evalpolicy.words import exact, figure, listing
@@ -44,13 +44,12 @@ def _advice(
 ) -> str:
     if found.passing is None:
         return f"No threshold meets {listing((rule.name for rule in steering), most=4)}."
-    policy = evaluator.policy
     value = stated_fallback(evaluator.dataset, found.passing, judged=evaluator.dataset)
     objective = -found.passing.loss if search.maximize else found.passing.loss
     return (
         f"The rules that steer the search hold at threshold {exact(value)} "
-        f"({search.objective} {figure(objective)}). To use it, write threshold: "
-        f"{replace(search, among_passing=True)}{in_files(policy, policy.origin.threshold_files)}"
+        f"({search.objective} {figure(objective)}). "
+        f"To use it, write {search_among_passing(evaluator.policy, search)}"
     )
 
 

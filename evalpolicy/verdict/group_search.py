@@ -19,7 +19,7 @@ from evalpolicy.policy import Rule
 from evalpolicy.policy.keys.grouping import as_yaml
 from evalpolicy.policy.task import Model
 from evalpolicy.result import GroupThreshold, RuleResult, Threshold, group_name
-from evalpolicy.verdict.edits import in_files
+from evalpolicy.verdict.edits import search_among_passing
 from evalpolicy.verdict.origins import searched_threshold
 from evalpolicy.verdict.steering import noting_no_say
 from evalpolicy.words import a_few, listing
@@ -117,10 +117,9 @@ class ChosenGroupThresholds:
         if is_stuck.any():
             rules = listing((rule.name for rule in search.steering), most=3)
             return f"For {_names(search, is_stuck)}, no threshold meets {rules}."
-        policy = search.measurer.policy
         return (
             f"For {_names(search, is_unmet)}, other thresholds meet the rules that steer the search. "
-            f"To use them, write threshold: {passing}{in_files(policy, policy.origin.threshold_files)}"
+            f"To use them, write {search_among_passing(search.measurer.policy, search.setting)}"
         )
 
 

@@ -109,6 +109,9 @@ def judge(evaluator: Evaluator, chosen: ChosenThreshold, options: Options) -> Ou
         rules += (failure,)
     verdict = verdict_of(rules)
     counts = counts_in(metrics)
+    confusion = None
+    if counts is not None:
+        confusion = _confusion(dataset, chosen.at_decision.all_rows.table)
     advice = Advice()
     if verdict != "pass":
         advice = advise(evaluator, chosen, options)
@@ -118,9 +121,7 @@ def judge(evaluator: Evaluator, chosen: ChosenThreshold, options: Options) -> Ou
         threshold=chosen.threshold,
         alternative=advice.alternative,
         counts=counts,
-        confusion=None
-        if counts is None
-        else _confusion(dataset, chosen.at_decision.all_rows.table),
+        confusion=confusion,
         metrics=metrics,
         rules=rules,
         data=data_summary(dataset),

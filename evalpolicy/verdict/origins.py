@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from evalpolicy.policy import Policy
+from evalpolicy.policy import Policy, Search
 from evalpolicy.policy.keys.grouping import in_words
 from evalpolicy.policy.keys.thresholds import AboveMedian, Band, GroupThresholds
 from evalpolicy.result import GroupThreshold, Threshold, ThresholdRecord
@@ -33,6 +33,16 @@ def recorded_threshold(record: ThresholdRecord) -> Threshold:
     return replace(record.threshold, source="option", how=how)
 
 
+def _among_passing(policy: Policy, search: Search, *, rules_hold: bool) -> str:
+    """The words that say which rules narrowed a search, or that they could not."""
+    if not rules_hold:
+        return " where its rules can hold" if search.per else ", as the rules hold nowhere"
+    if policy.gates_on_reference_decisions:
+        return " where the rules that steer it hold"
+    only_some_steer = search.per or search.band or policy.is_multi_class
+    return " where its rules hold" if only_some_steer else " where the rules hold"
+
+
 def searched_threshold(
     policy: Policy,
     value: float | None,
@@ -47,14 +57,8 @@ def searched_threshold(
     how = f"the {'highest' if search.maximize else 'lowest'} {search.objective}"
     if search.per:
         how += f" in each {in_words(search.per)}"
-    if search.among_passing and rules_hold:
-        only_some_steer = search.per or search.band or policy.is_multi_class
-        if policy.gates_on_reference_decisions:
-            how += " where the rules that steer it hold"
-        else:
-            how += " where its rules hold" if only_some_steer else " where the rules hold"
-    elif search.among_passing:
-        how += " where its rules can hold" if search.per else ", as the rules hold nowhere"
+    if search.among_passing:
+        how += _among_passing(policy, search, rules_hold=rules_hold)
     if is_tuned:
         return Threshold(
             value, policy.operator, "tuned", f"{how}, chosen on separate tuning rows", values

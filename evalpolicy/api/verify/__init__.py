@@ -202,8 +202,8 @@ def _recompute(
     release = run.versions.get("evalpolicy", __version__)
     other_release = release != __version__
     checked_options = make_options(
-        options.threshold,
-        options.baseline_threshold,
+        threshold=options.threshold,
+        baseline=options.baseline_threshold,
         as_of=options.as_of,
         encoding=options.encoding,
         header=options.header,

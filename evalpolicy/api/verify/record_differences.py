@@ -66,9 +66,9 @@ def _same_value(stored: Any, fresh: Any) -> bool:
     return value_key(stored_text) == value_key(fresh_text)
 
 
-def _method_changed(stored: Any, fresh: dict[str, Any]) -> bool:
+def _method_changed(stored: dict[str, Any], fresh: dict[str, Any]) -> bool:
     """Whether another release bounded a rule by another method."""
-    if not isinstance(stored, dict) or fresh["method"] is None:
+    if fresh["method"] is None:
         return False
     if "method" not in stored:
         return fresh["method"] in _NEWER_THAN_THE_METHOD_KEY
@@ -162,16 +162,34 @@ class RecordComparison:
         return remarks
 
     def _compare(self, stored: Any, fresh: Any, path: str) -> None:
-        if self.other_release and stored is _ABSENT and path.startswith("metrics."):
-            self.unrecorded.append(path.removeprefix("metrics."))
-        if self.other_release and (stored is _ABSENT or _PROSE.fullmatch(path)):
+        if self.other_release and self._excuse(stored, fresh, path):
             return
         if stored is _ABSENT and fresh in (None, []) and _ON_UNDECIDED_ROWS.fullmatch(path):
             return
-        are_objects = isinstance(stored, dict) and isinstance(fresh, dict)
-        if self.other_release and are_objects and path == "outlook":
+        if isinstance(stored, dict) and isinstance(fresh, dict):
+            self._compare_objects(stored, fresh, path)
+        elif isinstance(stored, list) and isinstance(fresh, list):
+            self._compare_lists(stored, fresh, path)
+        elif not self._equal(stored, fresh, path):
+            self.differences.append(
+                f"{path} is {_shown(stored)} in the record and {_shown(fresh)} now"
+            )
+
+    def _excuse(self, stored: Any, fresh: Any, path: str) -> bool:
+        """Whether two releases may differ on a part. Those that `remarks` tells of are noted."""
+        is_a_metric = path.startswith("metrics.")
+        if is_a_metric and stored is _ABSENT:
+            self.unrecorded.append(path.removeprefix("metrics."))
+            return True
+        if is_a_metric and fresh is None and type(stored) is float:
+            self.now_undefined.append(path.removeprefix("metrics."))
+            return True
+        if path == "outlook" and isinstance(stored, dict) and isinstance(fresh, dict):
             self.outlook_passed_over = True
-            return
+            return True
+        return stored is _ABSENT or bool(_PROSE.fullmatch(path))
+
+    def _compare_objects(self, stored: dict[str, Any], fresh: dict[str, Any], path: str) -> None:
         if self.other_release and _RULE.fullmatch(path) and _method_changed(stored, fresh):
             self.rebounded.append(shorten(fresh["id"]))
             stored = _rule_without_bound(stored)
@@ -179,31 +197,18 @@ class RecordComparison:
             # The bounds decide which group is the worst. Each group's value is still compared.
             if _has_value_of_a_group(stored):
                 fresh["value"] = stored.get("value")
-        if are_objects:
-            for key in stored | fresh:
-                self._compare(
-                    stored.get(key, _ABSENT),
-                    fresh.get(key, _ABSENT),
-                    f"{path}.{key}".removeprefix("."),
-                )
-        elif isinstance(stored, list) and isinstance(fresh, list) and len(stored) == len(fresh):
-            for index, (then, now) in enumerate(zip(stored, fresh, strict=True)):
-                self._compare(then, now, f"{path}[{index}]")
-        elif isinstance(stored, list) and isinstance(fresh, list):
+        for key in stored | fresh:
+            inner_path = f"{path}.{key}".removeprefix(".")
+            self._compare(stored.get(key, _ABSENT), fresh.get(key, _ABSENT), inner_path)
+
+    def _compare_lists(self, stored: list[Any], fresh: list[Any], path: str) -> None:
+        if len(stored) != len(fresh):
             self.differences.append(
                 f"{path} has {len(stored):,} in the record and {len(fresh):,} now"
             )
-        elif (
-            self.other_release
-            and path.startswith("metrics.")
-            and fresh is None
-            and type(stored) is float
-        ):
-            self.now_undefined.append(path.removeprefix("metrics."))
-        elif not self._equal(stored, fresh, path):
-            self.differences.append(
-                f"{path} is {_shown(stored)} in the record and {_shown(fresh)} now"
-            )
+            return
+        for index, (then, now) in enumerate(zip(stored, fresh, strict=True)):
+            self._compare(then, now, f"{path}[{index}]")
 
     def _equal(self, stored: Any, fresh: Any, path: str) -> bool:
         if type(fresh) is float and type(stored) in (int, float) and "threshold" not in path:

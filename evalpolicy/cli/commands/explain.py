@@ -7,7 +7,7 @@ from typer import Option
 from evalpolicy.cli import options, process
 from evalpolicy.cli.console import emit, progress_bar, use_colour
 from evalpolicy.cli.replacing import write_whole
-from evalpolicy.cli.report_paths import InputFiles, rows_format_of
+from evalpolicy.cli.report_paths import InputFiles, records_among, rows_format_of
 
 
 def explain(
@@ -47,7 +47,8 @@ def explain(
     if rows is not None:
         policies = [file.path for file in loaded.origin.files]
         beside = [*(labels or []), *(baseline or []), *(tune_on or []), *(reference or [])]
-        inputs = InputFiles([*policies, *data, *beside])
+        records = records_among([threshold, baseline_threshold])
+        inputs = InputFiles([*policies, *data, *beside, *records])
         rows_format = rows_format_of(rows, inputs)
     with progress_bar() as progress:
         found = run(

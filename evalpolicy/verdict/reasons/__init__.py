@@ -3,11 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY
 
 from evalpolicy.compare import meets
 from evalpolicy.data.classes import label_noun
 from evalpolicy.data.dataset import Dataset
+from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.expected import Expectation
 from evalpolicy.engine.rules.evaluation import RuleEvaluation
 from evalpolicy.engine.rules.skipping import skipped_rows
@@ -152,30 +153,37 @@ class Reason:
             return words + over_classes(self.evaluation, self.index, rows=self.headline.rows)
         if not self.dataset.is_labelled or measure.metric.kind == "stability":
             return words
-        nouns = self._nouns
-        rows = self.dataset.groups[self.evaluation.rule.slice].rows
-        positives = f"{figure(rows.item(Class.POSITIVE, self.index))} {nouns[Class.POSITIVE]}"
-        measured = self.evaluation.measurement.measured
-        if measured is None and measure.undecided == "left_out":
-            return f"{words}, on the rows that have a score"
-        if measured is None:
-            return (
-                f"{words}, on {positives} and {figure(rows.item(Class.NEGATIVE, self.index))} "
-                f"{nouns[Class.NEGATIVE]}"
-            )
+        if measurement.measured is None:
+            return f"{words}, on {self._scored_rows()}"
         if measure.metric.is_of_undecided_rows:
             return f"{words}, of {counted(self.headline.rows, 'row')}"
+        return f"{words}: {self._catches(measurement.measured.table)}"
+
+    def _rows_of(self, truth: Class) -> float:
+        return float(self.dataset.groups[self.evaluation.rule.slice].rows.item(truth, self.index))
+
+    def _scored_rows(self) -> str:
+        """The rows behind a metric that needs no threshold."""
+        if self.evaluation.rule.measure.undecided == "left_out":
+            return "the rows that have a score"
+        return " and ".join(
+            f"{figure(self._rows_of(truth))} {self._nouns[truth]}"
+            for truth in (Class.POSITIVE, Class.NEGATIVE)
+        )
+
+    def _catches(self, table: ConfusionTable) -> str:
+        """The positives that were caught, and the false alarms if the metric reads those."""
+        measure = self.evaluation.rule.measure
+        positives = self._rows_of(Class.POSITIVE)
         if measure.counting == "left_out":
-            decided = measured.table.total(["tp", "fn"]).item(self.index)
-            positives = f"{figure(decided)} {nouns[Class.POSITIVE]}"
+            positives = table.total(["tp", "fn"]).item(self.index)
         if measure.metric.kind == "money":
-            measured = replace(measured, table=measured.table.counting("left_out"))
-        words += f": caught {figure(measured.table.total(['tp']).item(self.index))} of {positives}"
+            table = table.counting("left_out")
+        caught = table.total(["tp"]).item(self.index)
+        words = f"caught {figure(caught)} of {figure(positives)} {self._nouns[Class.POSITIVE]}"
         if measure.rows_read == "positives":
             return words
-        return (
-            f"{words}, with {counted(measured.table.total(['fp']).item(self.index), 'false alarm')}"
-        )
+        return f"{words}, with {counted(table.total(['fp']).item(self.index), 'false alarm')}"
 
     def _expectation(self, expectation: Expectation) -> str:
         measure = self.evaluation.rule.measure
