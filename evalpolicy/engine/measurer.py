@@ -27,7 +27,7 @@ from evalpolicy.policy.task import Model
 from evalpolicy.policy.undecided import needs_a_cap
 
 
-def baseline_of_entries(rule: Rule, scope: Scope, index: TableIndex, by_group: Floats) -> Floats:
+def standard_of_entries(rule: Rule, scope: Scope, index: TableIndex, by_group: Floats) -> Floats:
     """The baseline's values, or the reference's, as a `Measurement` holds them."""
     groups = TableIndex.dense(len(by_group))
     if rule.measure.overall_spread:
@@ -121,7 +121,7 @@ class Measurer:
         baseline = None
         if rule.uses_baseline:
             by_group = self.fixed.values(rule.slice, measure, Model.BASELINE)
-            baseline = baseline_of_entries(rule, scope, index, by_group)
+            baseline = standard_of_entries(rule, scope, index, by_group)
         measurement = Measurement(index, values, baseline, measured)
         if rule.measure.spread == "z":
             measurement = replace(measurement, sizes=self._denominators(rule, measured))

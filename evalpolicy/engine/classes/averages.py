@@ -11,7 +11,7 @@ from evalpolicy.data.one_vs_rest import EachClass, classes_of
 from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.engine.counting.sums import Sum
 from evalpolicy.engine.counting.table import ConfusionTable
-from evalpolicy.engine.measurer import baseline_of_entries
+from evalpolicy.engine.measurer import standard_of_entries
 from evalpolicy.engine.rules.evaluation import ClassValues, Measurement, Scope
 from evalpolicy.policy import Rule
 from evalpolicy.policy.task import Class, Model
@@ -55,11 +55,11 @@ class Averager:
         """
         index = TableIndex.dense(self.weight.shape[1])
         baseline = None
-        if of_classes.baseline is not None:
+        if of_classes.standard is not None:
             by_group = average_of(
-                of_classes.baseline, self._weight_of(left_out.get(Model.BASELINE))
+                of_classes.standard, self._weight_of(left_out.get(Model.BASELINE))
             )
-            baseline = baseline_of_entries(self._rule, scope, index, by_group)
+            baseline = standard_of_entries(self._rule, scope, index, by_group)
         parts = ClassValues(
             names=[self._view.policy.classes[number] for number in self.classes],
             values=of_classes.values.reshape(self.weight.shape),

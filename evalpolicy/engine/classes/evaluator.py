@@ -24,7 +24,7 @@ from evalpolicy.engine.decisions import ClassDecision, Decision, FlagsOutsideTop
 from evalpolicy.engine.fixed_decisions import class_decision_at
 from evalpolicy.engine.fixed_metrics import undefined_where_due
 from evalpolicy.engine.measured import MeasuredTable
-from evalpolicy.engine.measurer import Measurer, baseline_of_entries
+from evalpolicy.engine.measurer import Measurer, standard_of_entries
 from evalpolicy.engine.plan import Plan, grouped
 from evalpolicy.engine.reference.views import ReferenceViews
 from evalpolicy.engine.rules.evaluation import Measurement, RuleEvaluation, Scope
@@ -203,7 +203,7 @@ class ClassesEvaluator:
     ) -> Measurement:
         index = TableIndex.dense(len(values))
         if baseline is not None:
-            baseline = baseline_of_entries(rule, scope, index, baseline)
+            baseline = standard_of_entries(rule, scope, index, baseline)
         return Measurement(index, undefined_where_due(values, rule.measure, self.dataset), baseline)
 
     def _total_cost(self, rule: Rule, scope: Scope, counted: ClassesAtDecision) -> Measurement:
@@ -220,8 +220,8 @@ class ClassesEvaluator:
         of_classes = self._of_each_class(rule, counted)
         values = value_of(rule.measure, columns | {"cost": over_classes(of_classes.values)})
         baseline = None
-        if of_classes.baseline is not None:
-            baseline = value_of(rule.measure, columns | {"cost": over_classes(of_classes.baseline)})
+        if of_classes.standard is not None:
+            baseline = value_of(rule.measure, columns | {"cost": over_classes(of_classes.standard)})
         return self._from_values(rule, scope, values, baseline)
 
     def _of_matrix(self, rule: Rule, scope: Scope, counted: ClassesAtDecision) -> Measurement:

@@ -19,7 +19,7 @@ from evalpolicy.engine.classes.evaluator import ClassesEvaluator
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.judged_decision import candidates_for, class_decision_of, decision_of
 from evalpolicy.engine.measured import MeasuredTable
-from evalpolicy.engine.measurer import baseline_of_entries
+from evalpolicy.engine.measurer import standard_of_entries
 from evalpolicy.engine.plan import AUC, Plan
 from evalpolicy.engine.reference.chance import (
     lacks_a_class,
@@ -68,7 +68,7 @@ class Standard:
         scope = replace(evaluation.scope, obstacle=evaluation.scope.obstacle or self.obstacle)
         measurement = replace(
             ours,
-            baseline=baseline_of_entries(evaluation.rule, scope, ours.index, by_group),
+            standard=standard_of_entries(evaluation.rule, scope, ours.index, by_group),
             lacks_reference=self.matching.is_lacking,
             weak_reference=is_weak,
         )

@@ -94,7 +94,7 @@ def _of_groups(measurement: "Measurement", groups: Ints) -> "Measurement":
         measurement,
         index=index,
         values=measurement.values[entries],
-        baseline=taken(measurement.baseline),
+        standard=taken(measurement.standard),
         sizes=taken(measurement.sizes),
         undecided_share=taken(measurement.undecided_share),
         trials=trials,

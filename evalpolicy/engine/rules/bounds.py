@@ -119,7 +119,7 @@ class _Bounder:
         limit.
         """
         proportion = self.rule.measure.metric.proportion
-        assert proportion is not None and self.measurement.baseline is not None
+        assert proportion is not None and self.measurement.standard is not None
         gained = np.zeros(len(self.measurement.values))
         lost = np.zeros(len(self.measurement.values))
         for truth in Class:
@@ -141,7 +141,7 @@ class _Bounder:
         difference = paired_difference_bound(
             gained, lost, trials=trials, alpha=self.alpha, lower=lower
         )
-        return self.measurement.baseline + difference
+        return self.measurement.standard + difference
 
     def _spread_of_independent_groups(self, lower: bool) -> Floats:
         """It is undefined unless two or more groups are compared, and each has trials."""

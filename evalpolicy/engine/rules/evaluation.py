@@ -79,12 +79,12 @@ class Measurement:
     """The figures that a rule is evaluated on. NaN stands for undefined.
 
     `values` has one for each entry of `index`. So have the others, except under an
-    `overall_spread`, where the baseline and the bounds have one for each candidate.
+    `overall_spread`, where the standard and the bounds have one for each candidate.
     """
 
     index: TableIndex
     values: Floats
-    baseline: Floats | None = None
+    standard: Floats | None = None
     """The values that a relative limit starts from: the baseline's, or the reference's."""
     measured: "MeasuredTable | None" = None
     """The table that the values were read from, if they need a threshold or are a proportion."""
@@ -132,7 +132,7 @@ class RuleEvaluation:
         self.index = measurement.index
         self.value = self._value()
         self.limit = self._limit()
-        """It is one number for all, unless it comes from the baseline."""
+        """It is one number for all, unless it comes from the baseline or the reference."""
         self.bound = measurement.lower_bound if rule.wants_high else measurement.upper_bound
         """The end that must meet the limit."""
         self.status_by_entry: Ints = np.full(len(self.value), PASS, np.int8)
@@ -160,18 +160,18 @@ class RuleEvaluation:
         if self.rule.require is None:
             return math.nan
         stated = self.rule.require.limit
-        baseline = self.measurement.baseline
+        standard = self.measurement.standard
         if stated.standard is None:
             return stated.number
-        if baseline is None:
+        if standard is None:
             # The reference is measured only once the threshold is chosen.
             return math.nan
-        limit = stated.given(baseline)
+        limit = stated.given(standard)
         if stated.is_factor:
             # Scaling a negative number down would make it harder to beat.
-            limit = np.where(baseline < 0, math.nan, limit)
+            limit = np.where(standard < 0, math.nan, limit)
         if self.rule.measure.unit == "money":
-            limit = without_rounding_error(limit, np.abs(baseline))
+            limit = without_rounding_error(limit, np.abs(standard))
         return limit
 
     def _judge(self, requirement: Requirement) -> None:

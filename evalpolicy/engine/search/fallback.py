@@ -75,7 +75,7 @@ class FallbackSearch:
     def _baselines(self) -> dict[str, Floats | None]:
         """By the name of the rule, the baseline's value in each group."""
         return {
-            rule.name: self._evaluator.evaluate(rule, self._with_no_threshold).measurement.baseline
+            rule.name: self._evaluator.evaluate(rule, self._with_no_threshold).measurement.standard
             for rule in self._rules
             if rule.uses_baseline
         }
@@ -111,7 +111,7 @@ class FallbackSearch:
         )
         baseline = self._baselines.get(rule.name)
         if baseline is not None:
-            measurement = replace(measurement, baseline=baseline[table.index.group])
+            measurement = replace(measurement, standard=baseline[table.index.group])
         if needs_a_cap(self._dataset.policy, rule):
             measurement = replace(measurement, undecided_share=undecided_share(table))
         if rule.confidence:

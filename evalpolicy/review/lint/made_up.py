@@ -65,6 +65,6 @@ def holds_at(values: Floats, rule: Rule, policy: Policy, today: date) -> Bools:
     baseline_count = len(values) if rule.measure.overall_spread else len(measurement.values)
     for end in np.clip(rule.measure.range, -_FAR_OFF, _FAR_OFF):
         holds &= RuleEvaluation(
-            rule, scope, replace(measurement, baseline=np.full(baseline_count, end))
+            rule, scope, replace(measurement, standard=np.full(baseline_count, end))
         ).holds
     return holds

@@ -236,8 +236,8 @@ class Reason:
         return f"; {stated} allows {figure(enough[-1])}"
 
     def _baseline(self) -> str:
-        assert self.evaluation.measurement.baseline is not None
-        baseline = self.evaluation.measurement.baseline.item(self.index)
+        assert self.evaluation.measurement.standard is not None
+        baseline = self.evaluation.measurement.standard.item(self.index)
         limit = self.headline.limit
         whose = "baseline" if self.evaluation.rule.uses_baseline else "reference"
         if math.isnan(baseline):
