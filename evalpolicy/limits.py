@@ -39,14 +39,19 @@ class Limits:
     quantile_buckets: int = 2**20
     """The ranges in which one pass counts a column's rows, to find its quantiles."""
     thresholds_at_once: int = 6_000_000
-    """The thresholds in one chunk of a curve."""
+    """The most thresholds in one chunk of a curve."""
+    dealt_thresholds: int = 2**19
+    """Those in a chunk of a longer curve whose rows are dealt. Short chunks are quicker."""
     unsorted_thresholds: int = 1024
     """With more thresholds than this, scores are put in order before they are looked up among them.
     """
     pending_entries: int = 2**22
     """The entries of batches' histograms that may wait to be added up."""
-    sample_stride: int = 1024
-    """One score in so many is sampled, to cut a long curve into chunks."""
+    sample_stride: int = 1021
+    """One score in so many is sampled, to cut a long curve into chunks.
+
+    It is prime, so that rows whose classes take turns are sampled in every class.
+    """
     rows_swept_whole: int = 2_000_000
     """With more rows than this, a sweep picks its thresholds from that sample."""
     connect_seconds: float = 5

@@ -17,7 +17,7 @@ from evalpolicy.chart_data import PassingRanges
 from evalpolicy.data.batch import Batch
 from evalpolicy.engine.candidates import Thresholds
 from evalpolicy.engine.counting.counter import count_all_rows
-from evalpolicy.engine.counting.curve import ALL_SCORES, ScoreRange
+from evalpolicy.engine.counting.ranges import ALL_SCORES, ScoreRange
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.judged_decision import candidates_for

@@ -2,6 +2,7 @@
 times.
 """
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -18,7 +19,8 @@ from evalpolicy.data.scale import ScoreScale, sign_of
 from evalpolicy.data.schema import Schema
 from evalpolicy.data.store import KeptBatch
 from evalpolicy.data.validation.validate import LocalBatch, Validated, validate
-from evalpolicy.execution.executor import Executor, Job
+from evalpolicy.execution.executor import Executor, Job, add_up
+from evalpolicy.execution.room import Room
 from evalpolicy.io.faults import LINE_BITS
 from evalpolicy.io.raw import RawBatch, RawRows
 from evalpolicy.io.sources.source import Source
@@ -112,6 +114,13 @@ class Dataset:
         """
         if self._kept is None:
             return self.map_reduce_cells(partial(_map_encoded, self._encoding, map_batch), add)
+        return add_up(self.map(map_batch), add)
+
+    def map(self, map_batch: Callable[[Batch], T]) -> Iterator[T]:
+        """Each batch's result in turn, from a pass on this machine."""
+        if self._kept is None:
+            map_validated = partial(_map_encoded, self._encoding, map_batch)
+            return self.map_cells(map_validated, schema=self.schema)
 
         def job(kept: KeptBatch) -> tuple[int, T]:
             batch = kept.read(self._encoding)
@@ -120,9 +129,16 @@ class Dataset:
         def jobs_of(kept: KeptBatch) -> list[Job[T]]:
             return [partial(job, kept)]
 
-        return self.raw.executor.map_reduce(
-            self._kept, jobs_of, add, total_rows=self.profile.stored_rows
-        )
+        return self.raw.executor.map(self._kept, jobs_of, total_rows=self.profile.stored_rows)
+
+    @property
+    def can_be_dealt(self) -> bool:
+        """Whether its batches are of two classes and are read on this machine: see `dealt.py`."""
+        return not self.policy.has_classes and not self.raw.executor.is_remote
+
+    def new_room(self) -> Room:
+        """Room for what is made of its rows. Data that came in memory never goes to disk."""
+        return Room(self.limits.kept_bytes if self.is_all_from_files else math.inf)
 
     @property
     def _rows_read(self) -> int:

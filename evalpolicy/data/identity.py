@@ -17,6 +17,7 @@ from evalpolicy.data.batch import Batch
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.schema import Schema
 from evalpolicy.data.validation.validate import Validated, identity_text
+from evalpolicy.execution.piles import Columns, Piles
 from evalpolicy.io.faults import FaultKind, Faults
 from evalpolicy.io.identifiers import repeated_id
 
@@ -42,12 +43,36 @@ def shares_needed(dataset: Dataset) -> int:
     return dataset.profile.stored_rows // dataset.limits.hashes_at_once + 1
 
 
+def _hash_column(hashes_of: RowHashes, batch: Batch) -> Columns:
+    return {"hash": hashes_of(batch).to_numpy()}
+
+
+def _split_by_share(share_count: int, columns: Columns) -> tuple[Ints, Columns]:
+    return columns["hash"] % share_count, columns
+
+
+def _shares(dataset: Dataset, hashes_of: RowHashes, share_count: int) -> Iterator[list[Ints]]:
+    """One pass deals the hashes to their shares. Dask workers, which keep nothing, take one each."""
+    if share_count == 1 or dataset.raw.executor.is_remote:
+        for share in range(share_count):
+            yield dataset.map_reduce(partial(_hashes_in_share, hashes_of, share, share_count), add)
+        return
+    piles = Piles(
+        dataset.map(partial(_hash_column, hashes_of)),
+        partial(_split_by_share, share_count),
+        count=share_count,
+        room=dataset.new_room(),
+        batch_rows=dataset.limits.batch_rows,
+    )
+    for share in range(share_count):
+        yield [read()["hash"] for read in piles.readers(share)]
+
+
 def sorted_hashes(dataset: Dataset, hashes_of: RowHashes, share_count: int) -> Iterator[Ints]:
     """Each share of the rows' hashes, in ascending order."""
-    for share in range(share_count):
-        hashes = np.concatenate(
-            dataset.map_reduce(partial(_hashes_in_share, hashes_of, share, share_count), add)
-        )
+    for pieces in _shares(dataset, hashes_of, share_count):
+        hashes = np.concatenate(pieces or [np.zeros(0, np.uint64)])
+        pieces.clear()
         hashes.sort()
         yield hashes
 

@@ -5,15 +5,14 @@ The lines are then dealt to those ranges, and each range is sorted alone.
 """
 
 import io
-import threading
 from collections.abc import Generator, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 import polars as pl
 
-from evalpolicy.execution.executor import in_order
-from evalpolicy.execution.temporary import TemporaryFolder
+from evalpolicy.execution.executor import in_order, in_runs
+from evalpolicy.execution.room import Room
 from evalpolicy.limits import Limits
 
 _SAMPLES_A_RANGE = 256
@@ -24,67 +23,35 @@ _Pile = pl.DataFrame | Path
 """Some lines that were put aside, in memory or in a file."""
 
 
-class _Shelf:
-    """Holds frames until they are taken back: in memory up to a budget, and after that on disk."""
-
-    def __init__(self, budget_bytes: int) -> None:
-        self._bytes_left = budget_bytes
-        self._lock = threading.Lock()
-        self._folder: TemporaryFolder | None = None
-
-    @staticmethod
-    def _size(frame: pl.DataFrame) -> int:
-        return int(frame.estimated_size()) + _BYTES_A_TEXT * frame.height
-
-    def put(self, frame: pl.DataFrame) -> _Pile:
-        with self._lock:
-            if self._size(frame) <= self._bytes_left:
-                self._bytes_left -= self._size(frame)
-                return frame
-            if self._folder is None:
-                self._folder = TemporaryFolder("the rows that do not fit in memory")
-        contents = io.BytesIO()
-        frame.write_ipc_stream(contents, compat_level=pl.CompatLevel.oldest())
-        return Path(self._folder.write([contents.getvalue()]))
-
-    def take(self, pile: _Pile) -> pl.DataFrame:
-        if isinstance(pile, pl.DataFrame):
-            with self._lock:
-                self._bytes_left += self._size(pile)
-            return pile
-        assert self._folder is not None
-        return pl.read_ipc_stream(self._folder.take(pile))
-
-    def clear(self) -> None:
-        if self._folder is not None:
-            self._folder.remove()
+def _size(frame: pl.DataFrame) -> int:
+    return int(frame.estimated_size()) + _BYTES_A_TEXT * frame.height
 
 
-def _joined_up(frames: Iterable[pl.DataFrame], fewest_rows: int) -> Iterator[pl.DataFrame]:
-    """The same rows, in frames of which only the last may be small."""
-    waiting = []
-    rows = 0
-    for frame in frames:
-        waiting.append(frame)
-        rows += frame.height
-        if rows >= fewest_rows:
-            yield pl.concat(waiting)
-            waiting = []
-            rows = 0
-    if waiting:
-        yield pl.concat(waiting)
+def _put(room: Room, frame: pl.DataFrame) -> _Pile:
+    if room.reserve(_size(frame)):
+        return frame
+    contents = io.BytesIO()
+    frame.write_ipc_stream(contents, compat_level=pl.CompatLevel.oldest())
+    return Path(room.folder.write([contents.getvalue()]))
 
 
-def _deal(shelf: _Shelf, edges: pl.Series, pile: _Pile) -> dict[int, _Pile]:
+def _take(room: Room, pile: _Pile) -> pl.DataFrame:
+    if isinstance(pile, pl.DataFrame):
+        room.give_back(_size(pile))
+        return pile
+    return pl.read_ipc_stream(room.folder.take(pile))
+
+
+def _deal(room: Room, edges: pl.Series, pile: _Pile) -> dict[int, _Pile]:
     """A pile's lines, by the number of their range."""
-    frame = shelf.take(pile)
+    frame = _take(room, pile)
     numbered = frame.with_columns(range=edges.search_sorted(frame["line"], side="right"))
     by_range = numbered.partition_by("range", as_dict=True, include_key=False)
-    return {number: shelf.put(lines) for (number,), lines in by_range.items()}
+    return {number: _put(room, lines) for (number,), lines in by_range.items()}
 
 
-def _sort(shelf: _Shelf, piles: list[_Pile]) -> pl.DataFrame:
-    return pl.concat(map(shelf.take, piles)).sort("line")
+def _sort(room: Room, piles: list[_Pile]) -> pl.DataFrame:
+    return pl.concat(_take(room, pile) for pile in piles).sort("line")
 
 
 def _emptying(items: list[_Pile]) -> Iterator[_Pile]:
@@ -100,21 +67,21 @@ def sorted_by_line(
 
     Equal lines are in one range. Close the iterator to remove its temporary files at once.
     """
-    shelf = _Shelf(limits.sorted_bytes)
+    room = Room(limits.sorted_bytes)
     stride = limits.lines_at_once // _SAMPLES_A_RANGE + 1
     try:
         piles = []
         samples: list[str] = []
-        for frame in _joined_up(frames, limits.lines_at_once):
+        for frame in map(pl.concat, in_runs(frames, len, limits.lines_at_once)):
             samples += frame["line"].gather_every(stride).to_list()
-            piles.append(shelf.put(frame))
+            piles.append(_put(room, frame))
         samples_a_range = limits.lines_at_once // stride
         edges = pl.Series(sorted(samples)[samples_a_range::samples_a_range], dtype=pl.String)
 
         ranges: dict[int, list[_Pile]] = {}
-        for dealt in in_order(partial(_deal, shelf, edges, pile) for pile in _emptying(piles)):
+        for dealt in in_order(partial(_deal, room, edges, pile) for pile in _emptying(piles)):
             for number, pile in dealt.items():
                 ranges.setdefault(number, []).append(pile)
-        yield from in_order(partial(_sort, shelf, ranges.pop(number)) for number in sorted(ranges))
+        yield from in_order(partial(_sort, room, ranges.pop(number)) for number in sorted(ranges))
     finally:
-        shelf.clear()
+        room.clear()

@@ -5,7 +5,7 @@ least sure rows, and those are the ones to leave undecided. The rows that it cle
 where the answer is right, and an `fn` where it is wrong.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -71,6 +71,7 @@ class UnsureRows(Dataset):
         self.schema = whole.schema
         self.policy = whole.policy.model_copy(update={"costs": _COSTS if with_costs else None})
         self.sources = whole.sources
+        self.raw = whole.raw
         self.limits = whole.limits
         self.groups = whole.groups
         self.scales = {Model.JUDGED: replace(whole.top_scales[Model.JUDGED], sign=-1)}
@@ -82,3 +83,12 @@ class UnsureRows(Dataset):
     def map_reduce(self, map_batch: Callable[[Batch], T], add: Callable[[T, T], T]) -> T:
         """One pass over the whole dataset."""
         return self.whole.map_reduce(partial(_map_unsure, map_batch, self._costs), add)
+
+    def map(self, map_batch: Callable[[Batch], T]) -> Iterator[T]:
+        """Each batch's result in turn."""
+        return self.whole.map(partial(_map_unsure, map_batch, self._costs))
+
+    @property
+    def can_be_dealt(self) -> bool:
+        """Unlike those of the whole dataset, its batches are of two classes."""
+        return not self.raw.executor.is_remote

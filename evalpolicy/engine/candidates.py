@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from evalpolicy.arrays import Ints, Scores, positions_among
 from evalpolicy.data.batch import NO_SCORE, Batch
+from evalpolicy.data.dealt import DealtRows
 from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.engine.decisions import ByBand, ByThreshold, Decision
 from evalpolicy.frozen import frozen
@@ -116,6 +117,14 @@ class Thresholds:
     def candidates_of(self, thresholds: Scores) -> Ints:
         """The candidate that stands for each of some of the thresholds."""
         return len(self.ascending) - self.ascending.searchsorted(thresholds)
+
+
+@frozen
+class DealtThresholds(Thresholds):
+    """Thresholds that all lie in one range of some dealt rows. Counting reads only that range."""
+
+    rows: DealtRows
+    range_number: int
 
 
 @frozen

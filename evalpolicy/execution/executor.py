@@ -41,6 +41,21 @@ def in_order(calls: Iterable[Callable[[], T]]) -> Iterator[T]:
             yield running.popleft().result()
 
 
+def in_runs(items: Iterable[T], size_of: Callable[[T], int], least: int) -> Iterator[list[T]]:
+    """The items in order, in runs whose sizes add up to at least so much, bar the last."""
+    run = []
+    size = 0
+    for item in items:
+        run.append(item)
+        size += size_of(item)
+        if size >= least:
+            yield run
+            run = []
+            size = 0
+    if run:
+        yield run
+
+
 def add_up(results: Iterable[T], add: Callable[[T, T], T]) -> T:
     """The sum of one or more results, in their order.
 

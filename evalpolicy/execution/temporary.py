@@ -44,7 +44,7 @@ class TemporaryFolder:
             self.path = tempfile.mkdtemp(prefix="evalpolicy-")
         self.remove = weakref.finalize(self, _remove, self.path, os.getpid())
 
-    def write(self, pieces: Iterable[bytes]) -> str:
+    def write(self, pieces: Iterable[bytes | memoryview]) -> str:
         """Make a new file, and give its path.
 
         An error in reading the pieces is not blamed on the folder.
@@ -53,15 +53,21 @@ class TemporaryFolder:
             descriptor, path = tempfile.mkstemp(dir=self.path)
         with open(descriptor, "wb", buffering=0) as file:
             for piece in pieces:
-                unwritten = memoryview(piece)
+                unwritten = memoryview(piece).cast("B")
                 with _naming_the_folder(self._contents):
                     while unwritten:
                         unwritten = unwritten[file.write(unwritten) :]
         return path
 
+    def read(self, path: Path, start: int = 0, size: int = -1) -> bytes:
+        """The contents of one of its files, or `size` bytes of them."""
+        with _naming_the_folder(self._contents), path.open("rb") as file:
+            file.seek(start)
+            return file.read(size)
+
     def take(self, path: Path) -> bytes:
         """The contents of one of its files, which is removed."""
+        contents = self.read(path)
         with _naming_the_folder(self._contents):
-            contents = path.read_bytes()
             path.unlink()
         return contents

@@ -125,28 +125,31 @@ def _sum_by_key(
     return _sum_in_score_order(rows, candidates)
 
 
-def _is_beyond(scores: Scores, thresholds: Thresholds) -> Bools:
-    """Whether each score is above the highest threshold or below the lowest."""
-    return np.asarray((scores > thresholds.ascending[-1]) | (scores < thresholds.ascending[0]))
-
-
 def _many_lie_beyond(rows: ClassRows, thresholds: Thresholds, limits: Limits) -> bool:
     """Whether thresholds are many, yet leave out many rows, as one chunk of a long curve does."""
     if len(thresholds.ascending) <= max(len(rows.outputs), limits.unsorted_thresholds):
         return False
-    return bool(_is_beyond(rows.outputs[::_SAMPLE_STRIDE], thresholds).mean() > 1 / 4)
+    sample = rows.outputs[::_SAMPLE_STRIDE]
+    is_beyond = (sample > thresholds.ascending[-1]) | (sample < thresholds.ascending[0])
+    return bool(is_beyond.mean() > 1 / 4)
 
 
-def _sum_beyond(rows: ClassRows, thresholds: Thresholds) -> KeyedSums:
-    """Rows above or below all the thresholds fill two bins, so they need no sorting."""
-    lowest = Thresholds(thresholds.model, thresholds.ascending[:1])
-    found = _sum_in_any_order(rows, lowest)
-    strata, bins = np.divmod(found.keys, bin_count(lowest))
-    # Candidate 1 is the first to flag those above, and the last candidate those below.
-    first_to_flag = np.where(bins // 2 == 1, 1, thresholds.size - 1)
-    keys = strata.astype(np.int64) * bin_count(thresholds) + 2 * first_to_flag
-    key_type = smallest_int_type(rows.stratum_count * bin_count(thresholds))
-    return KeyedSums(keys.astype(np.promote_types(key_type, np.int32)), found.sums)
+def _key_type(stratum_count: int, thresholds: Thresholds) -> np.dtype[Any]:
+    return np.promote_types(smallest_int_type(stratum_count * bin_count(thresholds)), np.int32)
+
+
+def sums_beyond(
+    by_stratum: KeyedSums, stratum_count: int, thresholds: Thresholds, *, above: bool
+) -> KeyedSums:
+    """The sums of rows that all lie above, or below, all the thresholds: from strata to keys."""
+    first_to_flag = 1 if above else thresholds.size - 1
+    strata = by_stratum.keys.astype(_key_type(stratum_count, thresholds))
+    return KeyedSums(strata * bin_count(thresholds) + 2 * first_to_flag, by_stratum.sums)
+
+
+def _sum_by_stratum(rows: ClassRows) -> KeyedSums:
+    strata = np.zeros(len(rows.outputs), np.int8) if rows.strata is None else rows.strata
+    return sum_unsorted(strata, rows.values, rows.stratum_count)
 
 
 def histogram_of(
@@ -157,22 +160,25 @@ def histogram_of(
         return SparseHistogram()
     if not (isinstance(candidates, Thresholds) and _many_lie_beyond(rows, candidates, limits)):
         return SparseHistogram((_sum_by_key(rows, candidates, limits),))
-    is_beyond = _is_beyond(rows.outputs, candidates)
-    beyond = _sum_beyond(rows.filter(is_beyond), candidates)
-    if is_beyond.all():
-        return SparseHistogram((beyond,))
-    return SparseHistogram((_sum_by_key(rows.filter(~is_beyond), candidates, limits), beyond))
+    # Rows above or below all the thresholds fill two bins, so they need no sorting.
+    is_above = rows.outputs > candidates.ascending[-1]
+    is_below = rows.outputs < candidates.ascending[0]
+    parts = list(histogram_of(rows.filter(~(is_above | is_below)), candidates, limits).parts)
+    for above, is_beyond in ((True, is_above), (False, is_below)):
+        if is_beyond.any():
+            by_stratum = _sum_by_stratum(rows.filter(is_beyond))
+            parts.append(sums_beyond(by_stratum, rows.stratum_count, candidates, above=above))
+    return SparseHistogram(tuple(parts))
 
 
 def histogram_of_ties(counts: Floats, thresholds: Thresholds) -> SparseHistogram:
     """That of rows which lie exactly on the lowest thresholds, given how many do on each."""
     first_candidate = thresholds.size - 1 - len(counts)
-    key_type = np.promote_types(smallest_int_type(bin_count(thresholds)), np.int32)
+    key_type = _key_type(1, thresholds)
     keys = np.arange(2 * first_candidate + 1, bin_count(thresholds) - 1, 2, dtype=key_type)
     return SparseHistogram((KeyedSums(keys, {Sum.ROWS: counts[::-1]}),))
 
 
 def histogram_of_strata(rows: ClassRows) -> SparseHistogram:
     """The sums of some rows, by stratum alone."""
-    strata = np.zeros(len(rows.outputs), np.int8) if rows.strata is None else rows.strata
-    return SparseHistogram((sum_unsorted(strata, rows.values, rows.stratum_count),))
+    return SparseHistogram((_sum_by_stratum(rows),))

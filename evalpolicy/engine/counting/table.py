@@ -108,6 +108,11 @@ class ConfusionTable:
         """Whether the rows had a weight column."""
         return any(name is Sum.WEIGHT for name, _ in self.sums)
 
+    @property
+    def nbytes(self) -> int:
+        """About the memory that it takes."""
+        return sum(column.nbytes for column in (*self.sums.values(), *self.tied.values()))
+
     def total(self, cells: Sequence[str], of: Sum = Sum.ROWS) -> Floats:
         """A sum over some cells, for each entry."""
         return reduce(add, (sum_in(self.sums, of, cell) for cell in cells))

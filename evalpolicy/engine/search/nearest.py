@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from evalpolicy.arrays import Ints
 from evalpolicy.engine.candidates import CHOOSABLE
-from evalpolicy.engine.counting.curve import ScoreRange, ThresholdChunk
+from evalpolicy.engine.counting.curve import ThresholdChunk
+from evalpolicy.engine.counting.ranges import ScoreRange
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.rules.status import PASS, WAIVED
 from evalpolicy.engine.search.choices import Choice, best_where_rules_hold

@@ -7,7 +7,8 @@ from evalpolicy.arrays import Floats, Ints
 from evalpolicy.compare import Unit, slack
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.candidates import CHOOSABLE
-from evalpolicy.engine.counting.curve import ALL_SCORES, ThresholdChunk
+from evalpolicy.engine.counting.curve import ThresholdChunk
+from evalpolicy.engine.counting.ranges import ALL_SCORES
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.rules.status import PASS, UNMET, WAIVED

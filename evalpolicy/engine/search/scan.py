@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from evalpolicy.arrays import Ints
 from evalpolicy.engine.candidates import CHOOSABLE
-from evalpolicy.engine.counting.curve import ALL_SCORES, Curve, ScoreRange, ThresholdChunk
+from evalpolicy.engine.counting.curve import Curve, ThresholdChunk
+from evalpolicy.engine.counting.ranges import ALL_SCORES, ScoreRange
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.rules.chance import chance_rule_in_a_search
 from evalpolicy.engine.rules.status import PASS, UNMET

@@ -1,0 +1,113 @@
+"""A dataset's rows, dealt to ranges of a model's scores.
+
+A long curve is counted one range at a time. With the rows dealt, each range reads only its own, so
+the time grows with the rows and not with their square.
+"""
+
+import threading
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial, reduce
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from evalpolicy.arrays import Ints, Scores, count_up_to
+from evalpolicy.data.batch import Batch
+from evalpolicy.data.dataset import Dataset
+from evalpolicy.execution.executor import in_order
+from evalpolicy.execution.piles import Columns, Piles
+from evalpolicy.policy.task import Class, Model
+
+T = TypeVar("T")
+
+_KEPT_FIELDS = ("scores", "predictions", "unanswered", "sizes", "costs", "strata")
+"""Those of a `Batch` that counting reads. A column is named by its field and its key there."""
+_IS_POSITIVE = "is_positive"
+
+
+def _columns_of(batch: Batch) -> Columns:
+    columns: Columns = {_IS_POSITIVE: batch.is_positive.to_numpy()}
+    for field in _KEPT_FIELDS:
+        for key, series in getattr(batch, field).items():
+            columns[field, key] = series.to_numpy()
+    return columns
+
+
+def _batch_of(columns: Columns, truth: Class) -> Batch:
+    fields: dict[str, Any] = {field: {} for field in _KEPT_FIELDS}
+    for name, column in columns.items():
+        assert isinstance(name, tuple)
+        field, key = name
+        fields[field][key] = pl.Series(column)
+    return Batch(pl.Series(np.full(len(column), truth is Class.POSITIVE)), **fields)
+
+
+def _pile(range_number: Any, truth: Any) -> Any:
+    """Each range has a pile for each class. This takes one of each, or arrays."""
+    return len(Class) * range_number + truth
+
+
+class DealtRows:
+    """Ranges are numbered from the lowest scores up, and each of the `edges` starts the next."""
+
+    def __init__(self, dataset: Dataset, model: Model, edges: Scores) -> None:
+        self.dataset = dataset
+        self.range_count = len(edges) + 1
+        self._model = model
+        self._edges = edges
+        self.room = dataset.new_room()
+        self._piles = Piles(
+            dataset.map(_columns_of),
+            self._split,
+            count=len(Class) * self.range_count,
+            room=self.room,
+            batch_rows=dataset.limits.batch_rows,
+        )
+        self.range_rows = [
+            sum(self._piles.rows_in(_pile(number, truth)) for truth in Class)
+            for number in range(self.range_count)
+        ]
+        """How many rows each range holds."""
+        self._totals: dict[Hashable, list[Any]] = {}
+        self._totals_lock = threading.Lock()
+
+    def _split(self, columns: Columns) -> tuple[Ints, Columns]:
+        kept = dict(columns)
+        is_positive = kept.pop(_IS_POSITIVE)
+        range_numbers = count_up_to(self._edges, kept["scores", self._model])
+        return _pile(range_numbers, is_positive), kept
+
+    def report_done(self, range_number: int) -> None:
+        """Tell whoever asked that a walk from the highest scores down has passed a range."""
+        done = sum(self.range_rows[range_number:])
+        self.dataset.raw.executor.report(done, self.dataset.stored_rows)
+
+    def map(
+        self,
+        range_number: int,
+        map_batch: Callable[[Batch], T],
+        classes: Sequence[Class] = tuple(Class),
+    ) -> Iterator[T]:
+        """The result of each batch of some classes in a range. There may be none."""
+
+        def job(read: Callable[[], Columns], truth: Class) -> T:
+            return map_batch(_batch_of(read(), truth))
+
+        return in_order(
+            partial(job, read, truth)
+            for truth in classes
+            for read in self._piles.readers(_pile(range_number, truth))
+        )
+
+    def totals(
+        self, name: Hashable, map_batch: Callable[[Batch], T], add: Callable[[T, T], T], zero: T
+    ) -> list[T]:
+        """A sum over each range. It takes a pass the first time, and is then kept by its `name`."""
+        with self._totals_lock:
+            if name not in self._totals:
+                self._totals[name] = [
+                    reduce(add, self.map(number, map_batch), zero)
+                    for number in range(self.range_count)
+                ]
+            return self._totals[name]

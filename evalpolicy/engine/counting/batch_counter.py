@@ -1,0 +1,129 @@
+"""The histograms of one pass over a dataset, or over one range of its dealt rows."""
+
+from collections.abc import Iterator, Mapping
+from functools import reduce
+from typing import NamedTuple
+
+import polars as pl
+
+from evalpolicy.data.batch import Batch
+from evalpolicy.data.dataset import Dataset
+from evalpolicy.engine.candidates import Candidates, DealtThresholds
+from evalpolicy.engine.counting.binning import (
+    ClassRows,
+    histogram_of,
+    histogram_of_strata,
+    sums_beyond,
+)
+from evalpolicy.engine.counting.histogram import SparseHistogram
+from evalpolicy.engine.counting.sums import Sum, row_values
+from evalpolicy.engine.decisions import Decision
+from evalpolicy.frozen import frozen
+from evalpolicy.limits import Limits
+from evalpolicy.policy.task import Action, Class
+
+
+class HistogramKey(NamedTuple):
+    """What one histogram is of."""
+
+    stratification: int | None
+    """Its number, or None for all the rows."""
+    truth: Class
+    class_number: int = 0
+    """Where each class is counted against the rest, which."""
+    is_undecided: bool = False
+    """Such rows are the same at every candidate, so their keys are just their strata."""
+
+
+Histograms = dict[HistogramKey, SparseHistogram]
+
+
+@frozen
+class BatchCounter:
+    """The map and the reduce of one pass. Dask workers get a copy, so it holds no data."""
+
+    candidates: Candidates
+    sums: Mapping[Class, list[Sum]]
+    stratum_counts: Mapping[HistogramKey, int]
+    """The histograms to make of a batch, with the number of strata in each."""
+    keeps_classes_apart: bool
+    baseline: Decision | None
+    limits: Limits
+
+    def _row_values(self, batch: Batch, truth: Class) -> dict[Sum, pl.Series]:
+        values = row_values(batch, truth, self.sums[truth])
+        if self.baseline is not None:
+            actions = self.baseline.actions(batch)
+            is_flagged = pl.Series(actions == Action.FLAG.value)
+            values[Sum.FLAGGED_BY_BASELINE] = batch.weighted(is_flagged.cast(pl.Float64))
+        return values
+
+    def _rows_by_key(self, batch: Batch) -> Iterator[tuple[HistogramKey, ClassRows]]:
+        candidates = self.candidates.for_class(batch.class_number)
+        outputs = candidates.read(batch)
+        values = {truth: self._row_values(batch, truth) for truth in self.sums}
+        class_number = batch.class_number if self.keeps_classes_apart else 0
+        is_undecided = None
+        if any(key.is_undecided for key in self.stratum_counts):
+            is_undecided = candidates.undecided(outputs)
+        for key, stratum_count in self.stratum_counts.items():
+            stratification = key.stratification
+            chosen = batch.is_of_class(key.truth)
+            if is_undecided is not None:
+                chosen = chosen & (is_undecided == key.is_undecided)
+            strata = None
+            if stratification is not None:
+                chosen = chosen & (batch.strata[stratification] >= 0)
+                if stratum_count > 1:
+                    strata = batch.strata[stratification].filter(chosen).to_numpy()
+            class_values = {
+                name: column.filter(chosen).to_numpy() for name, column in values[key.truth].items()
+            }
+            rows = ClassRows(outputs.filter(chosen).to_numpy(), class_values, strata, stratum_count)
+            yield key._replace(class_number=class_number), rows
+
+    def count(self, batch: Batch) -> Histograms:
+        """The histograms of a batch."""
+        candidates = self.candidates.for_class(batch.class_number)
+        histograms = {}
+        for key, rows in self._rows_by_key(batch):
+            if key.is_undecided:
+                histograms[key] = histogram_of_strata(rows)
+            else:
+                histograms[key] = histogram_of(rows, candidates, self.limits)
+        return histograms
+
+    def count_by_stratum(self, batch: Batch) -> Histograms:
+        """The same with no regard to the candidates."""
+        return {key: histogram_of_strata(rows) for key, rows in self._rows_by_key(batch)}
+
+    def add(self, first: Histograms, second: Histograms) -> Histograms:
+        """The histograms of some rows and of others, together."""
+        total = first | second
+        for key in first.keys() & second.keys():
+            total[key] = first[key].plus(second[key], self.limits.pending_entries)
+        return total
+
+    def count_all(self, dataset: Dataset) -> Histograms:
+        """The histograms of all the rows."""
+        if isinstance(self.candidates, DealtThresholds) and self.candidates.rows.dataset is dataset:
+            return self._count_dealt(self.candidates)
+        return dataset.map_reduce(self.count, self.add)
+
+    def _count_dealt(self, thresholds: DealtThresholds) -> Histograms:
+        """The rows of the other ranges lie beyond the thresholds, so their totals are enough."""
+        rows = thresholds.rows
+        own = thresholds.range_number
+        empty = dict.fromkeys(self.stratum_counts, SparseHistogram())
+        name = (tuple(self.stratum_counts), tuple(map(tuple, self.sums.values())))
+        totals = rows.totals(name, self.count_by_stratum, self.add, empty)
+        histograms = reduce(self.add, rows.map(own, self.count), dict(empty))
+        for above, others in ((True, totals[own + 1 :]), (False, totals[:own])):
+            for key, by_stratum in reduce(self.add, others, empty).items():
+                if not by_stratum.parts:
+                    continue
+                beyond = by_stratum.merged()
+                if not key.is_undecided:
+                    beyond = sums_beyond(beyond, self.stratum_counts[key], thresholds, above=above)
+                histograms[key] = SparseHistogram((*histograms[key].parts, beyond))
+        return histograms

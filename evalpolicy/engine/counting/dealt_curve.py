@@ -1,0 +1,75 @@
+"""The chunks of a long curve, each counted from the rows that were dealt to its range."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+
+from evalpolicy.arrays import Scores, distinct
+from evalpolicy.data.dataset import Dataset
+from evalpolicy.data.dealt import DealtRows
+from evalpolicy.engine.candidates import DealtThresholds
+from evalpolicy.engine.counting.counter import count_all_rows
+from evalpolicy.engine.counting.gathering import gather_scores, scores_in, with_highest
+from evalpolicy.engine.counting.ranges import ALL_SCORES, ScoreRange, edges_of
+from evalpolicy.engine.counting.table import ConfusionTable
+from evalpolicy.engine.plan import Plan
+from evalpolicy.execution.executor import in_order
+from evalpolicy.policy.task import Class, Model
+
+_ROWS_A_KEPT_THRESHOLD = 8
+"""A chunk with more rows than this for each threshold is smaller than its rows, so it is kept."""
+
+
+class DealtCurve:
+    """Making one deals the rows. `ranges` are all of the curve's, from the highest scores down."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        plan: Plan,
+        model: Model,
+        ranges: Sequence[ScoreRange],
+        *,
+        every_score: bool,
+    ) -> None:
+        self._plan = plan
+        self._model = model
+        self._every_score = every_score
+        self._scale = dataset.scales[model]
+        self._numbers = {within: number for number, within in enumerate(reversed(ranges))}
+        self._rows = DealtRows(dataset, model, edges_of(ranges, self._scale))
+        self._kept: dict[ScoreRange, Callable[[], tuple[Scores, ConfusionTable]]] = {}
+
+    def _thresholds(self, within: ScoreRange) -> Scores:
+        classes = tuple(Class) if self._every_score else (Class.POSITIVE,)
+        scores_of = partial(scores_in, self._model, self._every_score, ALL_SCORES)
+        scores = reduce(
+            partial(gather_scores, self._rows.dataset.limits.pending_entries),
+            self._rows.map(self._numbers[within], scores_of, classes),
+            [self._scale.array([])],
+        )
+        return with_highest(distinct(scores), self._scale, within)
+
+    def _chunk(self, within: ScoreRange) -> tuple[DealtThresholds, ConfusionTable]:
+        rows = self._rows
+        number = self._numbers[within]
+        if within in self._kept:
+            ascending, table = self._kept[within]()
+            return DealtThresholds(self._model, ascending, rows, number), table
+        ascending = self._thresholds(within)
+        thresholds = DealtThresholds(self._model, ascending, rows, number)
+        table = count_all_rows(rows.dataset, self._plan, thresholds)
+        if _ROWS_A_KEPT_THRESHOLD * len(ascending) < rows.range_rows[number]:
+            self._kept[within] = rows.room.keep((ascending, table), ascending.nbytes + table.nbytes)
+        return thresholds, table
+
+    def chunks(
+        self, ranges: Sequence[ScoreRange]
+    ) -> Iterator[tuple[DealtThresholds, ConfusionTable]]:
+        """The thresholds in each of some of its ranges, and the table of all the rows at them."""
+        chunks: Iterator[tuple[DealtThresholds, ConfusionTable]] = map(self._chunk, ranges)
+        if self._every_score:
+            # Such a range is about one batch, which alone would leave the other threads idle.
+            chunks = in_order(partial(self._chunk, within) for within in ranges)
+        for within, chunk in zip(ranges, chunks, strict=True):
+            yield chunk
+            self._rows.report_done(self._numbers[within])
