@@ -5,6 +5,7 @@ the time grows with the rows and not with their square.
 """
 
 import threading
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial, reduce
 from typing import Any, TypeVar
@@ -78,6 +79,12 @@ class DealtRows:
         range_numbers = count_up_to(self._edges, kept["scores", self._model])
         return _pile(range_numbers, is_positive), kept
 
+    def ranges_between(self, low: float, high: float) -> range:
+        """The numbers of those that hold the scores from `low` up to, but not with, `high`."""
+        edges: list[float] = self._edges.tolist()
+        first = bisect_right(edges, low)
+        return range(first, max(first, bisect_left(edges, high)) + 1)
+
     def report_done(self, range_number: int) -> None:
         """Tell whoever asked that a walk from the highest scores down has passed a range."""
         done = sum(self.range_rows[range_number:])
@@ -85,19 +92,20 @@ class DealtRows:
 
     def map(
         self,
-        range_number: int,
+        range_numbers: Sequence[int],
         map_batch: Callable[[Batch], T],
         classes: Sequence[Class] = tuple(Class),
     ) -> Iterator[T]:
-        """The result of each batch of some classes in a range. There may be none."""
+        """The result of each batch of some classes in some ranges. There may be none."""
 
         def job(read: Callable[[], Columns], truth: Class) -> T:
             return map_batch(_batch_of(read(), truth))
 
         return in_order(
             partial(job, read, truth)
+            for number in range_numbers
             for truth in classes
-            for read in self._piles.readers(_pile(range_number, truth))
+            for read in self._piles.readers(_pile(number, truth))
         )
 
     def totals(
@@ -107,7 +115,7 @@ class DealtRows:
         with self._totals_lock:
             if name not in self._totals:
                 self._totals[name] = [
-                    reduce(add, self.map(number, map_batch), zero)
+                    reduce(add, self.map([number], map_batch), zero)
                     for number in range(self.range_count)
                 ]
             return self._totals[name]

@@ -12,6 +12,7 @@ from evalpolicy.arrays import Floats, Scores
 from evalpolicy.data.strata import StratumSizes
 from evalpolicy.frozen import frozen
 from evalpolicy.io.faults import Faults
+from evalpolicy.io.numbers import widen_array
 from evalpolicy.io.raw import ReadLog
 from evalpolicy.labels import label_key
 from evalpolicy.policy.task import Class, Model
@@ -39,8 +40,11 @@ class ScoreProfile:
         )
 
     def sample(self, *, positives_only: bool) -> Scores:
-        """The distinct sampled scores, in ascending order."""
-        return np.unique(np.concatenate(self.positive_samples if positives_only else self.samples))
+        """The distinct sampled scores in ascending order, each just as the batches hold it."""
+        samples = self.positive_samples if positives_only else self.samples
+        if self.needs_64_bits:
+            samples = tuple(map(widen_array, samples))
+        return np.unique(np.concatenate(samples))
 
 
 @frozen

@@ -121,10 +121,10 @@ class Thresholds:
 
 @frozen
 class DealtThresholds(Thresholds):
-    """Thresholds that all lie in one range of some dealt rows. Counting reads only that range."""
+    """Thresholds that all lie in a few ranges of some dealt rows. Counting reads only those."""
 
     rows: DealtRows
-    range_number: int
+    range_numbers: range
 
 
 @frozen

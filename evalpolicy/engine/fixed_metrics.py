@@ -17,10 +17,9 @@ from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.engine.counting.sums import Sum
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.decisions import Decision
-from evalpolicy.engine.delong import PairedPlacements, Placements, paired_auc_variance
 from evalpolicy.engine.plan import AUC, Plan
 from evalpolicy.engine.probabilities import ProbabilityMetrics, measure_probabilities
-from evalpolicy.engine.ranking import RankingMetrics, measure_ranking, tables_of
+from evalpolicy.engine.ranking import RankingMetrics, measure_ranking
 from evalpolicy.policy import Measure, Slice
 from evalpolicy.policy.task import CELL_OF, Action, Model
 
@@ -96,25 +95,15 @@ class FixedMetrics:
                 self._values[Model.BASELINE][row_slice, measure] = values
 
     def _measure_paired_variance(self, curves: Mapping[Model, AnyCurve]) -> dict[Slice, Floats]:
-        measures = {row_slice: [AUC] for row_slice in self._plan.bounded_slices("auc", paired=True)}
-        if not measures:
+        slices = self._plan.bounded_slices("auc", paired=True)
+        if not slices:
             return {}
-        placements = {}
-        for model, curve in curves.items():
-            chunk = curve.chunk()
-            for row_slice, table in tables_of(curve, chunk, measures):
-                placements[model, row_slice] = Placements.along(chunk.thresholds, table)
-        pairs = {}
-        differences = {}
-        for row_slice in measures:
-            groups = self._dataset.groups[row_slice]
-            pairs[row_slice] = PairedPlacements(
-                groups, placements[Model.JUDGED, row_slice], placements[Model.BASELINE, row_slice]
-            )
-            differences[row_slice] = self.values(row_slice, AUC) - self.values(
-                row_slice, AUC, Model.BASELINE
-            )
-        return paired_auc_variance(self._dataset, pairs, differences)
+        from evalpolicy.engine.paired_auc import paired_auc_variance
+
+        differences = {
+            each: self.values(each, AUC) - self.values(each, AUC, Model.BASELINE) for each in slices
+        }
+        return paired_auc_variance(curves, differences)
 
     def values(self, row_slice: Slice, measure: Measure, model: Model = Model.JUDGED) -> Floats:
         """A planned measure, or one of the labels alone, in each group of a slice."""

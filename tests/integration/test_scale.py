@@ -2,9 +2,12 @@
 part of the rows.
 """
 
+import gc
 import os
 import signal
 import socket
+import stat
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -231,3 +234,34 @@ def test_a_part_that_changes_between_passes_is_named(frame, parts, where):
 
     with pytest.raises(evalpolicy.DataError, match=r"2\.parquet: the file changed"):
         evalpolicy.check(policy("clusters"), parts, progress=rewrite, **where)
+
+
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_dealt_rows_are_private_and_gone_with_the_check(in_memory, tmp_path, monkeypatch):
+    """Data that came in memory stays there."""
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    rng = np.random.default_rng(0)
+    rows = pl.DataFrame({"label": rng.integers(0, 2, 4000), "score": rng.random(4000)})
+    rows.write_parquet(path := tmp_path / "rows.parquet")
+    seen = {}
+
+    def note_files(done, total):
+        seen.update({each: each.stat() for each in scratch.rglob("*")})
+
+    gc.disable()
+    try:
+        result = evalpolicy.check(
+            {"positive_class": 1, "threshold": {"maximize": "f1"}, "rules": ["flag_rate > 0.1"]},
+            rows if in_memory else path,
+            progress=note_files,
+            limits=Limits(kept_bytes=0, batch_rows=1000, thresholds_at_once=500, sample_stride=7),
+        )
+        left = list(scratch.iterdir())
+    finally:
+        gc.enable()
+    assert (result.counts.tp > 0, left, bool(seen)) == (True, [], not in_memory)
+    assert all(found.st_mode & 0o077 == 0 for found in seen.values())
+    file_bytes = sum(found.st_size for found in seen.values() if stat.S_ISREG(found.st_mode))
+    assert file_bytes <= 2 * rows["score"].estimated_size()

@@ -1,12 +1,14 @@
 """Confidence bounds against SciPy and the textbook formulas."""
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy.special import expit, logit
 from scipy.stats import beta, binomtest, norm, t
 from support.bounds import judge, matrix
 
 import evalpolicy
+from evalpolicy.limits import Limits
 
 
 @pytest.mark.parametrize(("caught", "missed"), [(42, 0), (0, 9), (41, 1), (700, 300), (1, 0)])
@@ -101,16 +103,50 @@ def test_a_bound_on_an_auc_has_delongs_variance(seed):
     assert judge("auc >= 0.1", data).bound == pytest.approx(expected, rel=1e-9)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_bound_on_two_aucs_has_delongs_variance_of_their_difference(seed):
-    data = two_models(seed)
+def paired_bound(data):
     ours = wins(data["label"], data["score"])
     theirs = wins(data["label"], data["old"])
     positives = data["label"].sum()
     delong = t.ppf(0.95, positives - 1) * np.sqrt(delong_variance(ours - theirs))
     unseen = theirs.mean() * (1 - 0.05 ** (1 / positives))
+    return ours.mean() - np.hypot(delong, unseen)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_bound_on_two_aucs_has_delongs_variance_of_their_difference(seed):
+    data = two_models(seed)
     found = judge("auc >= baseline - 0.5", data, columns={"baseline_score": "old"})
-    assert found.bound == pytest.approx(ours.mean() - np.hypot(delong, unseen), rel=1e-9)
+    assert found.bound == pytest.approx(paired_bound(data), rel=1e-9)
+
+
+@pytest.mark.parametrize("at_once", [1000, 12, 2])
+@pytest.mark.parametrize("swapped", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_that_bound_is_the_same_in_groups_and_from_chunks_on_disk(seed, swapped, at_once, tmp_path):
+    """At 12, only one model's curve is long. One file has its scores in 32 bits."""
+    data = two_models(seed)
+    data["old"] = data["old"] / 10
+    if swapped:
+        data["score"], data["old"] = data["old"], data["score"]
+    data["g"] = np.arange(150) // 7 % 3
+    data["n"] = np.arange(150) % 2 + 1
+    frame = pl.DataFrame(data)
+    frame[:80].cast({"score": pl.Float32, "old": pl.Float32}).write_parquet(tmp_path / "a.parquet")
+    frame[80:].write_parquet(tmp_path / "b.parquet")
+    rule = {"require": "auc >= baseline - 0.5", "confidence": "95%"}
+    policy = {
+        "positive_class": True,
+        "columns": {"baseline_score": "old", "count": "n"},
+        "rules": [rule, *(rule | {"where": {"g": group}, "per": "g"} for group in range(3))],
+    }
+    limits = Limits(batch_rows=30, kept_bytes=0, sample_stride=1, thresholds_at_once=at_once)
+    rules = evalpolicy.check(policy, tmp_path, limits=limits).rules
+    rows = {name: column.repeat(data["n"]) for name, column in data.items()}
+    of_groups = [
+        {name: column[rows["g"] == group] for name, column in rows.items()} for group in range(3)
+    ]
+    expected = [paired_bound(each) for each in (rows, *of_groups)]
+    assert [each.bound for each in rules] == pytest.approx(expected, rel=1e-9)
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,18 @@
 """The short cuts that a curve of many chunks takes, against the same rows counted at once."""
 
+from unittest.mock import patch
+
 import numpy as np
+import polars as pl
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import evalpolicy
 from evalpolicy.arrays import count_up_to, distinct
+from evalpolicy.data.dataset import Dataset
+from evalpolicy.engine.counting.dealt_curve import DealtCurve
 from evalpolicy.engine.search.scan import RuleScanner
+from evalpolicy.io.raw import RawRows
 from evalpolicy.limits import Limits
 
 # The positives' scores fit in one chunk, and all the scores take several.
@@ -165,3 +171,61 @@ def test_the_outlook_of_a_curve_that_is_longer_than_its_reach(thresholds_at_once
     in_chunks = evalpolicy.check(policy, data, limits=Limits(thresholds_at_once=thresholds_at_once))
     at_once = evalpolicy.check(policy, data)
     assert in_chunks.outlook.metrics == pytest.approx(at_once.outlook.metrics, rel=1e-12)
+
+
+@pytest.mark.parametrize("name", POLICIES)
+def test_chunks_of_rows_that_cannot_be_dealt_give_the_result_of_one(name, monkeypatch):
+    """As under Dask, whose workers keep nothing."""
+    at_once = evalpolicy.check(POLICIES[name], made_up(0))
+    monkeypatch.setattr(Dataset, "can_be_dealt", False)
+    in_chunks = evalpolicy.check(POLICIES[name], made_up(0), limits=IN_CHUNKS)
+    assert (in_chunks.threshold, in_chunks.advice) == (at_once.threshold, at_once.advice)
+    assert in_chunks.metrics == pytest.approx(at_once.metrics)
+
+
+def passes_over(path, policy, limits, monkeypatch):
+    passes = []
+    for method in (RawRows.map, RawRows.map_reduce):
+        monkeypatch.setattr(
+            RawRows,
+            method.__name__,
+            lambda *args, method=method, **options: passes.append(1) or method(*args, **options),
+        )
+    evalpolicy.check(policy, path, limits=limits)
+    monkeypatch.undo()
+    return len(passes)
+
+
+@pytest.mark.parametrize("name", ["a conflict", "a rule that false alarms help"])
+def test_more_chunks_and_shares_of_ids_read_the_files_no_more_often(name, tmp_path, monkeypatch):
+    path = tmp_path / "rows.parquet"
+    pl.DataFrame(made_up(1)).with_row_index("id").write_parquet(path)
+    policy = POLICIES[name] | {"columns": {"id": "id"}}
+    few, many = (
+        passes_over(
+            path,
+            policy,
+            Limits(kept_bytes=0, sample_stride=1, thresholds_at_once=size, hashes_at_once=4 * size),
+            monkeypatch,
+        )
+        for size in (60, 15)
+    )
+    assert few == many
+
+
+def test_classes_that_take_turns_are_both_sampled():
+    """Or the positives' curve would seem short, and be held whole."""
+    rows = 20_000
+    data = {"label": np.arange(rows) % 2, "score": np.random.default_rng(0).random(rows)}
+    lengths = []
+    count = DealtCurve._chunk
+
+    def noting(curve, within):
+        thresholds, table = count(curve, within)
+        lengths.append(len(thresholds.ascending))
+        return thresholds, table
+
+    with patch.object(DealtCurve, "_chunk", noting):
+        policy = {"positive_class": 1, "rules": ["roc_auc > 0.1"]}
+        evalpolicy.check(policy, data, limits=Limits(thresholds_at_once=4000))
+    assert sum(lengths) >= rows / 2 > max(lengths)

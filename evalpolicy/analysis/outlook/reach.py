@@ -7,7 +7,8 @@ import numpy as np
 
 from evalpolicy.arrays import Scores
 from evalpolicy.engine.candidates import FLAG_ALL, FLAG_NONE, Thresholds
-from evalpolicy.engine.counting.curve import ALL_SCORES, Curve, ScoreRange
+from evalpolicy.engine.counting.curve import Curve
+from evalpolicy.engine.counting.ranges import ALL_SCORES, ScoreRange
 from evalpolicy.engine.search.choices import Choice
 from evalpolicy.engine.search.neighbourhood import OFFSETS, Neighbourhood
 

@@ -113,12 +113,12 @@ class BatchCounter:
     def _count_dealt(self, thresholds: DealtThresholds) -> Histograms:
         """The rows of the other ranges lie beyond the thresholds, so their totals are enough."""
         rows = thresholds.rows
-        own = thresholds.range_number
+        own = thresholds.range_numbers
         empty = dict.fromkeys(self.stratum_counts, SparseHistogram())
         name = (tuple(self.stratum_counts), tuple(map(tuple, self.sums.values())))
         totals = rows.totals(name, self.count_by_stratum, self.add, empty)
         histograms = reduce(self.add, rows.map(own, self.count), dict(empty))
-        for above, others in ((True, totals[own + 1 :]), (False, totals[:own])):
+        for above, others in ((True, totals[own.stop :]), (False, totals[: own.start])):
             for key, by_stratum in reduce(self.add, others, empty).items():
                 if not by_stratum.parts:
                     continue

@@ -56,6 +56,7 @@ class _Curve(ABC, Generic[T]):
         self.plan = plan
         self.model = model
         self.every_score = every_score
+        self._ranges: list[ScoreRange] | None = None
         self._only_chunk: Chunk[T] | None = None
 
     @abstractmethod
@@ -74,7 +75,9 @@ class _Curve(ABC, Generic[T]):
 
     def ranges(self) -> list[ScoreRange]:
         """Those of its chunks, from the highest scores down."""
-        return ranges_of(self.dataset, self.model, every_score=self.every_score)
+        if self._ranges is None:
+            self._ranges = ranges_of(self.dataset, self.model, every_score=self.every_score)
+        return self._ranges
 
     def _long_chunks(self, ranges: list[ScoreRange]) -> Iterator[Chunk[T]]:
         return map(self.chunk, ranges)
@@ -98,9 +101,12 @@ class Curve(_Curve[Thresholds]):
     """A curve whose thresholds all the rows share."""
 
     _dealt: DealtCurve | None = None
+    """Once a long curve has been walked."""
 
     def thresholds(self, within: ScoreRange = ALL_SCORES) -> Thresholds:
         """Its thresholds in a range."""
+        if self._dealt is not None:
+            return self._dealt.thresholds(within)
         return self._thresholds_at(distinct(self._gather(within)), within)
 
     def _gather(self, within: ScoreRange) -> list[Scores]:

@@ -9,7 +9,7 @@ from evalpolicy.data.dealt import DealtRows
 from evalpolicy.engine.candidates import DealtThresholds
 from evalpolicy.engine.counting.counter import count_all_rows
 from evalpolicy.engine.counting.gathering import gather_scores, scores_in, with_highest
-from evalpolicy.engine.counting.ranges import ALL_SCORES, ScoreRange, edges_of
+from evalpolicy.engine.counting.ranges import ScoreRange, edges_of
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.plan import Plan
 from evalpolicy.execution.executor import in_order
@@ -35,29 +35,34 @@ class DealtCurve:
         self._model = model
         self._every_score = every_score
         self._scale = dataset.scales[model]
-        self._numbers = {within: number for number, within in enumerate(reversed(ranges))}
         self._rows = DealtRows(dataset, model, edges_of(ranges, self._scale))
         self._kept: dict[ScoreRange, Callable[[], tuple[Scores, ConfusionTable]]] = {}
 
-    def _thresholds(self, within: ScoreRange) -> Scores:
+    def _linked(self, ascending: Scores, within: ScoreRange) -> DealtThresholds:
+        numbers = self._rows.ranges_between(within.low, within.high)
+        return DealtThresholds(self._model, ascending, self._rows, numbers)
+
+    def thresholds(self, within: ScoreRange) -> DealtThresholds:
+        """Its thresholds in any range."""
         classes = tuple(Class) if self._every_score else (Class.POSITIVE,)
-        scores_of = partial(scores_in, self._model, self._every_score, ALL_SCORES)
+        numbers = self._rows.ranges_between(within.low, within.high)
+        scores_of = partial(scores_in, self._model, self._every_score, within)
         scores = reduce(
             partial(gather_scores, self._rows.dataset.limits.pending_entries),
-            self._rows.map(self._numbers[within], scores_of, classes),
+            self._rows.map(numbers, scores_of, classes),
             [self._scale.array([])],
         )
-        return with_highest(distinct(scores), self._scale, within)
+        return self._linked(with_highest(distinct(scores), self._scale, within), within)
 
     def _chunk(self, within: ScoreRange) -> tuple[DealtThresholds, ConfusionTable]:
         rows = self._rows
-        number = self._numbers[within]
         if within in self._kept:
             ascending, table = self._kept[within]()
-            return DealtThresholds(self._model, ascending, rows, number), table
-        ascending = self._thresholds(within)
-        thresholds = DealtThresholds(self._model, ascending, rows, number)
+            return self._linked(ascending, within), table
+        thresholds = self.thresholds(within)
         table = count_all_rows(rows.dataset, self._plan, thresholds)
+        ascending = thresholds.ascending
+        (number,) = thresholds.range_numbers
         if _ROWS_A_KEPT_THRESHOLD * len(ascending) < rows.range_rows[number]:
             self._kept[within] = rows.room.keep((ascending, table), ascending.nbytes + table.nbytes)
         return thresholds, table
@@ -70,6 +75,6 @@ class DealtCurve:
         if self._every_score:
             # Such a range is about one batch, which alone would leave the other threads idle.
             chunks = in_order(partial(self._chunk, within) for within in ranges)
-        for within, chunk in zip(ranges, chunks, strict=True):
-            yield chunk
-            self._rows.report_done(self._numbers[within])
+        for thresholds, table in chunks:
+            yield thresholds, table
+            self._rows.report_done(thresholds.range_numbers.start)

@@ -47,7 +47,10 @@ def _thresholds_a_range(dataset: Dataset, thresholds: int) -> int:
 
 
 def ranges_of(dataset: Dataset, model: Model, *, every_score: bool) -> list[ScoreRange]:
-    """Ranges from the highest scores down, which a sample shows to hold about a chunk each."""
+    """Ranges from the highest scores down, which a sample shows to hold about a chunk each.
+
+    Each but the lowest starts at one of the curve's own thresholds.
+    """
     limits = dataset.limits
     if _most_thresholds(dataset, every_score=every_score) <= limits.thresholds_at_once:
         return [ALL_SCORES]

@@ -1,0 +1,153 @@
+"""DeLong's variance of the difference between two models' AUCs on the same rows.
+
+It needs each row's placement under both models. Where both curves are short, one pass gives them.
+Otherwise the rows are placed along the judged model's curve a chunk at a time, and are then dealt
+to the chunks of the baseline's.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from evalpolicy.arrays import Floats, Ints, Scores, add_each, count_up_to
+from evalpolicy.data.batch import Batch
+from evalpolicy.data.groups import Groups
+from evalpolicy.engine.candidates import ClassThresholds, DealtThresholds, Thresholds, bins_of_rows
+from evalpolicy.engine.counting.accumulate import Layout
+from evalpolicy.engine.counting.curve import AnyChunk, AnyCurve
+from evalpolicy.engine.counting.ranges import ALL_SCORES, edges_of
+from evalpolicy.engine.delong import Placements, auc_variance
+from evalpolicy.engine.plan import AUC
+from evalpolicy.engine.ranking import tables_of
+from evalpolicy.execution.executor import add_up, in_order
+from evalpolicy.execution.piles import Columns, Piles
+from evalpolicy.frozen import frozen
+from evalpolicy.policy import Slice
+from evalpolicy.policy.task import Class, Model
+
+
+@frozen
+class _Placer:
+    """One chunk of a model's curve, with the groups and the placements of each slice.
+
+    Dask workers get a copy.
+    """
+
+    thresholds: Thresholds | ClassThresholds
+    groups: list[Groups]
+    placements: list[Placements]
+
+    @staticmethod
+    def of(curve: AnyCurve, chunk: AnyChunk, slices: Sequence[Slice]) -> "_Placer":
+        measures = {row_slice: [AUC] for row_slice in slices}
+        tables = dict(tables_of(curve, chunk, measures, layout=Layout.AT_POSITIVES))
+        return _Placer(
+            chunk.thresholds,
+            [curve.dataset.groups[row_slice] for row_slice in slices],
+            [Placements.along(tables[row_slice]) for row_slice in slices],
+        )
+
+    def _placed(self, number: int, bins: Ints, rows: Columns) -> Floats:
+        """Each row's placement in one slice. That of a row outside the slice means nothing."""
+        group = np.maximum(rows["group", number], 0)
+        return self.placements[number].of_rows(bins, group, rows["is_positive"])
+
+    def place(self, batch: Batch) -> Columns:
+        """The judged model's part: each row's group and placement in each slice."""
+        rows: Columns = {
+            "baseline_score": batch.scores[Model.BASELINE].to_numpy(),
+            "is_positive": batch.is_positive.to_numpy(),
+        }
+        if batch.count is not None:
+            rows["count"] = batch.count.to_numpy()
+        bins = bins_of_rows(self.thresholds, batch)
+        for number, groups in enumerate(self.groups):
+            rows["group", number] = groups.of_rows(batch)
+            rows["placement", number] = self._placed(number, bins, rows)
+        return rows
+
+    def squared_differences(self, rows: Columns, class_number: int = 0) -> list[Floats]:
+        """The baseline's part: their sums in each slice, by class and group."""
+        bins = self.thresholds.for_class(class_number).bins(rows["baseline_score"])
+        sums = []
+        for number, groups in enumerate(self.groups):
+            squares = (rows["placement", number] - self._placed(number, bins, rows)) ** 2
+            if "count" in rows:
+                squares *= rows["count"]
+            # Each class's first cell takes the rows outside the slice.
+            width = groups.count + 1
+            cells = width * rows["is_positive"] + rows["group", number] + 1
+            by_cell = np.bincount(cells, squares, len(Class) * width).astype(np.float64)
+            sums.append(by_cell.reshape(len(Class), width)[:, 1:])
+        return sums
+
+
+def _of_batch(judged: _Placer, baseline: _Placer, batch: Batch) -> list[Floats]:
+    return baseline.squared_differences(judged.place(batch), batch.class_number)
+
+
+def _in_one_pass(judged: AnyCurve, baseline: AnyCurve, slices: Sequence[Slice]) -> list[Floats]:
+    ours = _Placer.of(judged, judged.chunk(), slices)
+    theirs = _Placer.of(baseline, baseline.chunk(), slices)
+    sums: list[Floats] = judged.dataset.map_reduce(partial(_of_batch, ours, theirs), add_each)
+    return sums
+
+
+def _placed_rows(judged: AnyCurve, slices: Sequence[Slice]) -> Iterator[Columns]:
+    for chunk in judged.chunks():
+        place = _Placer.of(judged, chunk, slices).place
+        if isinstance(chunk.thresholds, DealtThresholds):
+            yield from chunk.thresholds.rows.map(chunk.thresholds.range_numbers, place)
+        else:
+            yield from judged.dataset.map(place)
+
+
+def _split_by_range(edges: Scores, rows: Columns) -> tuple[Ints, Columns]:
+    """Chunks come from the highest scores down, and so do the piles."""
+    return len(edges) - count_up_to(edges, rows["baseline_score"]), rows
+
+
+def _of_pile(baseline: _Placer, read: Callable[[], Columns]) -> list[Floats]:
+    return baseline.squared_differences(read())
+
+
+def _chunk_by_chunk(
+    judged: AnyCurve, baseline: AnyCurve, slices: Sequence[Slice]
+) -> Iterator[list[Floats]]:
+    dataset = baseline.dataset
+    ranges = baseline.ranges()
+    piles = Piles(
+        _placed_rows(judged, slices),
+        partial(_split_by_range, edges_of(ranges, dataset.scales[Model.BASELINE])),
+        count=len(ranges),
+        room=dataset.new_room(),
+        batch_rows=dataset.limits.batch_rows,
+    )
+    chunks: Iterator[AnyChunk] = baseline.chunks()
+    for pile, chunk in enumerate(chunks):
+        placer = _Placer.of(baseline, chunk, slices)
+        yield from in_order(partial(_of_pile, placer, read) for read in piles.readers(pile))
+
+
+def paired_auc_variance(
+    curves: Mapping[Model, AnyCurve], differences: Mapping[Slice, Floats]
+) -> dict[Slice, Floats]:
+    """The variance of each slice's difference in AUC between the judged model and the baseline."""
+    judged = curves[Model.JUDGED]
+    baseline = curves[Model.BASELINE]
+    dataset = judged.dataset
+    slices = list(differences)
+    is_long = any(curve.ranges() != [ALL_SCORES] for curve in (judged, baseline))
+    if is_long and dataset.can_be_dealt:
+        sums = add_up(_chunk_by_chunk(judged, baseline, slices), add_each)
+    else:
+        sums = _in_one_pass(judged, baseline, slices)
+    variances = {}
+    for row_slice, by_class in zip(slices, sums, strict=True):
+        groups = dataset.groups[row_slice]
+        means = by_class / np.maximum(groups.rows, 1)
+        variances[row_slice] = auc_variance(
+            means[Class.POSITIVE], means[Class.NEGATIVE], differences[row_slice], groups
+        )
+    return variances
