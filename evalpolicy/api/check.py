@@ -35,7 +35,6 @@ from evalpolicy.execution.executor import Progress
 from evalpolicy.limits import DEFAULT_LIMITS, Limits
 from evalpolicy.policy import Policy, load_policy
 from evalpolicy.result import Input, Options, Role
-from evalpolicy.verdict.recorded import notes_on
 
 
 def policy_to_judge(policy: PolicyLike) -> Policy:
@@ -126,6 +125,7 @@ def _vet_threshold_record(
     if record is None:
         return []
     from evalpolicy.api.threshold_records import check_held_out
+    from evalpolicy.verdict.recorded import notes_on
 
     judged = []
     if record.searched_on:

@@ -9,6 +9,7 @@ import polars as pl
 from evalpolicy.api.options import Header
 from evalpolicy.data.new_rows import Vocabulary
 from evalpolicy.errors import EvalPolicyError, GateFailure
+from evalpolicy.frozen import frozen
 from evalpolicy.limits import DEFAULT_LIMITS, Limits
 from evalpolicy.report import text
 from evalpolicy.result import Outcome
@@ -91,7 +92,7 @@ class Result(Outcome):
         return state
 
 
-@dataclass(frozen=True)
+@frozen
 class _Constant:
     """A function that returns one value. Unlike a lambda, it can be pickled."""
 

@@ -36,5 +36,6 @@ def test_a_simple_check_leaves_out_the_other_features():
         "review",
         "verdict.band",
         "verdict.group_search",
+        "verdict.recorded",
     ]
     assert imported.isdisjoint({"scipy", "jinja2", *(f"evalpolicy.{name}" for name in unused)})

@@ -13,7 +13,6 @@ from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.plan import Plan
 from evalpolicy.result import Options, Outcome, Role
 from evalpolicy.verdict.judge import judge
-from evalpolicy.verdict.recorded import judge_recorded
 from evalpolicy.verdict.threshold import choose_threshold
 
 if TYPE_CHECKING:
@@ -78,6 +77,8 @@ def judge_rows(datasets: Mapping[Role, Dataset], options: Options) -> Judged:
     if options.threshold_record is None:
         chosen = choose_threshold(evaluator, options.threshold, tuner)
     else:
+        from evalpolicy.verdict.recorded import judge_recorded
+
         chosen = judge_recorded(evaluator, options.threshold_record)
     if reference is None:
         outcome = judge(evaluator, chosen, options)

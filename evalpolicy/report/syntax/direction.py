@@ -5,7 +5,6 @@ Left alone, such a name draws the numbers and the names beside it into its own d
 stores too. So the names are looked for in the finished report, and set apart there.
 """
 
-import html
 import re
 from collections.abc import Callable, Collection
 from functools import cached_property
@@ -45,12 +44,16 @@ class RightToLeftNames:
 
     def isolate_in_html(self, page: str) -> str:
         """A page with each name of its text in a `bdi` element."""
+        import html
+
+        def in_an_element(name: str) -> str:
+            return f"<bdi>{html.escape(name)}</bdi>"
 
         def isolate(match: re.Match[str]) -> str:
             if not _has_right_to_left(match["text"] or ""):
                 return match[0]
             text = html.unescape(match["text"])
-            return self._rewrite(text, name=_in_an_element, other=html.escape)
+            return self._rewrite(text, name=in_an_element, other=html.escape)
 
         return re.sub(_MARKUP_OR_TEXT, isolate, page)
 
@@ -101,7 +104,3 @@ def most_bytes_of_marks(text: str) -> int:
 def _between_marks(name: str) -> str:
     # Before a letter or after a word, a mark cannot come between a backslash and what it escapes.
     return re.sub(_LETTERS_AND_DIGITS, rf"{_LEFT_TO_RIGHT_MARK}\g<0>{_LEFT_TO_RIGHT_MARK}", name)
-
-
-def _in_an_element(name: str) -> str:
-    return f"<bdi>{html.escape(name)}</bdi>"
