@@ -50,7 +50,10 @@ class _Placer:
 
     def _placed(self, number: int, bins: Ints, rows: Columns) -> Floats:
         """Each row's placement in one slice. That of a row outside the slice means nothing."""
-        group = np.maximum(rows["group", number], 0)
+        group = rows["group", number]
+        if group.min() < 0:
+            bins = np.where(group < 0, 0, bins)
+            group = np.maximum(group, 0)
         return self.placements[number].of_rows(bins, group, rows["is_positive"])
 
     def place(self, batch: Batch) -> Columns:
