@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import field, replace
+from functools import lru_cache
 from typing import Any, Literal, get_args
 
 from evalpolicy.arrays import Floats
@@ -24,7 +25,7 @@ _LONGEST = 200
 _AVERAGES: dict[str, Average] = {name: name for name in get_args(Average)}
 _SPREADS: dict[str, Spread] = {name: name for name in get_args(Spread)}
 METRIC_NAMES = OF_ALL_CLASSES | BY_NAME
-"""Every name that a rule may use. Which entry a shared name means is settled in `classes.py`."""
+"""Every name that a rule may use. Which entry a shared name means is settled in `policy/classes.py`."""
 
 
 @frozen
@@ -198,37 +199,44 @@ def _relative_limit(text: str, standard: Standard) -> Limit:
 
 def parse_requirement(text: Any) -> Requirement:
     """A requirement from text such as recall >= 0.99."""
-    text = _tidy(text)
+    return _requirement(_tidy(text))
+
+
+@lru_cache(maxsize=1024)
+def _requirement(text: str) -> Requirement:
     parts = [part.strip() for part in _OPERATOR.split(text)]
     if len(parts) > 3:
         remedy = "Give each rule its own line, starting with '- ' at the same indent as the others."
         raise Invalid("one rule holds several comparisons", remedy)
     if len(parts) < 3 or not all(parts):
-        comma = (
-            "Use a decimal point: a comma starts a new item. " if re.fullmatch(NUMBER, text) else ""
-        )
-        raise Invalid(f"{quote(text)} is not a rule", comma + _SHAPE)
-    measure = parse_measure(parts[0])
-    if parts[1] not in _OPERATORS:
-        operator = usual_operator(measure)
-        if "<" in parts[1]:
-            operator = "<="
-        elif ">" in parts[1]:
-            operator = ">="
-        raise Invalid(
-            f"unknown operator {quote(parts[1])}", f"Write: {parts[0]} {operator} {parts[2]}"
-        )
-    limit = _limit(parts[2])
+        remedy = _SHAPE
+        if re.fullmatch(NUMBER, text):
+            remedy = f"Use a decimal point: a comma starts a new item. {_SHAPE}"
+        raise Invalid(f"{quote(text)} is not a rule", remedy)
+    name, operator, limit_text = parts
+    measure = parse_measure(name)
+    if operator not in _OPERATORS:
+        remedy = f"Write: {name} {_operator_meant_by(operator, measure)} {limit_text}"
+        raise Invalid(f"unknown operator {quote(operator)}", remedy)
+    limit = _limit(limit_text)
     # The range of brier depends on the classes, so its limit is checked once they are known.
     # That of a ratio depends on `against`, so the rule checks it.
     if measure.metric.name != "brier" and measure.spread != "ratio":
         check_limit(measure, limit)
-    return Requirement(measure, _OPERATORS[parts[1]], limit, text)
+    return Requirement(measure, _OPERATORS[operator], limit, text)
 
 
 def usual_operator(measure: Measure) -> Operator:
     """The operator that asks for a better value."""
     return "<=" if measure.better == "lower" else ">="
+
+
+def _operator_meant_by(written: str, measure: Measure) -> Operator:
+    if "<" in written:
+        return "<="
+    if ">" in written:
+        return ">="
+    return usual_operator(measure)
 
 
 def rule_meant_by(key: str, value: Any) -> str | None:
@@ -242,8 +250,6 @@ def rule_meant_by(key: str, value: Any) -> str | None:
         value = f"{'<=' if side in ('max', 'at_most') else '>='} {number}"
     limit = value.strip() if isinstance(value, str) else "LIMIT"
     parts = _OPERATOR.split(limit, maxsplit=1)
-    return (
-        f"{key} {parts[1]} {parts[2].strip()}"
-        if len(parts) == 3
-        else f"{key} {usual_operator(measure)} {limit}"
-    )
+    if len(parts) == 3:
+        return f"{key} {parts[1]} {parts[2].strip()}"
+    return f"{key} {usual_operator(measure)} {limit}"

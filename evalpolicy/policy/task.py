@@ -72,9 +72,10 @@ class Task:
 
     def varying_costs(self) -> dict[tuple[Class, Action], Cost]:
         """The costs that are read from a column, or differ by class."""
-        if self.costs is None:
+        if self.costs is None or not self.costs.vary:
             return {}
         outcomes = list(CELL_OF)
         if self.costs.undecided is not None:
             outcomes += [(truth, Action.ABSTAIN) for truth in Class]
-        return {each: self.cost(*each) for each in outcomes if self.cost(*each).varies}
+        costs = {outcome: self.cost(*outcome) for outcome in outcomes}
+        return {outcome: cost for outcome, cost in costs.items() if cost.varies}

@@ -88,6 +88,6 @@ def _excuses_undecided_rows(policy: Policy, rule: Rule) -> bool:
 
 def needs_a_cap(policy: Policy, rule: Rule) -> bool:
     """Whether abstaining could pass a rule: it excuses undecided rows, and no error rule caps them."""
-    if rule.require is None or not policy.has_undecided:
+    if rule.require is None or not _excuses_undecided_rows(policy, rule):
         return False
-    return _excuses_undecided_rows(policy, rule) and not is_capped(policy, rule)
+    return policy.has_undecided and not is_capped(policy, rule)

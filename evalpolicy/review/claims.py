@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import field, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 from evalpolicy.compare import is_floor, slack
@@ -37,8 +37,9 @@ class Bar:
     standard: str | None = None
     """What stands for the baseline here: that model, or the reference."""
 
-    @classmethod
-    def of(cls, requirement: Requirement) -> Self:
+    @staticmethod
+    @lru_cache(maxsize=1024)
+    def of(requirement: Requirement) -> "Bar":
         """A requirement's bar.
 
         Of two complements it names the one where higher is better, as recall for fnr.
@@ -62,7 +63,7 @@ class Bar:
                 offset = 1 - slope - offset
         strict = not requirement.operator.endswith("=")
         scaled = limit.is_factor and measure.range[0] < 0
-        return cls(
+        return Bar(
             measure,
             floor=floor,
             strict=strict,
@@ -224,6 +225,25 @@ class Claim:
         return None
 
 
+def _claim(
+    policy: Policy, rule: Rule, waivers: tuple[Waiver, ...], class_names: Mapping[str, str]
+) -> Claim:
+    requirement = _requirement_of(rule)
+    is_guarded = needs_a_cap(policy, rule)
+    return Claim(
+        rule,
+        requirement=requirement,
+        bar=Bar.of(requirement),
+        waivers=waivers,
+        is_exempt=rule.leaves_policy_confidence and not why_no_bound(policy, rule),
+        listed=_listed(rule, class_names),
+        class_names=class_names,
+        wrong_is_worst=_wrong_is_worst(policy, rule),
+        is_guarded=is_guarded,
+        needs_half_decided=is_guarded,
+    )
+
+
 def claims(policy: Policy, *, beside: Policy | None = None) -> list[Claim]:
     """The claims of a policy's error rules.
 
@@ -237,20 +257,9 @@ def claims(policy: Policy, *, beside: Policy | None = None) -> list[Claim]:
     for waiver in policy.waivers:
         waivers[waiver.rule].append(waiver)
     found = [
-        Claim(
-            rule,
-            requirement=_requirement_of(rule),
-            bar=Bar.of(_requirement_of(rule)),
-            waivers=tuple(waivers[rule.id or ""]),
-            is_exempt=rule.leaves_policy_confidence and not why_no_bound(policy, rule),
-            listed=_listed(rule, class_names),
-            class_names=class_names,
-            wrong_is_worst=_wrong_is_worst(policy, rule),
-            is_guarded=needs_a_cap(policy, rule),
-            needs_half_decided=needs_a_cap(policy, rule),
-        )
+        _claim(policy, rule, tuple(waivers[rule.id or ""]), class_names)
         for rule in policy.rules
-        if rule.require and rule.gates
+        if rule.gates
     ]
     capped_rows = {claim.rows for claim in found if _caps_at_half(policy, claim)}
     for position, claim in enumerate(found):
@@ -262,6 +271,8 @@ def claims(policy: Policy, *, beside: Policy | None = None) -> list[Claim]:
 def _requirement_of(rule: Rule) -> Requirement:
     """A rule's requirement, whose measure says which group the others are compared with."""
     assert rule.require is not None
+    if not rule.against:
+        return rule.require
     measure = replace(rule.require.measure, against=rule.measure.against)
     return replace(rule.require, measure=measure)
 

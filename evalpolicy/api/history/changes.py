@@ -20,10 +20,11 @@ def _texts(run: Run) -> _Texts:
 
 
 class PolicyComparer:
-    """Compares the policies of records as `diff` does. Each policy and pair is worked on once."""
+    """Compares the policies of records as `diff` does. Each pair is worked on once."""
 
     def __init__(self) -> None:
-        self._loaded: dict[_Texts, Policy | PolicyError] = {}
+        self._latest: dict[_Texts, Policy | PolicyError] = {}
+        """The policy that was loaded last, with which the next comparison mostly starts."""
         self._compared: dict[tuple[_Texts, _Texts], PolicyChange] = {}
 
     def change(self, before: Run, after: Run) -> PolicyChange:
@@ -37,21 +38,21 @@ class PolicyComparer:
 
     def _load(self, run: Run) -> Policy | PolicyError:
         texts = _texts(run)
-        if texts not in self._loaded:
+        if texts not in self._latest:
             try:
-                self._loaded[texts] = stored_policy(run.stored)
+                self._latest = {texts: stored_policy(run.stored)}
             except PolicyError as error:
-                self._loaded[texts] = error
-        return self._loaded[texts]
+                self._latest = {texts: error}
+        return self._latest[texts]
 
     def _compare(self, before: Run, after: Run) -> PolicyChange:
         from evalpolicy.review.changes import overall
         from evalpolicy.review.diff import compare
 
+        old = self._load(before)
         new = self._load(after)
         if isinstance(new, PolicyError):
             return _unknown("its policy", new)
-        old = self._load(before)
         if isinstance(old, PolicyError):
             return _unknown("the policy before", old)
         details = compare(old, new)

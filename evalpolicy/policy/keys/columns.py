@@ -130,7 +130,7 @@ class Columns(Model):
     def by_role(self) -> dict[str, str]:
         """The column, or the pattern of columns, of each role that is in use."""
         roles = {}
-        for role, place in self:
+        for role, place in vars(self).items():
             if isinstance(place, ClassScores):
                 roles[role] = place.values
             elif place is not None:

@@ -1,7 +1,7 @@
 """A rule: what to measure, on which rows, and what the value must meet."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, model_validator
@@ -108,9 +108,11 @@ class Rule(Model):
 
     @model_validator(mode="wrap")
     @classmethod
-    def _from_text_or_mapping(cls, value: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+    def _from_text_or_mapping(
+        cls, value: Any, validate: ModelWrapValidatorHandler["Rule"]
+    ) -> "Rule":
         if isinstance(value, str):
-            return validate({"require": value})
+            return _rule_of_text(value)
         rule = validate(value)
         if isinstance(value, dict):
             rule._notes = _Notes(
@@ -179,7 +181,7 @@ class Rule(Model):
         """Whether `per` lists the policy's classes."""
         return any(grouping.is_classes for grouping in self.per)
 
-    @property
+    @cached_property
     def by_class(self) -> bool:
         """Whether it judges classes one by one, each against the rest."""
         return (self.per_class or bool(self.classes)) and self.measure.average is None
@@ -195,7 +197,7 @@ class Rule(Model):
         columns = tuple(grouping for grouping in self.per if not grouping.is_classes)
         return Slice(self.where, columns, tuple(map(label_key, self.classes)))
 
-    @property
+    @cached_property
     def group_keys(self) -> tuple[str, ...]:
         """What names each of its groups: the class, then the columns. It is empty if it has none."""
         if self.has_class_groups:
@@ -207,7 +209,7 @@ class Rule(Model):
         """Whether the rule bears on the verdict."""
         return self.require is not None and self.severity == "error"
 
-    @property
+    @cached_property
     def leaves_policy_confidence(self) -> bool:
         """Whether a policy's `confidence` would be its default, but it says `confidence: none`."""
         return self._is_gate_on_an_estimate and self._notes.says_no_confidence
@@ -291,7 +293,7 @@ class Rule(Model):
     def with_options(self, **options: Any) -> "Rule":
         """A copy with other options.
 
-        Unlike `model_copy`, it does not carry the cached text along.
+        Unlike `model_copy`, it does not carry the cached properties along.
         """
         fields = {name: getattr(self, name) for name in Rule.model_fields}
         rule = Rule.model_construct(**(fields | options))
@@ -327,7 +329,7 @@ class Rule(Model):
         """A copy that has these `renames`."""
         return self._with_notes(renames=renames)
 
-    @property
+    @cached_property
     def renamed_groupings(self) -> Groupings:
         """The items of `per` that must make several groups, since a child chose their columns.
 
@@ -346,3 +348,9 @@ class Rule(Model):
     def named(self, name: str) -> "Rule":
         """A copy that goes by a name in place of its text. No waiver can refer to that name."""
         return self._with_notes(name=name)
+
+
+@lru_cache(maxsize=1024)
+def _rule_of_text(text: str) -> Rule:
+    """A rule with no options. Policies share it, and with it all that it has worked out."""
+    return Rule.model_validate({"require": text})

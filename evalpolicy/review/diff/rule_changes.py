@@ -117,7 +117,10 @@ def _successor(old: Claim, candidates: list[Claim], unchanged: set[str]) -> Clai
         changes = differences(old, new)
         return EFFECTS.index(overall(changes)), new.rule.name != old.rule.name, len(changes)
 
-    return min(filter(may_succeed, candidates), key=distance, default=None)
+    successors = list(filter(may_succeed, candidates))
+    if len(successors) == 1:
+        return successors[0]
+    return min(successors, key=distance, default=None)
 
 
 def _succeeded(old: Claim, new: Claim, old_index: ClaimIndex) -> Iterator[Change]:

@@ -191,12 +191,8 @@ def _shown_column(policy: Policy, role: str) -> str:
     return text
 
 
-def _column_edit(old: Policy, new: Policy, role: str) -> str | None:
-    if setting(old, "columns").get(role) != setting(new, "columns").get(role):
-        return f"{_shown_column(old, role)} became {_shown_column(new, role)}"
-    if any(setting(old, key) != setting(new, key) for key in ("classes", "positive_class")):
-        return None
-    # The classes 1 and 1.0 are one, but the columns p_1 and p_1.0 are two.
+def _class_columns_edit(old: Policy, new: Policy, role: str) -> str | None:
+    """The classes 1 and 1.0 are one, but the columns p_1 and p_1.0 are two."""
     before = {label_key(name): name for name in old.columns_of(role)}
     after = {label_key(name): name for name in new.columns_of(role)}
     if before.keys() == after.keys():
@@ -206,10 +202,28 @@ def _column_edit(old: Policy, new: Policy, role: str) -> str | None:
     return f"{dropped or 'none'} became {added or 'none'}"
 
 
+def _column_changes(old: Policy, new: Policy) -> Iterator[Change]:
+    before = setting(old, "columns")
+    after = setting(new, "columns")
+    has_the_same_classes = all(
+        setting(old, key) == setting(new, key) for key in ("classes", "positive_class")
+    )
+    for role in before | after:
+        edit = None
+        if before.get(role) != after.get(role):
+            edit = f"{_shown_column(old, role)} became {_shown_column(new, role)}"
+        elif has_the_same_classes:
+            edit = _class_columns_edit(old, new, role)
+        if edit:
+            yield Change("changed", f"the {role} column: {edit}")
+
+
 def _letter_edits(old: Policy, new: Policy) -> Iterator[str]:
     """To write true for 1 is more than a new spelling: it also takes in the rows that hold t."""
     before = columns_with_letters_for_booleans(old)
     after = columns_with_letters_for_booleans(new)
+    if before == after:
+        return
     for key in sorted((before ^ after) & _keys_read_by_value(old) & _keys_read_by_value(new)):
         when = "now" if key in after else "no longer"
         yield f"in the column {quote(key)}, t and f {when} match true and false"
@@ -230,9 +244,7 @@ def setting_changes(old: Policy, new: Policy) -> Iterator[Change]:
             continue
         edits = list(_edits(old, new, key)) or [f"{shown(old, key)} became {shown(new, key)}"]
         yield from (Change("changed", f"{key}: {edit}") for edit in edits)
-    for role in old.columns.by_role | new.columns.by_role:
-        if edit := _column_edit(old, new, role):
-            yield Change("changed", f"the {role} column: {edit}")
+    yield from _column_changes(old, new)
     yield from (Change("changed", edit) for edit in _letter_edits(old, new))
     if old.origin.unpinned and not new.origin.unpinned:
         yield Change(
