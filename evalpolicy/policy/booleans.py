@@ -12,9 +12,8 @@ from evalpolicy.policy.model import Policy
 
 def _named_values(policy: Policy) -> Iterator[tuple[str, str]]:
     """Each value that a filter, a rule, a waiver or a threshold names, after its column."""
-    for where in (policy.where, *(rule.where for rule in policy.rules)):
-        for condition in where:
-            yield from ((condition.column, value) for value in condition.values)
+    for condition in policy.conditions:
+        yield from ((condition.column, value) for value in condition.values)
     for rule in policy.rules:
         yield from product(columns_of(rule.slice.per), rule.skip_groups)
         if rule.against:

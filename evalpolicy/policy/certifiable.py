@@ -42,11 +42,8 @@ def family_of(rule: Rule) -> Family | None:
 
 def _skips_by_what_it_measures(rule: Rule) -> bool:
     """A group's count of positives says something of its precision, and nothing of its recall."""
-    skip = rule.skip_groups_under
-    skips_by_class = skip is not None and skip.unit in ("positives", "negatives")
-    if rule.skip_classes_under or (skip is not None and rule.has_class_groups):
-        skips_by_class = True
-    return skips_by_class and rule.measure.rows_read == "rows"
+    skips_small_classes = rule.skip_groups_under is not None and rule.has_class_groups
+    return (rule.skips_by_label or skips_small_classes) and rule.measure.rows_read == "rows"
 
 
 def why_not_certifiable(policy: Policy, rule: Rule) -> str | None:

@@ -15,7 +15,6 @@ from evalpolicy.policy.classes import with_rules_read_for_classes
 from evalpolicy.policy.confidence import with_confidence_in_rules
 from evalpolicy.policy.files.other_files import POLICY_COMES_FIRST, mistaken_file
 from evalpolicy.policy.files.validation import validate
-from evalpolicy.policy.inheritance.merging import inherit
 from evalpolicy.policy.model import Policy
 from evalpolicy.policy.origin import PolicyFile
 from evalpolicy.words import quote
@@ -114,7 +113,7 @@ def _parent(
 
     `descendants` are the paths read so far, ending with the child's.
     """
-    if "://" in extends or not extends.lower().endswith(SUFFIXES):
+    if "://" in extends or not has_policy_suffix(extends):
         message = f"{quote(extends)} is not a local policy file"
         raise PolicyError(
             child.problem(("extends",), message, "Name a .yaml file, relative to this one.")
@@ -154,6 +153,8 @@ def _resolve(
     pins_its_own = policy.dataset is not None
     parents_level = None
     if policy.extends:
+        from evalpolicy.policy.inheritance.merging import inherit
+
         try:
             parent = _parent(
                 policy, policy.extends, read=read, descendants=(*descendants, path), parents=parents

@@ -108,6 +108,11 @@ class Measure:
         return "rows"
 
     @property
+    def needs_labels(self) -> bool:
+        """Whether it reads true labels, in its formula or to weight the classes."""
+        return self.metric.needs_labels or self.average == "weighted"
+
+    @property
     def reads_scores(self) -> bool:
         """Whether the model's answers alone cannot give it."""
         return not self.metric.at_a_point or self.metric.name == "top_k_accuracy"

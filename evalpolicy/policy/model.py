@@ -22,9 +22,9 @@ from evalpolicy.policy.keys.columns import (
 from evalpolicy.policy.keys.costs import AnyCosts, Costs
 from evalpolicy.policy.keys.cuts import Periods
 from evalpolicy.policy.keys.dates import DateFormat
-from evalpolicy.policy.keys.filters import Slice, Where
+from evalpolicy.policy.keys.filters import Condition, Slice, Where
 from evalpolicy.policy.keys.governance import Days, Grants, Reason, Renames
-from evalpolicy.policy.keys.grouping import CLASSES
+from evalpolicy.policy.keys.grouping import CLASSES, Grouping
 from evalpolicy.policy.keys.identity import DatasetPin, Version
 from evalpolicy.policy.keys.rule_options import ConfidenceText
 from evalpolicy.policy.keys.thresholds import (
@@ -299,17 +299,13 @@ class Policy(Model):
     @property
     def needs_labels(self) -> bool:
         """Whether the data must have true labels."""
-        skips = [rule.skip_groups_under.unit for rule in self.rules if rule.skip_groups_under]
-        return (
-            any(
-                measure.metric.needs_labels or measure.average == "weighted"
-                for measure in self.measures
-            )
-            or any(rule.skip_classes_under for rule in self.rules)
-            or bool(self.costs or self.prevalence or {"positives", "negatives"} & set(skips))
-            or self.unlabelled == "negative"
-            or label_key(self.columns.label) != "label"
-        )
+        if self.costs or self.prevalence or self.unlabelled == "negative":
+            return True
+        if label_key(self.columns.label) != "label":
+            return True
+        if any(measure.needs_labels for measure in self.measures):
+            return True
+        return any(rule.skips_by_label for rule in self.rules)
 
     @property
     def roles(self) -> dict[str, str]:
@@ -355,22 +351,28 @@ class Policy(Model):
         return [cost.column for cost in self.cell_costs.all if cost.column]
 
     @property
+    def conditions(self) -> list[Condition]:
+        """Those of its own `where`, and of every rule's."""
+        return [*self.where, *(condition for rule in self.rules for condition in rule.where)]
+
+    @property
+    def groupings(self) -> list[Grouping]:
+        """The columns that any rule or threshold is `per`, with their cuts."""
+        slices = [*(rule.slice for rule in self.rules), *self.threshold_slices]
+        return [grouping for row_slice in slices for grouping in row_slice.per]
+
+    @property
     def filter_and_group_columns(self) -> list[str]:
         """The columns that any `where` or `per` names."""
-        conditions = [*self.where, *(condition for rule in self.rules for condition in rule.where)]
-        slices = [*(rule.slice for rule in self.rules), *self.threshold_slices]
-        return [condition.column for condition in conditions] + [
-            grouping.column for row_slice in slices for grouping in row_slice.per
-        ]
+        filtered = [condition.column for condition in self.conditions]
+        return filtered + [grouping.column for grouping in self.groupings]
 
     @property
     def reads_dates(self) -> bool:
         """Whether it reads any column as dates."""
-        filters = [self.where, *(rule.where for rule in self.rules)]
-        if any(condition.compares_dates for where in filters for condition in where):
+        if any(condition.compares_dates for condition in self.conditions):
             return True
-        slices = [*(rule.slice for rule in self.rules), *self.threshold_slices]
-        return any(isinstance(grouping.cut, Periods) for each in slices for grouping in each.per)
+        return any(isinstance(grouping.cut, Periods) for grouping in self.groupings)
 
     @property
     def dataset_columns(self) -> list[str]:

@@ -97,10 +97,7 @@ class _ReferencePolicy(Policy):
     @property
     def needs_labels(self) -> bool:
         """Whether the reference must have true labels."""
-        return self.prevalence is not None or any(
-            measure.metric.needs_labels or measure.average == "weighted"
-            for measure in self.measures
-        )
+        return self.prevalence is not None or any(each.needs_labels for each in self.measures)
 
     @property
     def roles(self) -> dict[str, str]:

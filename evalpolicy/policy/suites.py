@@ -11,7 +11,7 @@ from evalpolicy.frozen import frozen
 from evalpolicy.policy.files.document import parse_document
 from evalpolicy.policy.files.other_files import is_a_suite
 from evalpolicy.policy.files.validation import explain_errors
-from evalpolicy.policy.loading import SUFFIXES, Reader, read_disk, read_text
+from evalpolicy.policy.loading import Reader, has_policy_suffix, read_disk, read_text
 from evalpolicy.policy.model import Policy
 from evalpolicy.policy.origin import Places, PolicyFile, nearest_place
 from evalpolicy.policy.values import (
@@ -55,7 +55,7 @@ def _parse_paths(value: Any) -> tuple[str, ...]:
 def _parse_policy_path(value: Any) -> str:
     """`lint` and `diff` would not find a policy of another extension."""
     path = _parse_path(value)
-    if is_address(path) or not path.lower().endswith(SUFFIXES):
+    if is_address(path) or not has_policy_suffix(path):
         raise Invalid("this is not a local policy file", "Name a .yaml file, relative to this one.")
     return path
 

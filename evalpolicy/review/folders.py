@@ -1,8 +1,8 @@
 """The policies among some files and folders on disk."""
 
 import os
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 
 from evalpolicy.errors import PolicyError, Problem
 from evalpolicy.frozen import frozen
@@ -12,6 +12,7 @@ from evalpolicy.policy.loading import SUFFIXES, Parents, has_policy_suffix, read
 from evalpolicy.policy.suites import is_a_suite_file, read_suite
 from evalpolicy.review.damaged import is_a_damaged_policy
 from evalpolicy.review.found import Found, looks_like_a_policy
+from evalpolicy.walk import files_under
 from evalpolicy.words import listing
 
 
@@ -60,36 +61,22 @@ class PolicyFiles:
         return list(dict.fromkeys([*of_files, *of_suites, *self.folder_problems]))
 
 
-def _files_under(top: str, problems: list[Problem]) -> Iterator[str]:
+def _shortened(path: str) -> str:
+    return path.removeprefix(os.curdir + os.sep)
+
+
+def _candidates_in(top: str, problems: list[Problem]) -> list[str]:
     """The files in and below a folder that have a policy's extension.
 
     Each folder that cannot be read adds to `problems`.
     """
-    entered = set()
-    pending = deque([top])
-    while pending:
-        folder = pending.popleft()
-        real_folder = os.path.realpath(folder)
-        if real_folder in entered:
-            continue
-        entered.add(real_folder)
-        try:
-            with os.scandir(folder) as scan:
-                entries = sorted(scan, key=lambda entry: entry.name)
-        except OSError as error:
-            message = f"{folder}: cannot read the folder: {error.strerror}"
-            problems.append(Problem(message, "Check its permissions."))
-            continue
-        for entry in entries:
-            path = entry.path.removeprefix(os.curdir + os.sep)
-            if not os.path.isdir(path):
-                if has_policy_suffix(path):
-                    yield path
-            elif entry.is_symlink():
-                # Links wait until last, so that a folder is entered under its own name.
-                pending.append(path)
-            elif entry.name != ".git":
-                pending.appendleft(path)
+
+    def note(folder: str, error: OSError) -> None:
+        message = f"{_shortened(folder)}: cannot read the folder: {error.strerror}"
+        problems.append(Problem(message, "Check its permissions."))
+
+    files = files_under(top, leaves_out=lambda name: name == ".git", on_error=note)
+    return sorted(_shortened(file) for file in files if has_policy_suffix(file))
 
 
 def _load(path: str, parents: Parents) -> Found:
@@ -168,9 +155,7 @@ def find_policies(paths: Sequence[str]) -> PolicyFiles:
             else:
                 files.append(named)
             continue
-        loaded = {
-            file: _load_if_a_policy(file, parents) for file in sorted(_files_under(path, problems))
-        }
+        loaded = {file: _load_if_a_policy(file, parents) for file in _candidates_in(path, problems)}
         suites_here = [file for file, found in loaded.items() if _is_a_suite(file, found)]
         suite_paths += suites_here
         loaded = {file: found for file, found in loaded.items() if file not in suites_here}

@@ -11,9 +11,20 @@ from evalpolicy.policy import Policy, PolicyFile, Reader, read_policy
 from evalpolicy.policy.files.document import parse_document
 from evalpolicy.policy.files.validation import validate
 from evalpolicy.policy.gates import name_key
-from evalpolicy.policy.loading import SUFFIXES, Parents, noting_paths
+from evalpolicy.policy.loading import Parents, has_policy_suffix, noting_paths
 from evalpolicy.review.changes import Side
 
+TELLING_KEYS = (
+    "positive_class",
+    "classes",
+    "rules",
+    "extends",
+    "costs",
+    "confidence",
+    "children_may_set",
+    "max_waiver_days",
+)
+"""A file that loads is taken for a policy if it sets one of these."""
 _TELLING_LINE = re.compile(
     r"""^\{?["']?(positive_class["']? *:|extends: .*\.ya?ml\b)""", re.MULTILINE
 )
@@ -112,15 +123,7 @@ def looks_like_a_policy(found: Found) -> bool:
     `positive_class`. Many files list `classes`, so that key alone tells nothing.
     """
     if found.policy:
-        return bool(
-            found.policy.complete
-            or found.policy.rules
-            or found.policy.extends
-            or found.policy.costs
-            or found.policy.confidence
-            or found.policy.children_may_set
-            or found.policy.max_waiver_days is not None
-        )
+        return any(getattr(found.policy, key) not in (None, ()) for key in TELLING_KEYS)
     file = PolicyFile(found.path, found.text)
     try:
         keys = parse_document(file).value
@@ -136,7 +139,7 @@ def looks_like_a_policy(found: Found) -> bool:
         return True
     if "classes" in keys and ("rules" in keys or (mostly_ours and "columns" in keys)):
         return True
-    names_a_parent = (sound.extends or "").lower().endswith(SUFFIXES)
+    names_a_parent = has_policy_suffix(sound.extends or "")
     if not names_a_parent or isinstance(keys.get("rules"), dict):
         return False
     return not broken or "waivers" in keys

@@ -324,3 +324,10 @@ def test_usage_errors(against, run, arguments, says):
     result = run("diff", *arguments)
     assert (result.code, result.out) == (2, "")
     assert says in result.err
+
+
+def test_a_parent_that_only_sets_confidence_is_reviewed(against):
+    Path("level.yaml").write_text("version: 1.0.0\nconfidence: 95%\n")
+    commit()
+    edit("level.yaml", "95%", "80%")
+    assert against() == (1, {"level.yaml": "looser: confidence: 95% became 80%"})

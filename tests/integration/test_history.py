@@ -85,6 +85,13 @@ def test_a_file_is_listed_once_and_a_copy_again(record, listed):
     assert names(listed()) == ["a", "b"]
 
 
+@posix
+def test_a_linked_folder_is_listed_under_its_own_name(record, run):
+    record("r/week-1/a.json", 1)
+    os.symlink("week-1", "r/latest")
+    assert "r/week-1/a.json" in run("history", "r").out
+
+
 @pytest.mark.parametrize(
     ("policy", "effect"),
     [

@@ -1,10 +1,11 @@
 """The files that could be records, among some files and folders."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from evalpolicy.addresses import is_address, without_credentials
 from evalpolicy.errors import Problem
+from evalpolicy.walk import files_under
 
 
 class JsonFiles:
@@ -19,7 +20,7 @@ class JsonFiles:
                 message = f"{without_credentials(path)}: history reads only local files"
                 self.problems.append(Problem(message, "Copy the records to a folder first."))
             elif os.path.isdir(path):
-                self.by_folder[path] = list(self._walk(path, visited=set()))
+                self.by_folder[path] = self._json_files_in(path)
             else:
                 self.named.append(path)
 
@@ -28,22 +29,13 @@ class JsonFiles:
         """All of them, the named ones first. A file may be there under several paths."""
         return [*self.named, *(path for paths in self.by_folder.values() for path in paths)]
 
-    def _walk(self, folder: str, visited: set[str]) -> Iterator[str]:
+    def _json_files_in(self, folder: str) -> list[str]:
         """Links are followed, and hidden folders such as .git are left alone."""
-        real_path = os.path.realpath(folder)
-        if real_path in visited:
-            return
-        visited.add(real_path)
-        try:
-            names = sorted(os.listdir(folder))
-        except OSError as error:
-            message = f"{folder}: cannot list the folder: {error.strerror}"
-            self.problems.append(Problem(message, "Check its permissions."))
-            return
-        for name in names:
-            path = os.path.join(folder, name)
-            if os.path.isdir(path):
-                if not name.startswith("."):
-                    yield from self._walk(path, visited)
-            elif name.lower().endswith(".json"):
-                yield path
+        files = files_under(
+            folder, leaves_out=lambda name: name.startswith("."), on_error=self._note_unlisted
+        )
+        return [file for file in files if file.lower().endswith(".json")]
+
+    def _note_unlisted(self, folder: str, error: OSError) -> None:
+        message = f"{folder}: cannot list the folder: {error.strerror}"
+        self.problems.append(Problem(message, "Check its permissions."))

@@ -13,13 +13,14 @@ from evalpolicy.api.history.files import JsonFiles
 from evalpolicy.api.stored_records import UNREADABLE, StoredRun, parse_record, why_unreadable
 from evalpolicy.errors import Problem
 from evalpolicy.frozen import frozen
+from evalpolicy.policy.files.other_files import RECORD_KEYS
 from evalpolicy.provenance import ModelFile
 from evalpolicy.report import record_format
 from evalpolicy.report.history.timeline import Record, RuleValue
 from evalpolicy.result import Threshold, Verdict, blocks_release
 from evalpolicy.words import quote
 
-_RECORD_KEYS = record_format.Record.__required_keys__
+_ALL_RECORD_KEYS = record_format.Record.__required_keys__
 _MOST_KEYS_BY_CHANCE = 4
 """How many of a record's keys a policy, or another program's results, may have."""
 _REMEDY = "Give the JSON that `evalpolicy check` wrote. If this file is not needed, move it away."
@@ -73,11 +74,11 @@ def _other_kind(content: bytes) -> str | None:
         return None
     if not isinstance(parsed, dict):
         return "JSON of another kind"
-    if len(_RECORD_KEYS & parsed.keys()) > _MOST_KEYS_BY_CHANCE:
+    if len(_ALL_RECORD_KEYS & parsed.keys()) > _MOST_KEYS_BY_CHANCE:
         return None
     if "gates" in parsed:
         return "a suite, or its overview"
-    if parsed.get("verdict") == "error" or {"format_version", "verdict"} <= parsed.keys():
+    if parsed.get("verdict") == "error" or parsed.keys() >= RECORD_KEYS:
         return None
     return "JSON of another kind"
 

@@ -72,8 +72,7 @@ def _one_role_a_column(policy: Policy) -> Iterator[Problem]:
 
 def _shared_name_means_the_label(policy: Policy) -> Iterator[Problem]:
     """Whoever compares a column with a number, or cuts it into ranges, may well mean the score."""
-    filters = [policy.where, *(rule.where for rule in policy.rules)]
-    as_numbers = {label_key(each.column) for where in filters for each in where if each.limits}
+    as_numbers = {label_key(each.column) for each in policy.conditions if each.limits}
     as_numbers |= {each.key for rule in policy.rules for each in rule.slice.per if each.cut}
     for role, names in policy.outputs_named_as_the_label.items():
         for name in names:

@@ -8,6 +8,8 @@ from evalpolicy.policy.files.document import Document, parse_document
 from evalpolicy.policy.origin import PolicyFile
 
 POLICY_COMES_FIRST = "The policy comes first, then the data: evalpolicy check POLICY DATA"
+RECORD_KEYS = frozenset({"format_version", "verdict"})
+"""JSON that has both is taken for a record, whatever else is wrong with it."""
 
 _HEAD_BYTES = 2**16
 _DATA_SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".arrow", ".feather", ".xlsx"}
@@ -22,7 +24,6 @@ _DATA_SIGNATURES = (
     b"BZh",
     b"\xfd7zXZ",
 )
-_RECORD_KEYS = (re.compile(rb'"format_version"\s*:'), re.compile(rb'"verdict"\s*:'))
 _POLICY_KEY = re.compile(rb"""\b(rules|positive_class|extends)["']?\s*:""")
 _GATES_LINE = re.compile(r"""^(\{\s*)?["']?gates["']? *:""", re.MULTILINE)
 _POLICY_ENTRY = re.compile(r"""\bpolicy["']? *:""")
@@ -34,8 +35,10 @@ _JSON_ROWS = re.compile(
 
 
 def is_a_record(content: bytes) -> bool:
-    """Whether a file that is no policy has the keys of a record."""
-    return content.lstrip().startswith(b"{") and all(key.search(content) for key in _RECORD_KEYS)
+    """Whether a file that is no policy has the `RECORD_KEYS`. The start of a long one is enough."""
+    if not content.lstrip().startswith(b"{"):
+        return False
+    return all(re.search(rf'"{key}"\s*:'.encode(), content) for key in RECORD_KEYS)
 
 
 def _states_a_policy(document: Document) -> bool:

@@ -215,8 +215,10 @@ class MatrixCosts(Model):
         of_errors = [self.error]
         of_right_answers = [0.0]
         for exception in self.exceptions:
-            is_right = label_key(exception.truth or "") == label_key(exception.said or "")
-            (of_right_answers if is_right else of_errors).append(exception.cost)
+            if label_key(exception.truth or "") == label_key(exception.said or ""):
+                of_right_answers.append(exception.cost)
+            else:
+                of_errors.append(exception.cost)
         if min(of_errors) < 0:
             raise Invalid("a wrong answer costs less than zero", LOSSES_ARE_POSITIVE)
         if max(of_errors) <= min(of_right_answers):

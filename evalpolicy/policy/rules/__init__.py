@@ -163,6 +163,14 @@ class Rule(Model):
         return bool(self.skip_groups or self.skip_groups_under or self.skip_missing)
 
     @property
+    def skips_by_label(self) -> bool:
+        """Whether it skips classes, or groups by how many positives or negatives they have."""
+        skip = self.skip_groups_under
+        if skip is not None and skip.unit in ("positives", "negatives"):
+            return True
+        return bool(self.skip_classes_under)
+
+    @property
     def as_written(self) -> str:
         """Its `require` or its `show`, in the policy's own spelling."""
         if self.require is None:

@@ -65,11 +65,10 @@ def _needs(policy: Policy) -> set[str]:
 
     Even a warning stops a run that lacks these.
     """
-    conditions = [*policy.where, *(condition for rule in policy.rules for condition in rule.where)]
     roles = [name for role, name in policy.roles.items() if role != "label" or policy.needs_labels]
     columns = [*roles, *policy.cost_columns, *policy.filter_and_group_columns]
     needs = {f"the column '{label_key(name)}'" for name in columns}
-    for condition in conditions:
+    for condition in policy.conditions:
         if condition.limits:
             kind = "dates" if condition.compares_dates else "numbers"
             column = f"the column '{label_key(condition.column)}'"

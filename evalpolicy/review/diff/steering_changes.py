@@ -14,8 +14,7 @@ _MOST_NAMED = 3
 
 def _searches_in_parts(policy: Policy) -> bool:
     """Whether it searches for a threshold for each group or class, a band, or a fallback."""
-    searches_a_fallback = policy.is_multi_class and policy.search is not None
-    return policy.searches_by_group or policy.searches_a_band or searches_a_fallback
+    return policy.searches_by_group or policy.searches_a_band or policy.searches_a_fallback
 
 
 def _only_some_rules_steer(policy: Policy) -> bool:

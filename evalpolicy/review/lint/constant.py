@@ -44,13 +44,12 @@ class _TestSets:
 
 def _probability_metric(measure: Measure, prevalence: Floats) -> Floats:
     """The best that a constant score can do, which is to be the prevalence."""
-    on_a_positive = (
-        pl.DataFrame({"p": prevalence, "y": 1.0}).select(measure.expr).to_series().to_numpy()
-    )
-    on_a_negative = (
-        pl.DataFrame({"p": prevalence, "y": 0.0}).select(measure.expr).to_series().to_numpy()
-    )
-    return np.asarray(np.abs(prevalence * on_a_positive + (1 - prevalence) * on_a_negative))
+
+    def on_a_row(label: float) -> Floats:
+        rows = pl.DataFrame({"p": prevalence, "y": label})
+        return rows.select(measure.expr).to_series().to_numpy()
+
+    return np.asarray(np.abs(prevalence * on_a_row(1.0) + (1 - prevalence) * on_a_row(0.0)))
 
 
 @lru_cache(maxsize=4096)

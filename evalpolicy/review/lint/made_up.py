@@ -45,14 +45,8 @@ def holds_at(values: Floats, rule: Rule, policy: Policy, today: date) -> Bools:
     that are each like the whole.
     """
     measurement = Measurement(TableIndex.dense(2, len(values)), np.tile(values, 2))
-    scope = Scope.of_all(
-        2,
-        [
-            waiver
-            for waiver in policy.waivers_of(rule)
-            if waiver.until >= today and not waiver.group
-        ],
-    )
+    waivers = [each for each in policy.waivers_of(rule) if each.until >= today and not each.group]
+    scope = Scope.of_all(2, waivers)
     if rule.measure.against:
         scope = replace(scope, named=0)
     if rule.measure.spread == "z":
@@ -64,7 +58,6 @@ def holds_at(values: Floats, rule: Rule, policy: Policy, today: date) -> Bools:
     holds = np.ones(len(values), bool)
     baseline_count = len(values) if rule.measure.overall_spread else len(measurement.values)
     for end in np.clip(rule.measure.range, -_FAR_OFF, _FAR_OFF):
-        holds &= RuleEvaluation(
-            rule, scope, replace(measurement, standard=np.full(baseline_count, end))
-        ).holds
+        beside_the_end = replace(measurement, standard=np.full(baseline_count, end))
+        holds &= RuleEvaluation(rule, scope, beside_the_end).holds
     return holds

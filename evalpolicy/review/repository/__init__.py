@@ -11,15 +11,13 @@ from evalpolicy.frozen import frozen
 from evalpolicy.policy import Reader
 from evalpolicy.policy.files.other_files import is_a_suite
 from evalpolicy.policy.loading import has_policy_suffix
-from evalpolicy.review.found import Found, looks_like_a_policy
+from evalpolicy.review.found import TELLING_KEYS, Found, looks_like_a_policy
 from evalpolicy.review.git import Repository
 from evalpolicy.review.repository.pairs import Pair, with_namesakes, with_renames, without_aliases
 from evalpolicy.review.repository.suite_changes import FoundSuite, SuitePair, with_moves
 from evalpolicy.review.repository.trees import CommitTree, Trees, WorkTree
 
-_TELLING_WORD = re.compile(
-    "gates|positive_class|classes|rules|extends|costs|children_may_set|max_waiver_days"
-)
+_TELLING_WORD = re.compile("|".join(["gates", *TELLING_KEYS]))
 _Texts: TypeAlias = dict[str, tuple[str | None, str | None]]
 """Some files' texts at the merge base and now, by path."""
 

@@ -12,6 +12,7 @@ from evalpolicy.errors import Problem
 from evalpolicy.frozen import frozen
 from evalpolicy.policy.loading import has_policy_suffix, read_disk
 from evalpolicy.review.git import Entry, Repository
+from evalpolicy.walk import walk
 
 _MOST_LINKS = 40
 """How many links one path may pass through, as on Linux."""
@@ -215,27 +216,24 @@ class Trees:
         A link to a folder is entered only if it shows something more, as it does once it is
         repointed.
         """
-        paths = []
-        entered = set()
-        pending = deque(starts)
-        while pending:
-            path = pending.popleft()
-            paths.append(path)
-            folders = (self.old.real_folder(path), self.new.real_folder(path))
-            if folders in entered:
-                continue
-            entered.add(folders)
-            for name in sorted(self.old.names_in(path) | self.new.names_in(path), reverse=True):
-                child = os.path.relpath(os.path.join(path, name))
-                # Links wait until last, so that a folder is entered under its own name.
-                if self.real_paths(child) == (
-                    self.old.real_path(path) / name,
-                    self.new.real_path(path) / name,
-                ):
-                    pending.appendleft(child)
-                else:
-                    pending.append(child)
-        return paths
+        return walk(
+            starts,
+            children_of=self._children,
+            identity_of=self._real_folders,
+            is_link=self._is_link,
+        )
+
+    def _children(self, folder: str) -> list[str]:
+        names = self.old.names_in(folder) | self.new.names_in(folder)
+        return [os.path.relpath(os.path.join(folder, name)) for name in names]
+
+    def _real_folders(self, path: str) -> tuple[Path | None, Path | None]:
+        return self.old.real_folder(path), self.new.real_folder(path)
+
+    def _is_link(self, path: str) -> bool:
+        """Whether it is one in either tree."""
+        folder, name = os.path.split(os.path.abspath(path))
+        return self.real_paths(path) != tuple(real / name for real in self.real_paths(folder))
 
     def missing_submodules(self, paths: Sequence[str]) -> list[Problem]:
         """The fault of each submodule that one of the paths leads into, and whose files are
