@@ -33,6 +33,7 @@ def test_a_simple_check_leaves_out_the_other_features():
         "engine.reference",
         "report.record",
         "report.view.classes",
+        "policy.inheritance.merging",
         "review",
         "verdict.band",
         "verdict.group_search",

@@ -11,6 +11,8 @@ from evalpolicy.policy import Policy
 from evalpolicy.report.history.timeline import Changes, PolicyChange, Sameness
 from evalpolicy.result import Role, Threshold
 
+_MOST_KEPT = 16
+"""How many loaded policies are kept. Records come in order of time, so old ones are rarely needed."""
 _Texts: TypeAlias = tuple[str, ...]
 """A policy's name, then the text of its file and of each parent. Where they lay does not matter."""
 
@@ -23,8 +25,7 @@ class PolicyComparer:
     """Compares the policies of records as `diff` does. Each pair is worked on once."""
 
     def __init__(self) -> None:
-        self._latest: dict[_Texts, Policy | PolicyError] = {}
-        """The policy that was loaded last, with which the next comparison mostly starts."""
+        self._loaded: dict[_Texts, Policy | PolicyError] = {}
         self._compared: dict[tuple[_Texts, _Texts], PolicyChange] = {}
 
     def change(self, before: Run, after: Run) -> PolicyChange:
@@ -38,21 +39,24 @@ class PolicyComparer:
 
     def _load(self, run: Run) -> Policy | PolicyError:
         texts = _texts(run)
-        if texts not in self._latest:
+        if texts not in self._loaded:
+            if len(self._loaded) == _MOST_KEPT:
+                oldest = next(iter(self._loaded))
+                del self._loaded[oldest]
             try:
-                self._latest = {texts: stored_policy(run.stored)}
+                self._loaded[texts] = stored_policy(run.stored)
             except PolicyError as error:
-                self._latest = {texts: error}
-        return self._latest[texts]
+                self._loaded[texts] = error
+        return self._loaded[texts]
 
     def _compare(self, before: Run, after: Run) -> PolicyChange:
         from evalpolicy.review.changes import overall
         from evalpolicy.review.diff import compare
 
-        old = self._load(before)
         new = self._load(after)
         if isinstance(new, PolicyError):
             return _unknown("its policy", new)
+        old = self._load(before)
         if isinstance(old, PolicyError):
             return _unknown("the policy before", old)
         details = compare(old, new)
