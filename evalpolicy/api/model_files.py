@@ -8,9 +8,8 @@ from pathlib import Path
 from evalpolicy.addresses import is_address, without_credentials
 from evalpolicy.api.options import relative
 from evalpolicy.errors import DataError, Problem
+from evalpolicy.io.git_lfs import LFS_POINTER_START
 from evalpolicy.provenance import ModelFile
-
-_LFS_POINTER = b"version https://git-lfs."
 
 
 def _refusal(path: str | Path, reason: str, remedy: str) -> DataError:
@@ -33,7 +32,7 @@ def _of_file(path: Path) -> str:
     if path.exists() and not path.is_file():
         raise _refusal(path, "it is a pipe, a socket or a device", "Name the saved model.")
     with path.open("rb") as file:
-        if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+        if file.read(len(LFS_POINTER_START)) == LFS_POINTER_START:
             raise _refusal(path, "it is a Git LFS pointer, not the model", "Run: git lfs pull")
         file.seek(0)
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -7,7 +7,6 @@ from evalpolicy.data.outputs import Output
 from evalpolicy.data.schema import Schema
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.frozen import frozen
-from evalpolicy.io.joining.join import Join
 from evalpolicy.io.raw import Part
 from evalpolicy.io.sources.in_memory import BY_POSITION, in_different_orders, pandas_columns
 from evalpolicy.io.sources.source import Source
@@ -78,9 +77,14 @@ class Inputs:
             return self.data.parts
         if "id" not in schema.role_keys:
             self._refuse_tables_by_position()
-        for role in self.by_role:
-            if role != "data" and "id" not in schema.role_keys:
-                self._refuse_reordered(role, schema)
+            for role in self.by_role:
+                if role != "data":
+                    self._refuse_reordered(role, schema)
+        return self._shares_of_a_join(schema, limits)
+
+    def _shares_of_a_join(self, schema: Schema, limits: Limits) -> Sequence[Part]:
+        from evalpolicy.io.joining.join import Join
+
         size = sum(file.size for source in self.by_role.values() for file in source.files)
         share_count = size // limits.join_bytes + 1
         never_unlabelled: set[str] = set()

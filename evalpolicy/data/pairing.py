@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.inputs import Inputs
 from evalpolicy.errors import DataError, PolicyError, Problem
-from evalpolicy.io.joining.join import Join
-from evalpolicy.io.joining.row_order import reordered_columns
 from evalpolicy.io.sources.source import Source
 from evalpolicy.policy import Policy
 from evalpolicy.result import Role
@@ -70,6 +68,9 @@ def _rows_in(dataset: Dataset, role: Role) -> int:
 
 
 def _rows_out_of_line(dataset: Dataset) -> Iterator[Problem]:
+    from evalpolicy.io.joining.join import Join
+    from evalpolicy.io.joining.row_order import reordered_columns
+
     join = dataset.raw.parts[0]
     assert isinstance(join, Join)
     inputs = join.paired_inputs(dataset.schema.columns)

@@ -12,8 +12,6 @@ from evalpolicy.frozen import frozen
 from evalpolicy.io.absent import MOST_COLUMNS_REPORTED, AbsentColumn, absent_problems
 from evalpolicy.io.categories import categories_of
 from evalpolicy.io.class_cells.flaws import WrongKind
-from evalpolicy.io.class_cells.scores import read_scores
-from evalpolicy.io.class_cells.tags import read_tags
 from evalpolicy.io.columns import CLASS_ROLES, ColumnSpecs, NamesOfScores, ScoresOfClasses, Tags
 from evalpolicy.io.dates.order import order_evidence
 from evalpolicy.io.evidence import ColumnText, Evidence, FileColumn
@@ -179,6 +177,8 @@ class FileReading:
     def _scores(
         self, key: str, holds: ScoresOfClasses, columns: dict[str, pl.Series], evidence: Evidence
     ) -> RawColumn:
+        from evalpolicy.io.class_cells.scores import read_scores
+
         names = None
         if holds.names_key is not None:
             no_names = pl.repeat(None, len(columns[key]), eager=True)
@@ -190,6 +190,8 @@ class FileReading:
     def _several_values(
         self, key: str, columns: dict[str, pl.Series], evidence: Evidence
     ) -> RawColumn:
+        from evalpolicy.io.class_cells.tags import read_tags
+
         spec = self.specs[key]
         try:
             if isinstance(spec.holds, ScoresOfClasses):

@@ -13,7 +13,7 @@ from support.formats import FILES, POLICY, counts, same_as_frame, saved, table
 
 import evalpolicy
 from evalpolicy import DataError
-from evalpolicy.io.sources.file import zstd
+from evalpolicy.io.sources.decompressors import zstd
 from evalpolicy.limits import Limits
 
 

@@ -14,7 +14,7 @@ from support.formats import FILES, FIXED, POLICY, counts, same_as_frame, table, 
 
 import evalpolicy
 from evalpolicy import DataError
-from evalpolicy.io.sources.file import zstd
+from evalpolicy.io.sources.decompressors import zstd
 from evalpolicy.limits import Limits
 
 CSV = b"label,score\n1,0.9\n0,0.1\n"

@@ -10,7 +10,7 @@ import pytest
 import xlsxwriter
 
 import evalpolicy
-from evalpolicy.io.sources.file import zstd
+from evalpolicy.io.sources.decompressors import zstd
 from evalpolicy.limits import DEFAULT_LIMITS
 
 FIXED = {"positive_class": "1", "threshold": 0.7, "rules": ["recall >= 0.5"]}

@@ -13,10 +13,10 @@ from evalpolicy.io.nested import JsonObject
 
 _ESCAPE = r"""\\[\\'"nrtxuU]"""
 _QUOTED = rf"""'(?:[^'\\]|{_ESCAPE})*+'|"(?:[^"\\]|{_ESCAPE})*+\""""
-_ITEM = re.compile(rf"{_QUOTED}|-?[0-9]++(?:\.[0-9]*+)?|True|False")
+_ITEM = rf"{_QUOTED}|-?[0-9]++(?:\.[0-9]*+)?|True|False"
 # NumPy prints no commas. Python's own parser would take its ['1' '2'] for ['12'].
-_ITEMS = rf"\s*+(?:(?:{_ITEM.pattern})(?:\s*+,\s*+|\s++|(?=[\])}}])))*+"
-_PRINTED_LIST = re.compile(rf"\[{_ITEMS}\]|\({_ITEMS}\)|\{{{_ITEMS}\}}|set\(\)")
+_ITEMS = rf"\s*+(?:(?:{_ITEM})(?:\s*+,\s*+|\s++|(?=[\])}}])))*+"
+_PRINTED_LIST = rf"\[{_ITEMS}\]|\({_ITEMS}\)|\{{{_ITEMS}\}}|set\(\)"
 
 
 def _unquoted(item: str) -> str:
@@ -32,9 +32,9 @@ def list_in_text(text: str) -> list[Any] | None:
     if text.startswith("["):
         with suppress(ValueError, RecursionError):
             return list(json.loads(text))
-    if _PRINTED_LIST.fullmatch(text):
+    if re.fullmatch(_PRINTED_LIST, text):
         with suppress(ValueError, SyntaxError):
-            return list(map(_unquoted, _ITEM.findall(text)))
+            return list(map(_unquoted, re.findall(_ITEM, text)))
     return None
 
 

@@ -16,7 +16,7 @@ MOMENT = pl.Datetime("us")
 """The type of every date that has been read. It is in UTC, and has no zone."""
 _SAMPLE_SIZE = 32
 # Polars would also take 31-01-26, for the year 31, so it is given only the cells that match this.
-_PLAIN_ISO = re.compile(
+_PLAIN_ISO = (
     "^[0-9]{4}-[0-9]{2}-[0-9]{2}"
     r"(?:([T ])[0-9]{2}:[0-9]{2}(:[0-5][0-9](\.[0-9]{1,9})?)?"
     "(Z| UTC|[+-](?:0[0-9]|1[0-4])(?::?[0-5][0-9])?)?)?$"
@@ -38,7 +38,7 @@ class DateStyle:
 
 def _polars_format(cell: str) -> str:
     """That of a cell in plain ISO 8601."""
-    match = _PLAIN_ISO.match(cell)
+    match = re.match(_PLAIN_ISO, cell)
     assert match is not None
     separator, seconds, fraction, zone = match.groups()
     polars_format = "%Y-%m-%d"
@@ -62,7 +62,7 @@ def _no_moments(length: int) -> pl.Series:
 def _read_plain_iso(text: pl.Series) -> pl.Series:
     """The quick way, for the cells in the forms of ISO 8601 that a sample of them has."""
     moments = _no_moments(len(text))
-    is_plain = text.str.contains(_PLAIN_ISO.pattern).fill_null(False)
+    is_plain = text.str.contains(_PLAIN_ISO).fill_null(False)
     if not is_plain.all():
         text = text.set(~is_plain, None)
     plain = text.drop_nulls()

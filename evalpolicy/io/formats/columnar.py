@@ -1,5 +1,6 @@
 """Tables whose columns have types, wherever they are stored."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
@@ -21,6 +22,10 @@ from evalpolicy.io.vectors import only_items
 from evalpolicy.io.whole_rows import WholeRows
 from evalpolicy.labels import label_key
 from evalpolicy.words import listing, quote
+
+# Without this, Polars panics at any table that has an interval, even in a column that is not read.
+os.environ.setdefault("POLARS_IMPORT_INTERVAL_AS_STRUCT", "1")
+pl.Config.reload_env_vars()
 
 ReadColumns: TypeAlias = Callable[[list[int], range], list[pl.Series]]
 """Gives a table's columns at some positions, for a range of its rows."""

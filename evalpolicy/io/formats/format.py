@@ -15,6 +15,7 @@ import codecs
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import IO
 
@@ -64,27 +65,34 @@ class Format:
 
     _: KW_ONLY
     recognises: Callable[[Clues], bool]
+    reader: str
+    """As `module:function`, under `io/formats/`. It is imported only when a file needs it."""
     cheap_suffixes: tuple[str, ...] = ()
     """A file whose name ends so is quick enough to read again that its rows are never spilled to
     disk.
     """
 
+    def _read(self, *arguments: object) -> Iterator[ReadBatch]:
+        module, _, function = self.reader.partition(":")
+        read = getattr(import_module(f"{__package__}.{module}"), function)
+        batches: Iterator[ReadBatch] = read(*arguments)
+        return batches
 
-@frozen
+
 class StreamFormat(Format):
     """A format that is read from start to end, and so can be decompressed on the way."""
 
-    _: KW_ONLY
-    read: Callable[[FileReading, IO[bytes], str], Iterator[ReadBatch]]
-    """It is given the bytes, and the encoding of their text."""
+    def read(self, reading: FileReading, stream: IO[bytes], encoding: str) -> Iterator[ReadBatch]:
+        """Call the reader with the file's bytes, and the encoding of their text."""
+        return self._read(reading, stream, encoding)
 
 
-@frozen
 class PathFormat(Format):
     """A format whose reader jumps about in the file.
 
     A compressed one is first decompressed to disk.
     """
 
-    _: KW_ONLY
-    read: Callable[[FileReading, PlainFile], Iterator[ReadBatch]]
+    def read(self, reading: FileReading, file: PlainFile) -> Iterator[ReadBatch]:
+        """Call the reader with the file."""
+        return self._read(reading, file)

@@ -19,10 +19,10 @@ import polars as pl
 from evalpolicy.errors import DataError
 from evalpolicy.frozen import frozen
 from evalpolicy.io.formats import zips
-from evalpolicy.io.formats.arrow.concatenation import end_to_end
 from evalpolicy.io.formats.columnar import Header, common_height, table_batches
 from evalpolicy.io.formats.format import PlainFile
 from evalpolicy.io.formats.inflation import refuse_inflation
+from evalpolicy.io.formats.unread import end_to_end
 from evalpolicy.io.raw import ReadBatch
 from evalpolicy.io.reading import FileReading
 from evalpolicy.io.sources.series import to_series

@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
+from evalpolicy.errors import DataError
 from evalpolicy.io.formats.format import Clues
+from evalpolicy.io.git_lfs import LFS_POINTER_START
 from evalpolicy.io.reading import FileReading
 
 _YAML_START = re.compile(r"(?:(?:#.*|---|)\r?\n)*+\{?\s*\w+:\s")
@@ -35,6 +37,12 @@ RECORD = Unread(
 )
 
 
+def end_to_end(reading: FileReading, what: str) -> DataError:
+    """The error for a file that `cat` made of several. `what` is plural, as in "Parquet files"."""
+    remedy = "Pass each as a file of its own, or put them in a folder."
+    return reading.error(f"it is several {what} end to end, so rows would be lost", remedy)
+
+
 def are_keys_of_a_policy(keys: Collection[str]) -> bool:
     """Whether the keys of a mapping are those of a policy."""
     return "rules" in keys and not {"positive_class", "classes", "extends"}.isdisjoint(keys)
@@ -62,7 +70,7 @@ _KINDS: dict[Unread, Callable[[Clues], bool]] = {
     Unread(
         "a Git LFS pointer, not the file that it stands for",
         "Run git lfs pull. In GitHub Actions, give actions/checkout the input lfs: true.",
-    ): lambda clues: clues.head.startswith(b"version https://git-lfs.github.com/spec/"),
+    ): lambda clues: clues.head.startswith(LFS_POINTER_START),
     Unread(
         "a DVC pointer, not the file that it stands for",
         "Run dvc pull, and pass the file that it names under path.",

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import IO
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
-from evalpolicy.io.formats.arrow.concatenation import end_to_end
+from evalpolicy.io.formats.unread import end_to_end
 from evalpolicy.io.reading import FileReading
 from evalpolicy.words import listing, quote
 

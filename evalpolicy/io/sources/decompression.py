@@ -1,34 +1,25 @@
 """Files compressed with gzip, zstd, bz2, xz or zip, which are recognised by their first bytes."""
 
-import gzip
 import re
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
-from evalpolicy.io.formats import zips
 from evalpolicy.io.formats.inflation import refuse_inflation
 from evalpolicy.io.reading import FileReading
 from evalpolicy.io.sources.spool import pieces_of
-from evalpolicy.io.sources.strict_streams import open_bz2, open_xz
-
-if sys.version_info >= (3, 14):
-    from compression import zstd as zstd
-else:
-    from backports import zstd as zstd
 
 _MAGIC_BYTES = 10
 _ZIP_MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
 """The second is that of an empty archive."""
-_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"\x28\xb5\x2f\xfd": zstd.open,
+_COMPRESSIONS = {
+    rb"\x1f\x8b": "gzip",
+    rb"\x28\xb5\x2f\xfd": "zstd",
     # A skippable frame, which pzstd puts first.
-    rb"[\x50-\x5f]\x2a\x4d\x18": zstd.open,
+    rb"[\x50-\x5f]\x2a\x4d\x18": "zstd",
     # Text can start with BZh, so this includes the mark of a block or of the end.
-    rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)": open_bz2,
-    rb"\xfd7zXZ\x00": open_xz,
+    rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)": "bz2",
+    rb"\xfd7zXZ\x00": "xz",
 }
 """By the pattern of a file's first bytes."""
 _USUAL_RATIO = 50
@@ -57,6 +48,8 @@ def _unzipped(reading: FileReading, path: str) -> Iterator[Contents]:
     with open(path, "rb") as file, ExitStack() as stack:
         contents = Contents(file, reading.name, is_compressed=False)
         if _magic(file).startswith(_ZIP_MAGICS):
+            from evalpolicy.io.formats import zips
+
             archive = stack.enter_context(zips.open_zip(reading, path))
             is_zipped_array = reading.name.lower().endswith(".npy.zip")
             if is_zipped_array or not (zips.is_workbook(archive) or zips.is_npz(archive)):
@@ -71,9 +64,11 @@ def open_contents(reading: FileReading, path: str) -> Iterator[Contents]:
     """Open a file, through a decompressor if it needs one."""
     with _unzipped(reading, path) as contents:
         magic = _magic(contents.stream)
-        for pattern, decompressor in _DECOMPRESSORS.items():
+        for pattern, compression in _COMPRESSIONS.items():
             if re.match(pattern, magic):
-                with decompressor(contents.stream) as stream:
+                from evalpolicy.io.sources.decompressors import DECOMPRESSORS
+
+                with DECOMPRESSORS[compression](contents.stream) as stream:
                     yield Contents(stream, contents.name, is_compressed=True)
                 return
         yield contents

@@ -21,7 +21,6 @@ from evalpolicy.io.formats.header import HEAD_LINES
 from evalpolicy.io.formats.registry import is_cheap_to_read_again
 from evalpolicy.io.raw import RawBatch, ReadBatch
 from evalpolicy.io.reading import FileReading
-from evalpolicy.io.sources.decompression import zstd
 from evalpolicy.io.sources.delta import TableRead
 from evalpolicy.io.sources.dispatch import file_batches
 from evalpolicy.limits import Limits
@@ -34,7 +33,6 @@ _UNREADABLE = (
     OSError,
     EOFError,
     zlib.error,
-    zstd.ZstdError,
     pl.exceptions.PolarsError,
     pl.exceptions.PanicException,
 )

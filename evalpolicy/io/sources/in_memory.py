@@ -196,8 +196,10 @@ class InMemory:
     limits: Limits
     gives_whole_rows: bool = False
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "table", _in_columns(self.name, self.table))
+    @classmethod
+    def of(cls, given: Any, name: str, *, number: int, limits: Limits) -> Self:
+        """The part for what a caller gave. A stream is read now, since it can be read only once."""
+        return cls(name, number, table=_in_columns(name, given), limits=limits)
 
     def with_whole_rows(self) -> Self:
         """The same, with every column in its batches."""

@@ -4,25 +4,28 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, cast
 from urllib.parse import unquote
 
 from evalpolicy.addresses import is_address
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.io.sources.delta import PathAtVersion, TableRead, copy_table, is_delta_table
-from evalpolicy.io.sources.downloads import Downloads
 from evalpolicy.io.sources.file import File, Partitions, stamp_of
 from evalpolicy.io.sources.folders import parts_under
 from evalpolicy.io.sources.in_memory import InMemory
 from evalpolicy.io.sources.locations import LocalPath, Location
 from evalpolicy.io.sources.managed_folders import ManagedFolders
 from evalpolicy.io.sources.manifests import without_manifests
-from evalpolicy.io.sources.objects import ObjectPath, ObjectStorage
 from evalpolicy.io.sources.repeats import Mention, Repeats
 from evalpolicy.io.sources.spool import Spool, pieces_of
 from evalpolicy.limits import DEFAULT_LIMITS, Limits
 from evalpolicy.words import listing
+
+if TYPE_CHECKING:
+    from evalpolicy.io.sources.downloads import Downloads
+    from evalpolicy.io.sources.objects import ObjectPath, ObjectStorage
 
 STDIN = "-"
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -32,7 +35,7 @@ class _Found(NamedTuple):
     """A file that a path led to."""
 
     name: str
-    content: str | ObjectPath
+    content: "str | ObjectPath"
     """A local path, or an object that is yet to be copied."""
     partitions: Partitions = ()
     table: TableRead | None = None
@@ -93,7 +96,6 @@ class Source:
         self._downloads: Downloads | None = None
         self._repeats = Repeats()
         self._managed = ManagedFolders()
-        self._storage = ObjectStorage()
 
         items = [given]
         if isinstance(given, list | tuple):
@@ -103,12 +105,18 @@ class Source:
         if all(isinstance(item, str | os.PathLike) for item in items):
             self._open_paths(items)
         else:
-            self.parts.append(InMemory(f"<{label}>", first, table=given, limits=limits))
+            self.parts.append(InMemory.of(given, f"<{label}>", number=first, limits=limits))
 
     @property
     def files(self) -> list[File]:
         """The parts that are files: all of them, or none."""
         return [part for part in self.parts if isinstance(part, File)]
+
+    @cached_property
+    def _storage(self) -> "ObjectStorage":
+        from evalpolicy.io.sources.objects import ObjectStorage
+
+        return ObjectStorage()
 
     def _open_paths(self, items: Sequence[str | os.PathLike[str]]) -> None:
         self.paths = tuple(map(os.fsdecode, items))
@@ -117,8 +125,10 @@ class Source:
                 self._add_path(item, argument)
             except (OSError, ValueError) as error:
                 raise _cannot_read(os.fsdecode(item), error) from None
-        objects = [each.content for each in self._found if isinstance(each.content, ObjectPath)]
+        objects = [each.content for each in self._found if not isinstance(each.content, str)]
         if objects:
+            from evalpolicy.io.sources.downloads import Downloads
+
             self._downloads = Downloads(objects)
         try:
             files = without_manifests([self._file(found) for found in self._found])
@@ -191,16 +201,18 @@ class Source:
 
     def _add_file(self, file: Mention, folders: Sequence[str]) -> None:
         self._repeats.add(file)
-        content = file.location if isinstance(file.location, ObjectPath) else file.name
+        content: str | ObjectPath = file.name
+        if not isinstance(file.location, LocalPath):
+            content = cast("ObjectPath", file.location)
         self._found.append(_Found(file.name, content, _partitions_of(folders)))
 
     def _file(self, found: _Found) -> File:
         """Its number is given later, once it is known which files hold rows."""
-        if isinstance(found.content, ObjectPath):
+        if isinstance(found.content, str):
+            path = found.content
+        else:
             assert self._downloads is not None
             path = self._downloads.paths[found.content]
-        else:
-            path = found.content
         return File(
             name=found.name,
             number=self._first,

@@ -11,9 +11,7 @@ import re
 from contextlib import suppress
 from typing import IO
 
-from evalpolicy.errors import DataError
 from evalpolicy.io.formats.arrow.metadata import MALFORMED, FlatTable, ThriftReader
-from evalpolicy.io.reading import FileReading
 
 # The magic, and then the first bytes of a page's header, or of the footer if there are no pages.
 _PARQUET_START = re.compile(rb"PAR1(?:PAR1|\x15[\x00\x02\x04\x06][\x15\x19])")
@@ -43,12 +41,6 @@ _BLOCK = "<qi4xq"
 """The layout of a Block there: the position of a message, the size of its metadata, and that of its
 body.
 """
-
-
-def end_to_end(reading: FileReading, what: str) -> DataError:
-    """The error for such a file. `what` is plural, as in "Parquet files"."""
-    remedy = "Pass each as a file of its own, or put them in a folder."
-    return reading.error(f"it is several {what} end to end, so rows would be lost", remedy)
 
 
 def _footer(file: IO[bytes], magic: bytes) -> tuple[int, int]:

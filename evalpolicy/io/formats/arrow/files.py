@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import polars as pl
 
 from evalpolicy.io.formats.arrow.concatenation import (
-    end_to_end,
     is_several_arrow_files,
     is_several_parquet_files,
 )
@@ -17,6 +16,7 @@ from evalpolicy.io.formats.arrow.undecodable import (
 )
 from evalpolicy.io.formats.columnar import Header, table_batches
 from evalpolicy.io.formats.format import PlainFile
+from evalpolicy.io.formats.unread import end_to_end
 from evalpolicy.io.raw import ReadBatch
 from evalpolicy.io.reading import FileReading
 

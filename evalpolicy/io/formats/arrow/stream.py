@@ -19,10 +19,10 @@ from typing import IO
 import polars as pl
 
 from evalpolicy.frozen import frozen
-from evalpolicy.io.formats.arrow.concatenation import end_to_end
 from evalpolicy.io.formats.arrow.metadata import MALFORMED, FlatTable
 from evalpolicy.io.formats.columnar import Header, table_batches
 from evalpolicy.io.formats.format import PlainFile
+from evalpolicy.io.formats.unread import end_to_end
 from evalpolicy.io.raw import ReadBatch
 from evalpolicy.io.reading import FileReading
 

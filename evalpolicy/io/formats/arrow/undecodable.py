@@ -2,7 +2,6 @@
 BIGNUMERIC. pyarrow reads the decimals.
 """
 
-import os
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -12,10 +11,6 @@ from polars.datatypes import unpack_dtypes
 from evalpolicy.errors import DataError
 from evalpolicy.io.reading import FileReading
 from evalpolicy.words import quote
-
-# Without this, Polars panics at any file that has an interval, even in a column that is not read.
-os.environ.setdefault("POLARS_IMPORT_INTERVAL_AS_STRUCT", "1")
-pl.Config.reload_env_vars()
 
 _INTERVAL = pl.Struct({"months": pl.Int32, "days": pl.Int32, "nanoseconds": pl.Duration("ns")})
 _MOST_DIGITS = 38

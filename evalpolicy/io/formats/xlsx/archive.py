@@ -11,8 +11,8 @@ from typing import IO, NamedTuple
 from xml.etree import ElementTree
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
-from evalpolicy.io.formats.arrow.concatenation import end_to_end
 from evalpolicy.io.formats.format import PlainFile
+from evalpolicy.io.formats.unread import end_to_end
 from evalpolicy.io.formats.xlsx.sheet_layout import Layout, moved_cells, used_cells, xml_pieces
 from evalpolicy.io.reading import FileReading
 from evalpolicy.words import quote

@@ -1,14 +1,22 @@
-"""bz2 and xz, read to the last byte of the file.
+"""gzip, zstd, bz2 and xz, each read to the last byte of its file.
 
-Either may be several streams end to end. Python's own readers stop without a word at one whose
-start they cannot decode, or at the padding that xz allows between two.
+A file may be several streams end to end. Python's readers of bz2 and xz stop without a word at one
+whose start they cannot decode, or at the padding that xz allows between two.
 """
 
 import bz2
+import gzip
 import io
 import lzma
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import IO, Any, TypeAlias
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 _Decompressor: TypeAlias = bz2.BZ2Decompressor | lzma.LZMADecompressor
 _PIECE_BYTES = 2**16
@@ -69,11 +77,28 @@ class _Streams(io.RawIOBase):
         return len(contents)
 
 
-def open_bz2(file: IO[bytes]) -> IO[bytes]:
-    """The contents of a bz2 file."""
+def _open_bz2(file: IO[bytes]) -> IO[bytes]:
     return io.BufferedReader(_Streams(file, bz2.BZ2Decompressor))
 
 
-def open_xz(file: IO[bytes]) -> IO[bytes]:
-    """The contents of an xz file."""
+def _open_xz(file: IO[bytes]) -> IO[bytes]:
     return io.BufferedReader(_Streams(file, lambda: lzma.LZMADecompressor(lzma.FORMAT_XZ)))
+
+
+@contextmanager
+def _open_zstd(file: IO[bytes]) -> Iterator[Any]:
+    """Damage is an OSError, as in the others."""
+    try:
+        with zstd.open(file) as stream:
+            yield stream
+    except zstd.ZstdError as error:
+        raise OSError(str(error)) from None
+
+
+DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
+    "gzip": gzip.open,
+    "zstd": _open_zstd,
+    "bz2": _open_bz2,
+    "xz": _open_xz,
+}
+"""Each opens a file's contents, for use in a `with` statement."""
