@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 
-from evalpolicy.analysis.points import undecided_counts, values_as_rules_count
+from evalpolicy.analysis.points import (
+    statuses_at_a_decision,
+    undecided_counts,
+    values_as_rules_count,
+)
 from evalpolicy.analysis.sweep import default_thresholds
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.fixed_decisions import decision_at
 from evalpolicy.engine.reference.standards import TwoClassReference, compared
 from evalpolicy.engine.rules.chance import chance_rule, is_the_policys_own
-from evalpolicy.engine.rules.status import STATUS_NAMES
-from evalpolicy.policy import BEATS_CHANCE
 from evalpolicy.policy.keys.thresholds import Band
 from evalpolicy.policy.task import Model
 from evalpolicy.result import Point, Threshold
@@ -25,12 +27,8 @@ def _point_at(evaluator: Evaluator, band: Band, reference: TwoClassReference | N
     evaluations = at_band.rules
     if reference is not None:
         evaluations = compared(evaluations, reference.at(Threshold(band=(band.low, band.high))))
-    judged = [each for each in evaluations if each.rule.require]
-    statuses = {each.rule.name: STATUS_NAMES[each.status_by_candidate[0]] for each in judged}
-    passed = all(each.holds[0] for each in judged if each.rule.gates)
-    if at_band.chance is not None and not at_band.chance.holds[0]:
-        statuses[BEATS_CHANCE] = "fail"
-        passed = False
+    beats_chance = at_band.chance is None or bool(at_band.chance.holds[0])
+    statuses, passed = statuses_at_a_decision(evaluations, beats_chance=beats_chance)
 
     metrics = metrics_at(at_band.all_rows.values, reported_measures(evaluator), 0)
     for name, values in values_as_rules_count(evaluator, at_band.all_rows.table).items():

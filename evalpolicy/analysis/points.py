@@ -1,4 +1,4 @@
-"""The parts of a `Point` that are the same at a threshold and at a band."""
+"""The parts of a `Point` that are the same at a threshold, at a band and with several classes."""
 
 from collections.abc import Mapping, Sequence
 
@@ -12,10 +12,22 @@ from evalpolicy.engine.fixed_metrics import undefined_where_due
 from evalpolicy.engine.judged_decision import candidates_for
 from evalpolicy.engine.measured import MeasuredTable
 from evalpolicy.engine.reference.standards import TwoClassReference
-from evalpolicy.engine.rules.status import INCONCLUSIVE
-from evalpolicy.policy import Slice
+from evalpolicy.engine.rules.evaluation import RuleEvaluation
+from evalpolicy.engine.rules.status import INCONCLUSIVE, STATUS_NAMES
+from evalpolicy.policy import BEATS_CHANCE, Slice
 from evalpolicy.policy.task import UNDECIDED_CELL_OF, Class
-from evalpolicy.result import UndecidedCounts, counted_name
+from evalpolicy.result import Status, UndecidedCounts, counted_name
+
+
+def statuses_at_a_decision(
+    evaluations: Sequence[RuleEvaluation], *, beats_chance: bool
+) -> tuple[dict[str, Status], bool]:
+    """The status of each rule that has a limit, and whether they let the decision pass."""
+    judged = [each for each in evaluations if each.rule.require]
+    statuses = {each.rule.name: STATUS_NAMES[each.status_by_candidate[0]] for each in judged}
+    if not beats_chance:
+        statuses[BEATS_CHANCE] = "fail"
+    return statuses, beats_chance and all(each.holds[0] for each in judged if each.rule.gates)
 
 
 def statuses_with_reference(

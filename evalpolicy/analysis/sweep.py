@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evalpolicy.analysis.points import (
+    statuses_at_a_decision,
     statuses_with_reference,
     undecided_counts,
     values_as_rules_count,
@@ -164,12 +165,7 @@ def class_points_at(
         chosen = answers_with_reference(
             reference, evaluator, judge_classes_at(evaluator, value, Threshold(value))
         )
-        judged = [each for each in chosen.rules if each.rule.require]
-        statuses = {each.rule.name: STATUS_NAMES[each.status_by_candidate[0]] for each in judged}
-        passed = all(each.holds[0] for each in judged if each.rule.gates)
-        if chosen.chance is not None:
-            statuses[BEATS_CHANCE] = "fail"
-            passed = False
+        statuses, passed = statuses_at_a_decision(chosen.rules, beats_chance=chosen.chance is None)
         points.append(Point(value, None, class_metrics(evaluator, chosen), passed, statuses))
     return points
 

@@ -74,6 +74,16 @@ def _of_all_classes(columns: ClassColumns, model: Model, wanted: set[str]) -> di
     return found
 
 
+def row_weights(batch: Batch, class_weights: Mapping[Class, float]) -> pl.Series:
+    """Each row's count times its weight, and times any that `prevalence` gives its class."""
+    weight = batch.weighted()
+    if not class_weights:
+        return weight
+    if_positive = weight * class_weights[Class.POSITIVE]
+    if_negative = weight * class_weights[Class.NEGATIVE]
+    return if_positive.zip_with(batch.is_positive, if_negative)
+
+
 @frozen
 class RowReader:
     """What gives the rows of a batch their `p`, `y`, `weight` and `rows`. It holds no data."""
@@ -94,11 +104,7 @@ class RowReader:
         else:
             wanted = {name for term in terms for name in term.meta.root_names()}
             columns = _of_all_classes(batch.classes, self.model, wanted)
-        weight = batch.weighted()
-        if self.class_weights:
-            if_positive = weight * self.class_weights[Class.POSITIVE]
-            if_negative = weight * self.class_weights[Class.NEGATIVE]
-            weight = if_positive.zip_with(batch.is_positive, if_negative)
+        weight = row_weights(batch, self.class_weights)
         return pl.DataFrame(columns | {"weight": weight, "rows": batch.counts()})
 
 

@@ -27,8 +27,6 @@ from evalpolicy.words import quote
 
 _ERROR_RATE = 0.05
 """How often anything is reported of errors that have nothing to do with any column."""
-
-
 _INFLATED = 1.25
 """A segment whose error rate is so many times that of its own rows owes it to stronger ones."""
 

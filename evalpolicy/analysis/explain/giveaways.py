@@ -54,7 +54,7 @@ class GiveawayTest:
         self._sample = sample
         self._class_keys = set(map(label_key, (*policy.classes, *policy.positive_class)))
         # Ties must not stay in the order of the file, which may be sorted by any column.
-        self._shuffled = np.random.RandomState(0).permutation(len(sample.truth))
+        self._shuffled = np.random.RandomState(0).permutation(len(sample.truth)).argsort()
         self._by_answer = self._order(sample.said)
         self._by_truth = self._order(sample.truth)
         self._by_outcome = self._order(sample.said, sample.truth)
@@ -70,7 +70,7 @@ class GiveawayTest:
 
     def _order(self, *keys: NDArray[Any]) -> Ints:
         """The rows by the last key, then by the one before it."""
-        return np.lexsort((self._shuffled, *keys))
+        return self._shuffled[np.lexsort([key[self._shuffled] for key in keys])]
 
     def _is_settled_by(self, order: Ints, bins: Ints | Bools) -> bool:
         return _changes_over_chance(bins[order]) < _SELDOM

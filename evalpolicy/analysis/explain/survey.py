@@ -144,18 +144,12 @@ def _survey_batch(judged: JudgedRows, skipped: Collection[str], rows: Rows) -> S
 
 def _with_formats(judged: JudgedRows, names: Sequence[str]) -> JudgedRows:
     """The rows with some more columns read as numbers, as a filter on them would read them."""
-    added = {
-        label_key(name): replace(
-            judged.specs.get(
-                label_key(name), ColumnSpec(name, "column", as_text=True, optional=True)
-            ),
-            as_numbers=True,
-        )
-        for name in names
-    }
-    specs = {
-        key: replace(spec, examine=spec.as_numbers) for key, spec in (judged.specs | added).items()
-    }
+    specs = dict(judged.specs)
+    for name in names:
+        key = label_key(name)
+        spec = specs.get(key, ColumnSpec(name, "column", as_text=True, optional=True))
+        specs[key] = replace(spec, as_numbers=True)
+    specs = {key: replace(spec, examine=spec.as_numbers) for key, spec in specs.items()}
     examined = replace(judged, specs=specs).evidence().examined
     settled = settle(specs, examined, baseline_files=())
     # The policy's own numbers get a format too: a reader that meets two marks no longer guesses.

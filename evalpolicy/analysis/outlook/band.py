@@ -15,7 +15,7 @@ from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.measured import MeasuredTable
 from evalpolicy.engine.plan import by_slice, measures_of
 from evalpolicy.engine.rules.status import PASS, UNMET
-from evalpolicy.engine.search.band.caps import Cap, cap_of, caps_of_the_guard
+from evalpolicy.engine.search.band.caps import Cap, caps_of
 from evalpolicy.engine.search.band.near import NearBand
 from evalpolicy.engine.search.band.pairs import cheapest_band
 from evalpolicy.engine.search.band.scan import BandCurve, costs_of_ends
@@ -23,7 +23,7 @@ from evalpolicy.engine.search.neighbourhood import Neighbourhood
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import WHOLE, Slice
 from evalpolicy.policy.task import Class, Model
-from evalpolicy.policy.undecided import End, end_of, is_a_cap, needs_a_cap
+from evalpolicy.policy.undecided import End, end_of
 
 
 @frozen
@@ -47,10 +47,7 @@ def band_sample_of(evaluator: Evaluator, near: NearBand) -> BandSample | None:
     caps = []
     for rule in near.rules:
         with_no_band = evaluator.evaluate(rule, tables[rule.slice].at(FLAG_NONE))
-        if is_a_cap(rule):
-            caps.append((rule.slice, cap_of(with_no_band)))
-        elif needs_a_cap(evaluator.policy, rule):
-            caps += [(rule.slice, cap) for cap in caps_of_the_guard(with_no_band)]
+        caps += [(rule.slice, cap) for cap in caps_of(with_no_band, evaluator.policy)]
     return BandSample(sample, near, caps)
 
 

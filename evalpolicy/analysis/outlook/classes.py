@@ -4,9 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from evalpolicy.analysis.outlook.by_group import (
-    of_several_thresholds,
-)
+from evalpolicy.analysis.outlook.by_group import of_several_thresholds
 from evalpolicy.analysis.outlook.outlook import without_an_estimate
 from evalpolicy.engine.classes.averages import Averager, average_of
 from evalpolicy.engine.classes.evaluator import ClassesEvaluator

@@ -16,6 +16,7 @@ from evalpolicy.data.deciles import bin_edges
 from evalpolicy.data.groups import Groups
 from evalpolicy.data.scored_rows import ScoredRows
 from evalpolicy.engine.reference.matching import Matching
+from evalpolicy.engine.row_sums import row_weights
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import Measure, Slice
 from evalpolicy.policy.reference import slice_in_reference
@@ -56,10 +57,7 @@ class _Binning:
         rows = self._sums(ScoredRows.of(batch, self.groups, sizes=batch.count))
         if batch.weight is None and not self.class_weights:
             return np.stack([rows, rows])
-        weights = batch.weighted()
-        if self.class_weights:
-            of_classes = np.array([self.class_weights[truth] for truth in sorted(Class)])
-            weights = weights * pl.Series(of_classes[batch.label_codes()])
+        weights = row_weights(batch, self.class_weights)
         return np.stack([rows, self._sums(ScoredRows.of(batch, self.groups, sizes=weights))])
 
 

@@ -136,8 +136,7 @@ class RuleEvaluation:
         self.bound = measurement.lower_bound if rule.wants_high else measurement.upper_bound
         """The end that must meet the limit."""
         self.status_by_entry: Ints = np.full(len(self.value), PASS, np.int8)
-        """Like `value`, `limit` and `bound`, it is by candidate under an `overall_spread`.
-        """
+        """Like `value`, `limit` and `bound`, it is by candidate under an `overall_spread`."""
         if rule.require is not None:
             self._judge(rule.require)
 

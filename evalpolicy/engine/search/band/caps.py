@@ -15,8 +15,8 @@ from evalpolicy.engine.rules.abstaining import UNDECIDED_RATE
 from evalpolicy.engine.rules.evaluation import RuleEvaluation
 from evalpolicy.engine.rules.status import PASS, WAIVED
 from evalpolicy.metrics import BY_NAME, CELLS, UNDECIDED_CELLS
-from evalpolicy.policy import Measure
-from evalpolicy.policy.undecided import MOST_UNDECIDED
+from evalpolicy.policy import Measure, Policy
+from evalpolicy.policy.undecided import MOST_UNDECIDED, is_a_cap, needs_a_cap
 
 _FLAG_RATE = Measure(BY_NAME["flag_rate"])
 
@@ -77,8 +77,8 @@ def _room_under(evaluation: RuleEvaluation, limit: Floats | float) -> Floats:
     return room - leeway if is_strict else room + leeway
 
 
-def cap_of(evaluation: RuleEvaluation) -> Cap:
-    """That of a rule on undecided rows, from its evaluation with no band."""
+def _stated_cap(evaluation: RuleEvaluation) -> Cap:
+    """That of a rule on undecided rows."""
     scope = evaluation.scope
     passing = np.where(scope.skipped, math.inf, _room_under(evaluation, evaluation.limit))
     waived = passing
@@ -92,7 +92,7 @@ def cap_of(evaluation: RuleEvaluation) -> Cap:
     return Cap(unit, {PASS: passing, WAIVED: waived})
 
 
-def caps_of_the_guard(evaluation: RuleEvaluation) -> list[Cap]:
+def _caps_of_the_guard(evaluation: RuleEvaluation) -> list[Cap]:
     """Those that keep a rule from being inconclusive for its undecided rows, by count and by weight."""
     assert evaluation.measurement.measured is not None
     table = evaluation.measurement.measured.table.counting("wrong")
@@ -108,3 +108,15 @@ def caps_of_the_guard(evaluation: RuleEvaluation) -> list[Cap]:
         Cap(unit, dict.fromkeys((PASS, WAIVED), np.where(evaluation.scope.skipped, math.inf, room)))
         for unit, room in rooms.items()
     ]
+
+
+def caps_of(evaluation: RuleEvaluation, policy: Policy) -> list[Cap]:
+    """Any that a rule states, or that the guard against abstaining sets for it.
+
+    The evaluation is with no band.
+    """
+    if is_a_cap(evaluation.rule):
+        return [_stated_cap(evaluation)]
+    if needs_a_cap(policy, evaluation.rule):
+        return _caps_of_the_guard(evaluation)
+    return []

@@ -15,7 +15,7 @@ from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.plan import measures_of
 from evalpolicy.engine.ranking import tables_of
 from evalpolicy.engine.rules.status import PASS, UNMET
-from evalpolicy.engine.search.band.caps import Cap, cap_of, caps_of_the_guard
+from evalpolicy.engine.search.band.caps import Cap, caps_of
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import Rule, Slice
 from evalpolicy.policy.keys.thresholds import CHEAPEST
@@ -58,9 +58,7 @@ def _caps(evaluator: Evaluator, rules: Sequence[Rule]) -> dict[Slice, list[Cap]]
     caps = defaultdict[Slice, list[Cap]](list)
     for rule in rules:
         evaluation = evaluator.evaluate(rule, tables[rule.slice].at(FLAG_NONE))
-        caps[rule.slice] += (
-            [cap_of(evaluation)] if is_a_cap(rule) else caps_of_the_guard(evaluation)
-        )
+        caps[rule.slice] += caps_of(evaluation, evaluator.policy)
     return caps
 
 
