@@ -200,3 +200,25 @@ def test_a_band_is_tuned_on_other_rows_and_a_rule_on_both_ends_does_not_steer():
     )
     assert tuned.threshold.band == searched.threshold.band
     assert "did not steer" in tuned.rules[len(policy["rules"])].reason
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_curve_of_many_stretches(seed):
+    """Scores that barely tell the classes apart give the cost many dips, all along the curve."""
+    rng = np.random.default_rng(seed)
+    rows = 3000
+    label = rng.random(rows) < 0.5
+    score = rng.normal(size=rows) + rng.choice([0.05, 1]) * label
+    most_undecided = int(rng.choice([20, 300, 1400]))
+    policy = {
+        "positive_class": 1,
+        "costs": {"false_negative": 7, "false_positive": 7, "undecided": 3},
+        "threshold": {"band": "cheapest_passing"},
+        "rules": [f"undecided_rate <= {most_undecided / rows}"],
+    }
+    caught = np.append(0, label[np.argsort(-score)].cumsum())
+    flagged = np.arange(rows + 1)
+    in_band = flagged - flagged[:, None]
+    costs = 7 * (flagged - caught)[:, None] + 3 * in_band + 7 * (caught[-1] - caught)
+    cheapest = costs[(in_band >= 0) & (in_band <= most_undecided)].min()
+    assert evalpolicy.check(policy, {"label": label, "score": score}).metrics["cost"] == cheapest

@@ -15,6 +15,7 @@ from evalpolicy.policy.undecided import End
 
 _ROUNDING = 8 * sys.float_info.epsilon
 """Of the largest cost on the curve, since a band's cost is a difference of such."""
+_SHORTEST_STRETCH = 512
 
 
 @frozen
@@ -68,8 +69,8 @@ def _best_clearing_ends(costs: Floats, flagging: Ints, stops: Ints, tolerance: f
     """For each flagging end, the cheapest from itself up to its stop. Of equals, the nearest."""
     # A candidate at which the cost does not fall is no better than the one before it, which is
     # nearer.
-    start = flagging.min()
-    reached = costs[start : stops.max()]
+    start = flagging.min(initial=len(costs))
+    reached = costs[start : stops.max(initial=0)]
     falls = start + 1 + np.flatnonzero(reached[1:] < reached[:-1] - tolerance)
     firsts = count_up_to(falls, flagging)
     lasts = count_up_to(falls, stops - 1)
@@ -87,6 +88,11 @@ class _Bands(NamedTuple):
     flagging: Ints
     clearing: Ints
     costs: Floats
+
+    @property
+    def least_cost(self) -> float:
+        """It is infinite if every band is ruled out."""
+        return float(self.costs.min(initial=math.inf))
 
 
 @frozen
@@ -131,21 +137,19 @@ class _Ends:
         cheapest = _first_least(as_clearing, own, np.maximum(beyond_reach, own + 1), tolerance=0)
         return np.asarray(np.minimum.reduceat(self.as_flagging, starts) + as_clearing[cheapest])
 
-    def contenders(self) -> _Bands | None:
-        """Some bands, among which are all the cheapest. None if every band is ruled out.
+    def contenders(self) -> _Bands:
+        """Some bands, among which are all the cheapest.
 
-        The curve is cut into stretches, and the most promising is searched. Any other needs searching
-        only if its lower bound could match what that gave.
+        A long curve is cut into stretches, and the most promising is searched. Any other needs
+        searching only if its lower bound could match what that gave.
         """
-        length = math.isqrt(len(self.stops))
-        starts = np.arange(0, len(self.stops), length)
-        bounds = self._lower_bounds(starts)
-        if bounds.min() == math.inf:
-            return None
-        to_beat = self._best_from(starts[[bounds.argmin()]], length).costs.min()
-        could_match = bounds <= to_beat + 2 * self.tolerance + 2 * slack(to_beat, "money")
-        bands = self._best_from(starts[could_match], length)
-        return bands if bands.costs.min() < math.inf else None
+        length = max(math.isqrt(len(self.stops)), _SHORTEST_STRETCH)
+        starts: Ints = np.arange(0, len(self.stops), length)
+        if len(starts) > 1:
+            bounds = self._lower_bounds(starts)
+            to_beat = self._best_from(starts[[bounds.argmin()]], length).least_cost
+            starts = starts[bounds <= to_beat + 2 * self.tolerance + 2 * slack(to_beat, "money")]
+        return self._best_from(starts, length)
 
 
 def _tolerance(curve: BandCurve) -> float:
@@ -160,10 +164,10 @@ def cheapest_band(curve: BandCurve, status: int) -> BandChoice | None:
     """
     ends = _Ends.of(curve, status)
     bands = ends.contenders()
-    if bands is None:
+    least = bands.least_cost
+    if least == math.inf:
         return None
     flagging, clearing, costs = bands
-    least = costs.min()
     tied = np.flatnonzero(costs <= least + ends.tolerance + slack(least, "money"))
     best = tied[np.argmin(curve.rows[clearing[tied]] - curve.rows[flagging[tied]])]
     return BandChoice(
