@@ -52,6 +52,8 @@ class Limits:
 
     It is prime, so that rows whose classes take turns are sampled in every class.
     """
+    rows_scanned_whole: int = 200_000
+    """With more rows than this, a search first finds where rules on groups may hold."""
     rows_swept_whole: int = 2_000_000
     """With more rows than this, a sweep picks its thresholds from that sample."""
     connect_seconds: float = 5

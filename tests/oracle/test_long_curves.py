@@ -229,3 +229,27 @@ def test_classes_that_take_turns_are_both_sampled():
         policy = {"positive_class": 1, "rules": ["roc_auc > 0.1"]}
         evalpolicy.check(policy, data, limits=Limits(thresholds_at_once=4000))
     assert sum(lengths) >= rows / 2 > max(lengths)
+
+
+ONE_WAY = {
+    "a ceiling": ["fpr <= 0.1"],
+    "a floor that false alarms help": ["flag_rate >= 0.6"],
+    "a narrow window": ["fpr <= 0.33", "flag_rate >= 0.3"],
+    "flagging nothing": ["fpr <= 0"],
+    "a conflict": ["fpr <= 0.1", "recall >= 0.95"],
+    "never": ["specificity > 1"],
+}
+
+
+@pytest.mark.parametrize("threshold", ["cheapest", "cheapest_passing"])
+@pytest.mark.parametrize("stride", [1, 9, 200])
+@pytest.mark.parametrize("name", ONE_WAY)
+def test_a_search_that_first_narrows_gives_the_same_result(name, stride, threshold):
+    rules = [{"require": text, "per": "g"} for text in ONE_WAY[name]]
+    policy = policy_of(rules, threshold=threshold)
+    data = made_up(stride)
+    limits = Limits(rows_scanned_whole=0, sample_stride=stride, unsorted_thresholds=0)
+    narrowed = evalpolicy.check(policy, data, limits=limits)
+    whole = evalpolicy.check(policy, data)
+    assert (narrowed.threshold, narrowed.advice) == (whole.threshold, whole.advice)
+    assert (narrowed.rules, narrowed.outlook) == (whole.rules, whole.outlook)

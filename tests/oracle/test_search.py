@@ -38,9 +38,11 @@ def assert_judged_at(result, gate, threshold):
 SMALL_LIMITS = Limits(
     batch_rows=7, unsorted_thresholds=0, pending_entries=2, thresholds_at_once=3, sample_stride=3
 )
+NARROWED = Limits(batch_rows=7, unsorted_thresholds=0, rows_scanned_whole=0, sample_stride=5)
 CASES = [
     *(pytest.param(seed, DEFAULT_LIMITS, id=f"{seed} at once") for seed in range(150)),
     *(pytest.param(seed, SMALL_LIMITS, id=f"{seed} in pieces") for seed in range(1000, 1040)),
+    *(pytest.param(seed, NARROWED, id=f"{seed} narrowed") for seed in range(2000, 2040)),
 ]
 
 

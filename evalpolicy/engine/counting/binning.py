@@ -126,8 +126,12 @@ def _sum_by_key(
 
 
 def _many_lie_beyond(rows: ClassRows, thresholds: Thresholds, limits: Limits) -> bool:
-    """Whether thresholds are many, yet leave out many rows, as one chunk of a long curve does."""
-    if len(thresholds.ascending) <= max(len(rows.outputs), limits.unsorted_thresholds):
+    """Whether thresholds are many, yet leave out enough rows to repay setting those aside."""
+    fewest = limits.unsorted_thresholds
+    if not rows.values and rows.strata is None:
+        # Bare scores are sorted quickly. It is looking each one up that is slow.
+        fewest = max(fewest, len(rows.outputs))
+    if len(thresholds.ascending) <= fewest:
         return False
     sample = rows.outputs[::_SAMPLE_STRIDE]
     is_beyond = (sample > thresholds.ascending[-1]) | (sample < thresholds.ascending[0])

@@ -120,7 +120,7 @@ class Curve(_Curve[Thresholds]):
         return Thresholds(self.model, with_highest(ascending, scale, within))
 
     def _long_chunks(self, ranges: list[ScoreRange]) -> Iterator[ThresholdChunk]:
-        if not ranges or not self.dataset.can_be_dealt:
+        if not self.dataset.can_be_dealt:
             return super()._long_chunks(ranges)
         if self._dealt is None:
             self._dealt = DealtCurve(

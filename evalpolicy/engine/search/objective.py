@@ -7,8 +7,8 @@ from evalpolicy.arrays import Floats, Ints
 from evalpolicy.compare import Unit, slack
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.candidates import CHOOSABLE
-from evalpolicy.engine.counting.curve import ThresholdChunk
-from evalpolicy.engine.counting.ranges import ALL_SCORES
+from evalpolicy.engine.counting.curve import Curve, ThresholdChunk
+from evalpolicy.engine.counting.ranges import ALL_SCORES, ScoreRange
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.rules.status import PASS, UNMET, WAIVED
@@ -101,6 +101,29 @@ def _lose_to_a_passing_choice(losses: Floats, choices: Sequence[Choice], unit: U
     return math.isfinite(least) and not (losses <= least + slack(least, unit)).any()
 
 
+def _search_curve(
+    curve: Curve, search: Search, scanner: RuleScanner, may_hold: ScoreRange
+) -> SearchResult:
+    """Unless `may_hold` has all scores, the result is of use only if some threshold passes."""
+    unit = search.objective.unit
+    ranges = curve.ranges()
+    if search.among_passing:
+        ranges = [within for within in ranges if within.overlaps(may_hold)]
+    choices: list[Choice] = []
+    holds = []
+    for chunk in curve.chunks(ranges):
+        losses = losses_of(chunk.table, search)[CHOOSABLE]
+        if _lose_to_a_passing_choice(losses, choices, unit):
+            continue
+        scanned = scanner.scan_within(chunk, may_hold)
+        holds.append(scanned.holds)
+        choices += _shortlist_of_each_status(chunk, losses, scanned.status, unit)
+    scan = ScanResult(best_where_rules_hold(choices, unit), curve, scanner.rules, holds)
+    if search.among_passing and scan.passing is not None:
+        return SearchResult(scan.passing, scan)
+    return SearchResult(best_of(choices, unit), scan)
+
+
 def search_under_rules(
     evaluator: Evaluator, search: Search, *, tuning: bool = False
 ) -> SearchResult:
@@ -108,35 +131,14 @@ def search_under_rules(
 
     The scan also tells the advice where they hold.
     """
-    unit = search.objective.unit
     scanner = RuleScanner(evaluator, tuning=tuning)
     curve = curve_to_search(evaluator, search, scanner.rules)
-    ranges = curve.ranges()
-    may_hold = ALL_SCORES
-    if search.among_passing and len(ranges) > 1:
-        may_hold = scanner.where_rules_may_hold()
-    promising = [within for within in ranges if within.overlaps(may_hold)]
-    others = [within for within in ranges if not within.overlaps(may_hold)]
-
-    choices: list[Choice] = []
-    holds = {}
-    # The others matter only if no threshold passes: for the choice, and to say which rules conflict.
-    for walked in (promising, others):
-        for within, chunk in zip(walked, curve.chunks(walked), strict=True):
-            losses = losses_of(chunk.table, search)[CHOOSABLE]
-            if _lose_to_a_passing_choice(losses, choices, unit):
-                continue
-            scanned = scanner.scan(chunk)
-            holds[within] = scanned.holds
-            choices += _shortlist_of_each_status(chunk, losses, scanned.status, unit)
-        passing = best_where_rules_hold(choices, unit)
-        if passing is not None:
-            break
-    in_order = [holds[within] for within in ranges if within in holds]
-    scan = ScanResult(passing, curve, scanner.rules, in_order)
-    if search.among_passing and scan.passing is not None:
-        return SearchResult(scan.passing, scan)
-    return SearchResult(best_of(choices, unit), scan)
+    may_hold = scanner.where_rules_may_hold(curve)
+    result = _search_curve(curve, search, scanner, may_hold)
+    if result.scan.passing is None and may_hold != ALL_SCORES:
+        # Then the other thresholds matter too: for the choice, and to say which rules conflict.
+        return _search_curve(curve, search, scanner, ALL_SCORES)
+    return result
 
 
 def search_in_full(

@@ -1,23 +1,23 @@
 """The error rules of a policy, evaluated at every threshold of a chunk."""
 
-import math
+from bisect import bisect_left
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evalpolicy.arrays import Ints
-from evalpolicy.engine.candidates import CHOOSABLE
-from evalpolicy.engine.counting.curve import Curve, ThresholdChunk
+from evalpolicy.engine.candidates import CHOOSABLE, FLAG_ALL, FLAG_NONE
+from evalpolicy.engine.counting.curve import Chunk, Curve, ThresholdChunk
 from evalpolicy.engine.counting.ranges import ALL_SCORES, ScoreRange
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.rules.chance import chance_rule_in_a_search
 from evalpolicy.engine.rules.status import PASS, UNMET
 from evalpolicy.engine.search.choices import Choice
-from evalpolicy.engine.search.curves import needs_every_score
+from evalpolicy.engine.search.narrowing import where_rules_may_hold
 from evalpolicy.frozen import frozen
-from evalpolicy.policy import WHOLE, Rule
+from evalpolicy.policy import Rule
 from evalpolicy.policy.steering import can_steer
-from evalpolicy.policy.task import Model
 
 PackedBools = NDArray[np.uint8]
 """Eight to a byte, since a search keeps one for each rule and threshold."""
@@ -43,7 +43,7 @@ class ScanResult:
     rules: list[Rule]
     """The policy's error rules that depend on the threshold."""
     holds: list[dict[str, PackedBools]]
-    """For each chunk of the curve. Where a threshold passes, some may be left out."""
+    """For each chunk of the curve. Where a threshold passes, it may be incomplete."""
 
 
 def _by_value(rule: Rule) -> Rule:
@@ -84,32 +84,10 @@ class RuleScanner:
         ]
         self._fixed_status = max(fixed, default=PASS)
 
-    def where_rules_may_hold(self) -> ScoreRange:
-        """A range outside which some rule is sure to be unmet.
-
-        A rule that no false alarm helps holds at a negative's score only if it does at the next
-        positive's score above, so the short curve tells where it cannot.
-        """
-        evaluator = self._evaluator
-        short_curve = evaluator.curves[Model.JUDGED]
-        of_all_rows = [_by_value(rule) for rule in self._at_threshold if rule.slice == WHOLE]
-        rules = [
-            rule
-            for rule in of_all_rows
-            if not needs_every_score(evaluator.dataset, None, [rule], certifies=False)
-        ]
-        if not rules or short_curve.ranges() != [ALL_SCORES]:
-            return ALL_SCORES
-        chunk = short_curve.chunk()
-        holds = np.ones(chunk.thresholds.size, bool)
-        for evaluation in evaluator.evaluate_at(chunk.thresholds, rules, all_rows=chunk.table):
-            holds &= evaluation.holds
-        candidates = holds[CHOOSABLE].nonzero()[0]
-        if not len(candidates):
-            return ALL_SCORES
-        highest = chunk.thresholds.threshold_of(int(candidates[0]))
-        next_below_lowest = chunk.thresholds.threshold_of(int(candidates[-1]) + 1)
-        return ScoreRange(next_below_lowest, math.nextafter(highest, math.inf))
+    def where_rules_may_hold(self, curve: Curve) -> ScoreRange:
+        """A range outside which some rule is sure to be unmet."""
+        rules = [_by_value(rule) for rule in self._at_threshold]
+        return where_rules_may_hold(self._evaluator, curve, rules)
 
     def scan(self, chunk: ThresholdChunk) -> ChunkScan:
         """The rules at a chunk's thresholds.
@@ -125,3 +103,19 @@ class RuleScanner:
             holds[evaluation.rule.name] = np.packbits(evaluation.holds[CHOOSABLE])
         np.minimum(status, UNMET, out=status)
         return ChunkScan(status, holds)
+
+    def scan_within(self, chunk: ThresholdChunk, may_hold: ScoreRange) -> ChunkScan:
+        """The same, given `where_rules_may_hold`. If that leaves any out, it has no `holds`."""
+        if may_hold == ALL_SCORES:
+            return self.scan(chunk)
+        ascending = chunk.thresholds.ascending
+        start, stop = (
+            bisect_left(ascending, end, key=float) for end in (may_hold.low, may_hold.high)
+        )
+        inside = np.arange(len(ascending) - stop, len(ascending) - start) + 1
+        candidates = np.concatenate([[FLAG_NONE], inside, [FLAG_ALL]])
+        thresholds = replace(chunk.thresholds, ascending=ascending[start:stop])
+        scanned = self.scan(Chunk(thresholds, chunk.table.of_candidates(candidates)))
+        status = np.full(chunk.thresholds.size - 1, UNMET, np.int8)
+        status[candidates[CHOOSABLE]] = scanned.status
+        return ChunkScan(status, {})
