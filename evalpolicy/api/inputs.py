@@ -22,7 +22,6 @@ from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.fingerprint import check_fingerprint
 from evalpolicy.data.inputs import Inputs
 from evalpolicy.data.loading import load_datasets
-from evalpolicy.data.overlap import check_disjoint
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.execution.executor import Executor, Progress
 from evalpolicy.io.sources.file import File
@@ -146,6 +145,8 @@ def open_datasets(
     datasets = dict(zip(inputs, loaded, strict=True))
     check_fingerprint(datasets["data"])
     if "tune_on" in datasets:
+        from evalpolicy.data.overlap import check_disjoint
+
         check_disjoint(datasets["data"], datasets["tune_on"])
     if "reference" in datasets:
         from evalpolicy.data.copies import check_not_a_copy

@@ -22,7 +22,7 @@ def _no_curves() -> None:
     """The curves of a result that no longer has its data."""
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Result(Outcome):
     """The outcome of a check, as `check` returns it.
 

@@ -167,8 +167,6 @@ def calibration_slopes(
     dataset: Dataset, model: Model, slices: Sequence[Slice]
 ) -> dict[Slice, Floats]:
     """The slope in each group of each slice, or NaN where no finite one is the likeliest."""
-    if not slices:
-        return {}
     # Dask pickles these for every batch, and the names of groups can be many.
     unnamed = [replace(dataset.groups[row_slice], keys=[], names=[]) for row_slice in slices]
     logits = _Logits(RowReader.of(dataset, model), unnamed)

@@ -6,7 +6,6 @@ from datetime import date
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.profile import commonest_spellings
 from evalpolicy.engine.candidates import Candidates
-from evalpolicy.engine.certified.certification import Certification
 from evalpolicy.engine.counting.curve import Curve
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.fixed_decisions import decision_at
@@ -86,6 +85,8 @@ class Evaluator(Measurer):
         self.scopes[BEATS_CHANCE] = Scope.of_all(group_count=1)
         self.certification = None
         if certifies and (rules := rules_to_certify(self.policy)):
+            from evalpolicy.engine.certified.certification import Certification
+
             assert can_certify(self.policy)
             self.certification = Certification(rules, self.full_curve, self.scopes)
 

@@ -19,7 +19,6 @@ from evalpolicy.engine.measured import MeasuredTable
 from evalpolicy.engine.plan import Measures, Plan
 from evalpolicy.engine.rules.abstaining import guarded_share
 from evalpolicy.engine.rules.against import values_against
-from evalpolicy.engine.rules.bounds import with_bounds
 from evalpolicy.engine.rules.evaluation import Measurement, Scope
 from evalpolicy.engine.rules.spread import spread_of
 from evalpolicy.policy import WHOLE, Rule, Slice
@@ -153,4 +152,6 @@ class Measurer:
         measurement = self.measurement(rule, scope, measured)
         if not rule.confidence or not is_defined(rule.measure, self.dataset):
             return measurement
+        from evalpolicy.engine.rules.bounds import with_bounds
+
         return with_bounds(measurement, rule, scope, dataset=self.dataset, fixed=self.fixed)

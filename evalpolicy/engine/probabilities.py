@@ -11,7 +11,6 @@ import polars as pl
 
 from evalpolicy.arrays import Floats
 from evalpolicy.data.dataset import Dataset
-from evalpolicy.engine.calibration_slope import calibration_slopes
 from evalpolicy.engine.expected import TERMS, Expectation
 from evalpolicy.engine.plan import Measures
 from evalpolicy.engine.row_sums import RowSums, by_group, sum_rows
@@ -67,7 +66,11 @@ def measure_probabilities(dataset: Dataset, model: Model, measures: Measures) ->
     requests = {key: _request(*key) for key in keys.values()}
     by_stratum = dict(zip(requests, sum_rows(dataset, model, list(requests.values())), strict=True))
     with_a_slope = [row_slice for row_slice, measure in keys if measure.metric.is_fitted]
-    slopes = calibration_slopes(dataset, model, list(dict.fromkeys(with_a_slope)))
+    slopes = {}
+    if with_a_slope:
+        from evalpolicy.engine.calibration_slope import calibration_slopes
+
+        slopes = calibration_slopes(dataset, model, list(dict.fromkeys(with_a_slope)))
 
     for (row_slice, measure), key in keys.items():
         groups = dataset.groups[row_slice]

@@ -1,6 +1,7 @@
 """After a check that did not pass: a threshold that would, or why there is none."""
 
 import math
+from typing import NamedTuple
 
 from evalpolicy.compare import meets
 from evalpolicy.engine.candidates import THE_DECISION
@@ -12,7 +13,6 @@ from evalpolicy.engine.search.nearest import search_nearest
 from evalpolicy.engine.search.objective import MOST_SPREAD_GROUPS, search_under_rules
 from evalpolicy.engine.search.scan import ScanResult
 from evalpolicy.engine.search.stated import stated_thresholds
-from evalpolicy.frozen import frozen
 from evalpolicy.policy import Rule
 from evalpolicy.policy.keys.thresholds import ABOVE_MEDIAN, CHEAPEST
 from evalpolicy.policy.task import Model
@@ -25,8 +25,7 @@ from evalpolicy.verdict.reasons import counted_in
 from evalpolicy.words import figure_beside, listing
 
 
-@frozen
-class Advice:
+class Advice(NamedTuple):
     """What to do next, in words, and the threshold that they name."""
 
     words: str | None = None

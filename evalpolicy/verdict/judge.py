@@ -19,7 +19,6 @@ from evalpolicy.result import (
     RuleResult,
 )
 from evalpolicy.verdict import notes
-from evalpolicy.verdict.advice import Advice, advise
 from evalpolicy.verdict.at_decision import RulesAtDecision
 from evalpolicy.verdict.chance import (
     chance_failure,
@@ -112,21 +111,23 @@ def judge(evaluator: Evaluator, chosen: ChosenThreshold, options: Options) -> Ou
     confusion = None
     if counts is not None:
         confusion = _confusion(dataset, chosen.at_decision.all_rows.table)
-    advice = Advice()
+    advice = alternative = None
     if verdict != "pass":
-        advice = advise(evaluator, chosen, options)
+        from evalpolicy.verdict.advice import advise
+
+        advice, alternative = advise(evaluator, chosen, options)
     return Outcome(
         verdict=verdict,
         policy=evaluator.policy,
         threshold=chosen.threshold,
-        alternative=advice.alternative,
+        alternative=alternative,
         counts=counts,
         confusion=confusion,
         metrics=metrics,
         rules=rules,
         data=data_summary(dataset),
         constant_costs=_constant_costs(evaluator, chosen.at_decision),
-        advice=advice.words,
+        advice=advice,
         notes=tuple(_notes(evaluator, chosen, metrics)),
         waivers=tuple(waiver_uses(evaluator.policy, evaluations, evaluator.as_of)),
         options=options,
