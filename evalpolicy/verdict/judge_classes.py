@@ -40,7 +40,8 @@ def _confusion(policy: Policy, matrix: ClassMatrix | None) -> tuple[ConfusionCel
     if matrix is None:
         return None
     names = np.array([*policy.classes, None], object)
-    order = np.lexsort((matrix.said, matrix.truth))
+    places = np.ravel_multi_index((matrix.truth, matrix.said), (len(names), len(names)))
+    order = places.argsort(kind="stable")
     rows = matrix.rows[order].astype(np.int64).tolist()
     return tuple(map(ConfusionCell, names[matrix.truth[order]], names[matrix.said[order]], rows))
 
