@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from evalpolicy.arrays import Floats, Ints
+from evalpolicy.arrays import Floats, Ints, count_up_to
 from evalpolicy.compare import slack
 from evalpolicy.engine.candidates import FLAG_NONE
 from evalpolicy.engine.counting.index import TableIndex
@@ -60,7 +60,7 @@ class Cap:
         ):
             if room >= 0:
                 own = flagged[start:end]
-                beyond = own.searchsorted(own + room, side="right")
+                beyond = count_up_to(own, own + room)
                 stops[start:end] = np.append(candidate[start:end], candidate_count)[beyond]
         return index.least_of_groups(stops).astype(np.int64)
 
