@@ -18,11 +18,11 @@ from evalpolicy.starter.text import policy_text
 def _tried_text(draft: Draft, data: str, *, encoding: str, header: Header) -> str:
     """A draft's text, once `check` has accepted it for all the rows."""
     stem, _, _ = PurePath(data).name.partition(".")
-    text = policy_text(draft, stem.strip() or "policy")
-    check(
-        read_policy("policy.yaml", lambda _: text.encode()), data, encoding=encoding, header=header
-    )
-    return text
+    name = stem.strip() or "policy"
+    # Bounds refuse no rows, and on a large file they would take most of the time.
+    tried = policy_text(draft, name, with_confidence=False).encode()
+    check(read_policy("policy.yaml", lambda _: tried), data, encoding=encoding, header=header)
+    return policy_text(draft, name)
 
 
 def starter(data: str, given: Given, *, encoding: str, header: Header) -> str:

@@ -9,6 +9,8 @@ from typing import Any
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.frozen import frozen
 from evalpolicy.labels import label_key
+from evalpolicy.starter.agreement import ENOUGH_ROWS
+from evalpolicy.starter.names import TruthRank, truth_rank
 from evalpolicy.words import listing
 
 _MOST_CHOICES = 12
@@ -36,6 +38,14 @@ class Given:
     def names_an_output(self) -> bool:
         """Whether the model's output is settled."""
         return bool(self.score or self.scores or self.prediction)
+
+    def leaves_in_doubt(self, labels_name: str, *, rows: int) -> bool:
+        """Whether some labels should be doubted if the model's outputs give them.
+
+        Not if the user or their name says that they are true, or the rows are too few to tell.
+        """
+        is_sure = self.label or truth_rank(labels_name) is TruthRank.TRUTH
+        return not is_sure and rows >= ENOUGH_ROWS
 
 
 class Kind(Enum):

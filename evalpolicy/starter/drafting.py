@@ -62,7 +62,7 @@ def _leave_out(draft: Draft, labels: SampledColumn, given: Given) -> None:
 def _draft_outputs(columns: Sequence[SampledColumn], given: Given) -> Draft:
     positive_class = given.positive_class
     outputs_given = {label_key(name) for name in (given.score, given.prediction) if name}
-    finder = TruthFinder(columns, positive_class, excluded=outputs_given)
+    finder = TruthFinder(columns, positive_class, outputs=outputs_given)
     if positive_class is None:
         rival = max(map(finder.rank, finder.candidates), default=TruthRank.NONE)
         if draft := draft_several_labels(columns, given, rival=rival):

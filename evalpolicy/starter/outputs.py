@@ -3,21 +3,23 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from evalpolicy.arrays import Bools, Floats
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.labels import label_key
 from evalpolicy.starter import names
 from evalpolicy.starter.agreement import (
     ENOUGH_ROWS,
     is_one_to_one,
+    nearly_separates,
     seems_lower,
     separates,
     share_alike,
 )
 from evalpolicy.starter.columns import SampledColumn
-from evalpolicy.starter.draft import Given, option, question
+from evalpolicy.starter.draft import Draft, Given, option, question
 from evalpolicy.starter.names import TruthRank
 from evalpolicy.starter.score_tables import ScoreTable, likeliest, score_tables
-from evalpolicy.starter.truth import share_classes, spelt_classes
+from evalpolicy.starter.truth import may_be_an_answer, share_classes, spelt_classes
 from evalpolicy.starter.yes_or_no import in_the_labels_words, words_for_labels
 from evalpolicy.words import listing, quote
 
@@ -213,6 +215,18 @@ class OutputFinder:
             and not names.is_bookkeeping(column.name)
             and not names.is_an_id(column.name)
         ]
+
+    def doubt_labels(self, draft: Draft, scores: Floats, is_positive: Bools) -> None:
+        """Where the labels are a guess: ask if the chosen scores give them, and say if they nearly do."""
+        if not self.given.leaves_in_doubt(self.labels.name, rows=len(scores)):
+            return
+        if separates(scores, is_positive):
+            raise may_be_an_answer(self.labels)
+        if nearly_separates(scores, is_positive):
+            draft.notes.append(
+                f"The scores give {self.labels.name} in nearly every row. "
+                "Make sure that it is the truth, and not the model's own answer."
+            )
 
     def known_to_the_model(self) -> set[str]:
         """The keys of the classes that it scores or answers with."""

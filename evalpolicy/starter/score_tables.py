@@ -12,6 +12,7 @@ from evalpolicy.arrays import Floats
 from evalpolicy.labels import label_key
 from evalpolicy.policy.keys.columns import CLASS_PLACEHOLDER
 from evalpolicy.starter import names
+from evalpolicy.starter.agreement import is_one_to_one
 from evalpolicy.starter.columns import SampledColumn, are_probabilities
 
 _SUM_TOLERANCE = 0.02
@@ -68,6 +69,15 @@ class ScoreTable:
     def highest(self) -> list[str]:
         """The key of each row's class with the highest score."""
         return [self.keys[position] for position in self.scores.argmax(axis=1)]
+
+    def gives(self, keys: Sequence[str]) -> bool:
+        """Whether the highest score tells some column's value in each row, but for ties from rounding."""
+        is_highest = self.scores == self.scores.max(axis=1, keepdims=True)
+        untied = np.flatnonzero(is_highest.sum(axis=1) == 1)
+        if len(untied) < len(keys) / 2:
+            return False
+        positions = self.scores.argmax(axis=1)[untied].tolist()
+        return is_one_to_one([keys[row] for row in untied.tolist()], positions)
 
     def in_order_of(self, classes: Sequence[str]) -> "ScoreTable":
         """Lists, with the class that each position is taken for."""

@@ -54,7 +54,7 @@ def draft_several_classes(outputs: OutputFinder) -> Draft:
         left_out = given.left_out_keys - answers.distinct_keys
         classes = spelt_classes(answers) | outputs.classes
         draft.settings["classes"] = in_sorted_order(
-            {k: v for k, v in classes.items() if k not in left_out}
+            {key: each for key, each in classes.items() if key not in left_out}
         )
     if table is not None:
         draft.settings["classes"] = table.classes

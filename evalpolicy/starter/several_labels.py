@@ -12,7 +12,7 @@ from evalpolicy.errors import DataError, Problem
 from evalpolicy.labels import label_key
 from evalpolicy.policy.keys.columns import CLASS_PLACEHOLDER, column_of_each
 from evalpolicy.starter import names
-from evalpolicy.starter.agreement import ENOUGH_ROWS, seems_lower, separates
+from evalpolicy.starter.agreement import seems_lower, separates
 from evalpolicy.starter.columns import SampledColumn
 from evalpolicy.starter.draft import Draft, Given, Kind, option, question
 from evalpolicy.starter.names import TruthRank
@@ -47,6 +47,13 @@ class LabelSets:
     def fixed_part(self) -> str:
         """What its name says, apart from the classes."""
         return names.fixed_part(self.name)
+
+    def is_copy_of(self, other: "LabelSets") -> bool:
+        """Whether another has the same classes in every row."""
+        theirs = {label_key(each): rows for each, rows in other.rows_of.items()}
+        return self.classes.keys() == theirs.keys() and all(
+            np.array_equal(rows, theirs[label_key(each)]) for each, rows in self.rows_of.items()
+        )
 
 
 def _listed_tags(column: SampledColumn) -> list[list[str]] | None:
@@ -170,27 +177,32 @@ def _scores_by_class(table: ScoreTable, tags: LabelSets) -> Iterator[tuple[Float
             yield table.scores[:, positions[label_key(of_class)]], rows
 
 
-def _seem_answers(tags: LabelSets, tables: Sequence[ScoreTable]) -> bool:
+def _is_only_a_guess(truth: LabelSets, given: Given) -> bool:
+    any_class = next(iter(truth.rows_of.values()))
+    return given.leaves_in_doubt(truth.fixed_part, rows=len(any_class))
+
+
+def _follow_from_scores(tags: LabelSets, tables: Sequence[ScoreTable]) -> bool:
     """Whether some scores give them in every row."""
-    if names.truth_rank(tags.fixed_part) is TruthRank.TRUTH:
-        return False
-    return any(
-        len(table.scores) >= ENOUGH_ROWS
-        and all(separates(*each) for each in _scores_by_class(table, tags))
-        for table in tables
-    )
+    return any(all(separates(*each) for each in _scores_by_class(table, tags)) for table in tables)
+
+
+def _ask_for_the_truth(candidates: Sequence[LabelSets]) -> DataError:
+    listed = listing((quote(tags.name) for tags in candidates), last="or")
+    message = f"which holds the true labels, and not the model's answers: {listed}?"
+    return question(message, (option("label", tags.name) for tags in candidates))
 
 
 def _true_tags(candidates: list[LabelSets], layout: _Layout, given: Given) -> LabelSets:
     if given.label:
         return candidates[0]
     best_rank = max(names.truth_rank(tags.fixed_part) for tags in candidates)
-    best = [tags for tags in candidates if names.truth_rank(tags.fixed_part) is best_rank]
-    if len(best) == 1 and not _seem_answers(best[0], layout.tables_for(best[0])):
-        return best[0]
-    listed = listing((quote(tags.name) for tags in candidates), last="or")
-    message = f"which holds the true labels, and not the model's answers: {listed}?"
-    raise question(message, (option("label", tags.name) for tags in candidates))
+    best, *rivals = [tags for tags in candidates if names.truth_rank(tags.fixed_part) is best_rank]
+    if rivals or (
+        _is_only_a_guess(best, given) and _follow_from_scores(best, layout.tables_for(best))
+    ):
+        raise _ask_for_the_truth(candidates)
+    return best
 
 
 def _write_outputs(
@@ -218,6 +230,8 @@ def _write_outputs(
         raise DataError(Problem(message, "Name it with --scores or --prediction."))
     classes = truth.classes
     for tags in chosen_answers:
+        if _is_only_a_guess(truth, given) and truth.is_copy_of(tags):
+            raise _ask_for_the_truth([truth])
         draft.columns["prediction"] = tags.name
         classes = tags.classes | classes
     draft.settings["classes"] = list(classes.values())

@@ -66,7 +66,7 @@ def _columns(draft: Draft) -> str:
     return text
 
 
-def policy_text(draft: Draft, name: str) -> str:
+def policy_text(draft: Draft, name: str, *, with_confidence: bool = True) -> str:
     """The whole file."""
     heading = f"name: {yaml_scalar(name)}\nversion: 0.1.0\n"
     heading += "".join(f"{key}: {yaml_flow(value)}\n" for key, value in draft.settings.items())
@@ -77,4 +77,6 @@ def policy_text(draft: Draft, name: str) -> str:
     paragraphs = [heading, _columns(draft)]
     if draft.kind in (Kind.TWO_CLASSES, Kind.SEVERAL_LABELS):
         paragraphs.append(_COSTS)
-    return "\n".join([*paragraphs, _CONFIDENCE, rules])
+    if with_confidence:
+        paragraphs.append(_CONFIDENCE)
+    return "\n".join([*paragraphs, rules])

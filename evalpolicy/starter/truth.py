@@ -39,27 +39,40 @@ def _ask(candidates: Sequence[SampledColumn], why: str = "") -> DataError:
     return question(message, (option("label", column.name) for column in candidates))
 
 
+def may_be_an_answer(answers: SampledColumn, others: Sequence[SampledColumn] = ()) -> DataError:
+    """The question for a column that follows from the model's outputs. `others` could be the truth."""
+    why = f" Going by the scores, {quote(answers.name)} may be the model's own answer."
+    return _ask([*others, answers], why)
+
+
 class TruthFinder:
-    """Weighs the columns of classes in one file."""
+    """Weighs the columns of classes in one file.
+
+    `outputs` has the keys of the columns that the user gave as the model's.
+    """
 
     def __init__(
         self,
         columns: Sequence[SampledColumn],
         positive_class: str | None,
         *,
-        excluded: Collection[str],
+        outputs: Collection[str],
     ) -> None:
         self._columns = columns
         self._positive_class = positive_class
         of_classes = [column for column in columns if column.has_classes]
-        self._answers = [column for column in of_classes if names.is_an_answer(column.name)]
+        given = [column for column in columns if label_key(column.name) in outputs]
+        self._answers = [
+            column for column in of_classes if column in given or names.is_an_answer(column.name)
+        ]
         self._scores = [
-            column for column in columns if column.has_fractions and names.is_a_score(column.name)
+            column
+            for column in columns
+            if (column.has_fractions and names.is_a_score(column.name))
+            or (column.numbers is not None and column in given)
         ]
         self.candidates = [
-            column
-            for column in of_classes
-            if label_key(column.name) not in excluded and self._could_be_it(column)
+            column for column in of_classes if column not in given and self._could_be_it(column)
         ]
 
     def _could_be_it(self, column: SampledColumn) -> bool:
@@ -103,7 +116,7 @@ class TruthFinder:
         if any(is_one_to_one(column.keys, answers.keys) for answers in self._answers):
             return True
         for table in likeliest(score_tables(spelt_classes(column), self._columns)):
-            if is_one_to_one(column.keys, table.scores.argmax(axis=1).tolist()):
+            if table.gives(column.keys):
                 return True
             if (
                 or_nearly
@@ -175,8 +188,7 @@ class TruthFinder:
         is_certain = self._follows_from_the_outputs(answers, or_nearly=False)
         if len(named) == 1 and is_certain and not self._seems_an_answer(named[0]):
             return named[0]
-        why = f" Going by the scores, {quote(answers.name)} may be the model's own answer."
-        raise _ask([*alike, answers], why)
+        raise may_be_an_answer(answers, alike)
 
     def _no_candidate(self) -> DataError:
         listed = listing((quote(column.name) for column in self._columns), most=30)

@@ -153,6 +153,7 @@ class _Chooser:
         )
 
     def _write_score(self, draft: Draft, path: str, scores: Floats) -> None:
+        self._outputs.doubt_labels(draft, scores, self._is_positive)
         draft.columns["score"] = path
         answers = self._outputs.sole_answers
         if answers is not None and separates(scores, is_flagged := answers.holds(self._key)):
@@ -168,6 +169,9 @@ class _Chooser:
             position = table.keys.index(self._key)
             self._write_score(draft, table.paths[position], table.scores[:, position])
         else:
+            if self._key in table.keys:
+                scores = table.scores[:, table.keys.index(self._key)]
+                self._outputs.doubt_labels(draft, scores, self._is_positive)
             write_table(draft, table)
             draft.settings["classes"] = table.classes
 

@@ -202,3 +202,54 @@ def test_a_copy_of_the_labels_is_not_offered_as_the_answers(run, write):
     assert done.code == 2
     assert "--prediction label_name" not in done.err
     assert "'output' are not spelt as the labels are" in done.err
+
+
+SCORES = [n / 100 for n in range(1, 100)]
+FLAGS = [int(score >= 0.3) for score in SCORES]
+THIRDS = [(0.6, 0.3, 0.1), (0.1, 0.6, 0.3), (0.3, 0.1, 0.6)] * 10 + [(0.4, 0.4, 0.2)]
+TAGS = ["cat|owl", "dog", "dog|owl", "cat", "cat|dog|owl"] * 10
+POSITIVE = ["--positive-class", "1"]
+OWN_ANSWERS = {
+    "an unnamed score": ({"flag": FLAGS, "anomaly": SCORES}, POSITIVE),
+    "whole scores": ({"label": FLAGS, "risk": list(range(1, 100))}, POSITIVE),
+    "a score named after its class": (
+        {"label": ["fraud" if flag else "ok" for flag in FLAGS], "fraud": SCORES},
+        ["--positive-class", "fraud"],
+    ),
+    "lists of scores": ({"label": FLAGS, "probs": [f"[{1 - s}, {s}]" for s in SCORES]}, POSITIVE),
+    "a score that is given": ({"label": FLAGS, "x": SCORES}, [*POSITIVE, "--score", "x"]),
+    "answers that are given": ({"label": FLAGS, "x": FLAGS}, [*POSITIVE, "--prediction", "x"]),
+    "a tie for the highest score": (
+        {"label": [*"abc" * 10, "b"]}
+        | {f"p_{name}": [row[at] for row in THIRDS] for at, name in enumerate("abc")},
+        [],
+    ),
+    "several labels": ({"tags": TAGS, "predicted": TAGS}, []),
+}
+
+
+@pytest.mark.parametrize("case", OWN_ANSWERS)
+def test_the_model_s_own_answers_are_not_taken_for_the_truth_unasked(run, write, case):
+    columns, options = OWN_ANSWERS[case]
+    data = write("t.csv", pl.DataFrame(columns).write_csv())
+    label = next(iter(columns))
+    asked = run("init", data, *options)
+    assert asked.code == 2
+    assert "the model's" in asked.err
+    assert f"--label {label}" in asked.err
+    assert run("init", data, *options, "--label", label).code == 0
+
+
+@pytest.mark.parametrize(("name", "is_doubted"), [("label", True), ("y_true", False)])
+def test_labels_that_nearly_follow_from_the_scores_get_a_comment(run, write, name, is_doubted):
+    labels = [*FLAGS[:27], 1, 0, *FLAGS[29:]]
+    data = write("t.csv", pl.DataFrame({name: labels, "score": SCORES}).write_csv())
+    done = run("init", data, *POSITIVE)
+    assert done.code == 0
+    assert ("not the model's own answer" in done.out) == is_doubted
+
+
+def test_tags_joined_by_bars_do_not_hide_the_header(run, write):
+    data = pl.DataFrame({"tags": TAGS, "predicted": TAGS[1:] + TAGS[:1]}).write_csv()
+    policy = yaml.safe_load(run("init", write("t.csv", data)).out)
+    assert policy["columns"] == {"label": "tags", "prediction": "predicted"}

@@ -3,6 +3,7 @@ decimal mark.
 """
 
 import csv
+from collections import Counter
 from dataclasses import KW_ONLY
 from itertools import islice
 from typing import NamedTuple
@@ -64,13 +65,27 @@ def split_record(lines: list[str], start: int, separator: str) -> Split:
     return Split(fields, separator, start + reader.line_num)
 
 
-def _best_split(reading: FileReading, lines: list[str], start: int) -> Split:
+def _possible_separators(reading: FileReading, lines: list[str]) -> str:
+    """All of them, for the wanted names to choose among. With no names, the one that fits best."""
+    if reading.specs:
+        return _SEPARATORS
+
+    def evenness(separator: str) -> tuple[int, int]:
+        """How many lines it splits into one same number of fields, and that number."""
+        splits = (split_record(lines, start, separator) for start in range(len(lines)))
+        widths = Counter(len(split.fields) for split in splits)
+        return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
+
+    return max(_SEPARATORS, key=evenness)
+
+
+def _best_split(reading: FileReading, lines: list[str], start: int, separators: str) -> Split:
     """A record, split so as to give the most wanted names, and then the most fields."""
 
     def merit(split: Split) -> tuple[int, int]:
         return len(reading.keys_in(split.fields)), len(split.fields)
 
-    return max((split_record(lines, start, separator) for separator in _SEPARATORS), key=merit)
+    return max((split_record(lines, start, separator) for separator in separators), key=merit)
 
 
 def _has_row_names(header: Split, lines: list[str], rows: list[list[str]]) -> bool:
@@ -130,9 +145,10 @@ def find_layout(reading: FileReading, first_chunk: Chunk) -> Layout:
         start = 0
         header = _given_header(reading, lines)
     else:
-        splits = (_best_split(reading, lines, index) for index in range(len(lines)))
+        separators = _possible_separators(reading, lines)
+        splits = (_best_split(reading, lines, index, separators) for index in range(len(lines)))
         start = find_header(reading, (split.fields for split in splits))
-        header = _best_split(reading, lines, start)
+        header = _best_split(reading, lines, start, separators)
         _refuse_a_row_as_header(reading, header)
     body = [index for index in range(header.end, len(lines)) if lines[index].strip()]
     rows = [split_record(lines, index, header.separator).fields for index in body]
