@@ -108,53 +108,52 @@ def _save(frame, path):
     return path
 
 
+def _against_the_peer_script(job, folder, data, labels=None):
+    """One row of the table. Both programs run as often, and must give the same answers."""
+    policy, options, peer = POLICY, [], [sys.executable, peers.__file__, data]
+    if labels:
+        policy = POLICY | {"columns": {"id": "id"}}
+        options = ["--labels", labels]
+        peer.append(labels)
+    check = [*COMMAND, "check", save_policy(folder, policy), data, *options]
+    ours, memory, _ = command(*check)
+    theirs, their_memory, answer = command(*peer)
+    _, _, record = command(*check, "--format", "json", repeats=1)
+    assert_agree(json.loads(record)["metrics"], json.loads(answer))
+    row(
+        job,
+        duration(ours),
+        f"{memory:,.0f} MB",
+        duration(theirs),
+        f"{their_memory:,.0f} MB",
+        f"{theirs / ours:.1f}x",
+    )
+
+
 def files(folder):
     header("`evalpolicy check`", "time", "memory", "the peer script's time", "its memory", "ratio")
     base = predictions(LARGE)
-    keyed = base.with_columns(id="case-" + pl.int_range(LARGE).cast(pl.String))
     unused = [(pl.col("score") * n).round(3).alias(f"x{n}") for n in range(200)]
+    wide = base.head(500_000).with_columns(unused)
     jobs = {
-        "1,000 rows of CSV": (".csv", base.head(1000)),
-        "10 million rows of Parquet": (".parquet", base),
-        "1 million rows of CSV": (".csv", base.head(1_000_000)),
-        "10 million rows of CSV": (".csv", base),
-        "500,000 rows of CSV, 200 unused columns": (
-            ".csv",
-            base.head(500_000).with_columns(unused),
-        ),
-        "10 million rows of JSON Lines": (".jsonl", base),
-        "10 million rows of Parquet, joined on text ids": (".parquet", keyed.drop("label")),
+        "1,000 rows of CSV": (base.head(1000), "data.csv"),
+        "10 million rows of Parquet": (base, "data.parquet"),
+        "1 million rows of CSV": (base.head(1_000_000), "data.csv"),
+        "10 million rows of CSV": (base, "data.csv"),
+        "500,000 rows of CSV, 200 unused columns": (wide, "data.csv"),
+        "10 million rows of JSON Lines": (base, "data.jsonl"),
     }
-    for name, (suffix, frame) in jobs.items():
-        data, joined = _save(frame, Path(folder, f"data{suffix}")), "id" in frame
-        labels = (
-            [
-                _save(
-                    keyed.drop("score").sample(fraction=1, shuffle=True, seed=0),
-                    Path(folder, "labels.parquet"),
-                )
-            ]
-            if joined
-            else []
-        )
-        policy = save_policy(folder, POLICY | {"columns": {"id": "id"} if joined else {}})
-        check = [*COMMAND, "check", policy, data, *(["--labels", *labels] if joined else [])]
-        ours, memory, _ = command(*check, repeats=2)
-        theirs, their_memory, answer = command(
-            sys.executable, peers.__file__, data, *labels, repeats=1
-        )
-        assert_agree(
-            json.loads(command(*check, "--format", "json", repeats=1)[2])["metrics"],
-            json.loads(answer),
-        )
-        row(
-            name,
-            duration(ours),
-            f"{memory:,.0f} MB",
-            duration(theirs),
-            f"{their_memory:,.0f} MB",
-            f"{theirs / ours:.1f}x",
-        )
+    for job, (frame, name) in jobs.items():
+        _against_the_peer_script(job, folder, _save(frame, Path(folder, name)))
+
+    keyed = base.with_columns(id="case-" + pl.int_range(LARGE).cast(pl.String))
+    shuffled = keyed.sample(fraction=1, shuffle=True, seed=0)
+    _against_the_peer_script(
+        "10 million rows of Parquet, joined on text ids",
+        folder,
+        _save(keyed.drop("label"), Path(folder, "data.parquet")),
+        _save(shuffled.drop("score"), Path(folder, "labels.parquet")),
+    )
 
 
 def groups(folder):
