@@ -13,7 +13,6 @@ from evalpolicy.io.sources.source import Source
 from evalpolicy.limits import Limits
 from evalpolicy.policy.task import Model
 from evalpolicy.result import Role
-from evalpolicy.words import listing
 
 
 def _parts_of(source: Source | None) -> Sequence[Part]:
@@ -92,7 +91,7 @@ class Inputs:
             never_unlabelled = schema.positive_labels
         return [
             Join(
-                name=listing(self.data.paths, most=3) or self.data.parts[0].name,
+                name=self.data.name,
                 data=self.data.parts,
                 labels=_parts_of(self.labels),
                 baseline=_parts_of(self.baseline),

@@ -58,11 +58,6 @@ def check_pairing(policy: Policy, inputs: Inputs) -> None:
         _refuse_one_array_as_both(inputs, inputs.labels)
 
 
-def _name_of(dataset: Dataset, role: Role) -> str:
-    source = dataset.sources[role]
-    return listing(source.paths, most=3) or source.parts[0].name
-
-
 def _rows_in(dataset: Dataset, role: Role) -> int:
     return sum(dataset.profile.log.rows_read[part.number] for part in dataset.sources[role].parts)
 
@@ -85,14 +80,14 @@ def _rows_out_of_line(dataset: Dataset) -> Iterator[Problem]:
             yield Problem(message, f"Fill it in, remove it, or {_NAME_AN_ID}.")
         if role != "data" and (names := reordered_columns(inputs["data"], paired)):
             message = (
-                f"{dataset.name} and {_name_of(dataset, role)} are paired by position, "
+                f"{dataset.name} and {dataset.sources[role].name} are paired by position, "
                 f"but {listing(map(quote, names))} shows other rows, or different orders"
             )
             yield Problem(message, f"Sort them alike, or {_NAME_AN_ID}.")
 
 
 def _unlike_positions(dataset: Dataset) -> Iterator[Problem]:
-    labels = _name_of(dataset, "labels")
+    labels = dataset.sources["labels"].name
     if _rows_in(dataset, "data") != _rows_in(dataset, "labels"):
         message = (
             f"{dataset.name} has {counted(_rows_in(dataset, 'data'), 'row')} "
@@ -110,7 +105,7 @@ def _copied_labels(dataset: Dataset) -> Iterator[Problem]:
     for role, names in dataset.policy.outputs_named_as_the_label.items():
         if profile.stored_rows and not profile.unlike_labels:
             message = (
-                f"{dataset.name} and {_name_of(dataset, 'labels')} have the same "
+                f"{dataset.name} and {dataset.sources['labels'].name} have the same "
                 f"{listing(map(quote, names), most=3)} on every judged row, "
                 "so the model would be judged against itself"
             )

@@ -38,6 +38,11 @@ class JsonObject(list[tuple[str, Any]]):
 decode_json = json.JSONDecoder(object_pairs_hook=JsonObject).decode
 
 
+def valid_text(text: str) -> str:
+    """The text with ? for each half of a surrogate pair, which JSON can hold and Polars cannot."""
+    return text.encode(errors="replace").decode()
+
+
 def members_of(value: Any) -> Iterable[Member] | None:
     """Those of a JSON object or of a Python mapping. None for any other value."""
     if isinstance(value, JsonObject):

@@ -11,6 +11,7 @@ import polars as pl
 
 from evalpolicy.io.class_cells.name_text import list_in_text
 from evalpolicy.io.missing import is_missing
+from evalpolicy.io.nested import valid_text
 
 _NO_NUMBER = ("null", "None")
 _ITEM = (
@@ -74,7 +75,7 @@ def _named_item(text: str, index: int) -> str | None:
         return None
     if index >= len(items) or items[index] is None:
         return ""
-    return str(items[index]).encode(errors="replace").decode()
+    return valid_text(str(items[index]))
 
 
 def items_at(text: pl.Series, vectors: pl.Series, index: int) -> Items:

@@ -14,7 +14,7 @@ import polars as pl
 
 from evalpolicy.frozen import frozen
 from evalpolicy.io.class_cells.lists import is_none_or_nan
-from evalpolicy.io.nested import members_of
+from evalpolicy.io.nested import members_of, valid_text
 from evalpolicy.io.numbers import widen
 from evalpolicy.io.stored_types import as_usual_text
 from evalpolicy.labels import label_key
@@ -88,8 +88,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, str):
-        # JSON can hold half of a surrogate pair, which is no text.
-        return value.encode(errors="replace").decode()
+        return valid_text(value)
     return value
 
 

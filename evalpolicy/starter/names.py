@@ -84,10 +84,8 @@ def truth_rank(name: str) -> TruthRank:
     if "true" in words and words & {"positive", "negative"}:
         return TruthRank.NONE
     is_a_statement = bool(words & {"is", "has"})
-    if (words & _TRUTH and words <= _OF_A_LABEL and not is_a_statement) or words == {
-        "correct",
-        "label",
-    }:
+    is_only_about_truth = bool(words & _TRUTH) and words <= _OF_A_LABEL
+    if (is_only_about_truth and not is_a_statement) or words == {"correct", "label"}:
         return TruthRank.TRUTH
     if words & _SURELY_TRUTH:
         return TruthRank.IN_PART
@@ -106,9 +104,8 @@ def subject_of(name: str) -> frozenset[str]:
 def is_bookkeeping(name: str) -> bool:
     """Whether it names a row's number, fold, weight or the like."""
     words = _own_words(name)
-    names_a_class = words & (_TRUTH | _LABEL | _ANSWER | {"class"}) and words <= (
-        _OF_A_LABEL | _ANSWER
-    )
+    has_a_word_for_a_class = bool(words & (_TRUTH | _LABEL | _ANSWER | {"class"}))
+    names_a_class = has_a_word_for_a_class and words <= _OF_A_LABEL | _ANSWER
     return bool(words & _BOOKKEEPING) and not names_a_class
 
 

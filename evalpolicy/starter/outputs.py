@@ -203,9 +203,8 @@ class OutputFinder:
         """The columns of numbers that are no row numbers and no indexes of classes."""
 
         def is_a_class_index(column: SampledColumn) -> bool:
-            return column.has_classes and len(column.distinct_keys) <= len(
-                self.labels.distinct_keys
-            )
+            class_count = len(self.labels.distinct_keys)
+            return column.has_classes and len(column.distinct_keys) <= class_count
 
         return [
             column

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from evalpolicy.arrays import Bools, Ints
+from evalpolicy.io.nested import valid_text
 from evalpolicy.words import shorten
 
 EMPTY = "an empty cell"
@@ -26,8 +27,7 @@ class WrongKind(Exception):
 
 def shown(name: str) -> str:
     """A name from the data, short enough to leave room in a reason."""
-    # JSON can hold half of a surrogate pair, which is no text.
-    return shorten(name, 36).encode(errors="replace").decode() or "a blank"
+    return valid_text(shorten(name, 36)) or "a blank"
 
 
 class Flaws:

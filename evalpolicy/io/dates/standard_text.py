@@ -15,9 +15,8 @@ def _in_utc() -> pl.Expr:
     """The parts of a moment as text in UTC, and null where they are not a real one."""
     clock = pl.format("{} {}{}", "day", "minute", pl.col("second").fill_null(":00"))
     local = clock.str.to_datetime(_FORMAT, time_unit="ms", strict=False)
-    zone_minutes = 60 * pl.col("hours").cast(pl.Int64).fill_null(0) + pl.col("minutes").cast(
-        pl.Int64
-    ).fill_null(0)
+    hours = pl.col("hours").cast(pl.Int64).fill_null(0)
+    zone_minutes = 60 * hours + pl.col("minutes").cast(pl.Int64).fill_null(0)
     offset = pl.when(pl.col("sign") == "-").then(-zone_minutes).otherwise(zone_minutes)
     utc = local - pl.duration(minutes=offset, time_unit="ms")
     return pl.format("{}.{}", utc.dt.to_string(_FORMAT), pl.col("fraction").fill_null(""))

@@ -114,7 +114,10 @@ def _end_of_first_record(data: bytes, quoted: bool) -> int:
     """Just past the first record's line end, or 0 if there is none."""
     if not quoted:
         return data.find(b"\n") + 1
-    return int(next(iter(_record_ends(data)), -1)) + 1
+    ends = _record_ends(data)
+    if not len(ends):
+        return 0
+    return int(ends[0]) + 1
 
 
 def _has_too_many_marks(table: Chunk) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from evalpolicy.io.nested import valid_text
 from evalpolicy.io.numbers import without_a_mark
 from evalpolicy.io.raw import RawBatch
 from evalpolicy.io.reading import FileReading
@@ -25,8 +26,7 @@ def _as_text(cells: list[Any]) -> pl.Series:
         if cell is None or cell != cell:
             texts.append(None)
         else:
-            # JSON can hold half of a surrogate pair, which is no text.
-            texts.append(cell_text(cell).encode(errors="replace").decode())
+            texts.append(valid_text(cell_text(cell)))
     return pl.Series(texts, dtype=pl.String)
 
 

@@ -47,11 +47,16 @@ def is_npz(archive: ZipFile) -> bool:
     return bool(names) and all(name.endswith(".npy") for name in names)
 
 
-def members_of(reading: FileReading, archive: ZipFile) -> list[ZipInfo]:
-    """All that an archive holds. Of several archives end to end, only the last would be seen."""
+def members_of(
+    reading: FileReading, archive: ZipFile, *, what: str = "zip archives"
+) -> list[ZipInfo]:
+    """All that an archive holds.
+
+    Of several end to end, only the last would be seen. `what` names them in that error.
+    """
     members = archive.infolist()
     if min((member.header_offset for member in members), default=0) > 0:
-        raise end_to_end(reading, "zip archives")
+        raise end_to_end(reading, what)
     return members
 
 

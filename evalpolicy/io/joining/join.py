@@ -164,6 +164,7 @@ class Join:
         if table.ids.equals(ids):
             return rows
         positions = index.positions_of(ids)
+        # The index is as large as the ids, and the reordered rows need the room.
         del index
         is_unmatched = np.ones(len(rows), bool)
         is_unmatched[positions.drop_nulls().to_numpy()] = False

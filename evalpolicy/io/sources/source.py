@@ -108,6 +108,11 @@ class Source:
             self.parts.append(InMemory.of(given, f"<{label}>", number=first, limits=limits))
 
     @property
+    def name(self) -> str:
+        """What messages call it: its first few paths, or else the table's name."""
+        return listing(self.paths, most=3) or self.parts[0].name
+
+    @property
     def files(self) -> list[File]:
         """The parts that are files: all of them, or none."""
         return [part for part in self.parts if isinstance(part, File)]
@@ -135,7 +140,7 @@ class Source:
         except OSError as error:
             raise _cannot_read(self.paths[0], error) from None
         if not files:
-            message = f"{listing(self.paths, most=3)}: there are no part files, so no rows"
+            message = f"{self.name}: there are no part files, so no rows"
             raise DataError(Problem(message, "Check the path."))
         if self._downloads:
             files[0] = replace(files[0], check_originals=self._downloads.check_unchanged)

@@ -12,7 +12,7 @@ from evalpolicy.errors import DataError
 from evalpolicy.io.evidence import FileColumn
 from evalpolicy.io.faults import FaultKind, Faults
 from evalpolicy.io.formats.mixed_cells import mixed_batch
-from evalpolicy.io.nested import JsonObject, decode_json, path_steps
+from evalpolicy.io.nested import JsonObject, decode_json, path_steps, valid_text
 from evalpolicy.io.raw import RawBatch
 from evalpolicy.io.reading import FileReading
 from evalpolicy.io.vector_columns import OR_SCORES
@@ -117,7 +117,7 @@ def _whole_rows(records: Sequence[JsonObject]) -> WholeRows:
     names: dict[str, str] = {}
     for record in records:
         for key, members in record.by_key().items():
-            names.setdefault(key, members[0][0].encode(errors="replace").decode())
+            names.setdefault(key, valid_text(members[0][0]))
     absent = [("", None)]
     columns = [
         series_of_values([record.by_key().get(key, absent)[0][1] for record in records])

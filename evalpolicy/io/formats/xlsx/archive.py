@@ -9,10 +9,10 @@ import re
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 from xml.etree import ElementTree
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
+from evalpolicy.io.formats import zips
 from evalpolicy.io.formats.format import PlainFile
-from evalpolicy.io.formats.unread import end_to_end
 from evalpolicy.io.formats.xlsx.sheet_layout import Layout, moved_cells, used_cells, xml_pieces
 from evalpolicy.io.reading import FileReading
 from evalpolicy.words import quote
@@ -60,9 +60,8 @@ def _member(archive: ZipFile, name: str) -> str | None:
 def _elements(archive: ZipFile, name: str, tag: str) -> Iterator[dict[str, str]]:
     """The attributes of each element with a tag, without their namespaces."""
     if member := _member(archive, name):
-        for element in ElementTree.fromstring(archive.read(member).lstrip()).iterfind(
-            f".//{{*}}{tag}"
-        ):
+        root = ElementTree.fromstring(archive.read(member).lstrip())
+        for element in root.iterfind(f".//{{*}}{tag}"):
             yield {key.rpartition("}")[2]: value for key, value in element.items()}
 
 
@@ -114,9 +113,9 @@ def _refuse_repeated_texts(
         )
 
 
-def _refuse_inflation(reading: FileReading, archive: ZipFile, file: PlainFile) -> None:
-    members = [member for member in archive.infolist() if "media/" not in member.filename]
-    inflated = max(sum(member.file_size for member in members), os.path.getsize(file.path))
+def _refuse_inflation(reading: FileReading, members: list[ZipInfo], file: PlainFile) -> None:
+    sizes = [member.file_size for member in members if "media/" not in member.filename]
+    inflated = max(sum(sizes), os.path.getsize(file.path))
     if inflated > max(_MOST_INFLATED_BYTES, _MOST_RATIO * file.given_bytes):
         raise reading.error(
             f"it inflates to over 20 MB, and over {_MOST_RATIO} times its size", _AS_CSV
@@ -165,10 +164,8 @@ def open_archive(reading: FileReading, file: PlainFile) -> SafeArchive:
     It is an error if it would still fill memory.
     """
     with ZipFile(file.path) as archive:
-        first_offset = min((member.header_offset for member in archive.infolist()), default=0)
-        if first_offset > 0:
-            raise end_to_end(reading, "workbooks")
-        _refuse_inflation(reading, archive, file)
+        members = zips.members_of(reading, archive, what="workbooks")
+        _refuse_inflation(reading, members, file)
         sheets = _visible_sheets(archive)
         _refuse_repeated_texts(reading, archive, sheets, given_bytes=file.given_bytes)
         layouts = _closed_up_layouts(reading, archive, sheets)
