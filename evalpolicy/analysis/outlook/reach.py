@@ -6,20 +6,15 @@ from collections.abc import Iterable
 import numpy as np
 
 from evalpolicy.arrays import Scores
-from evalpolicy.engine.candidates import FLAG_ALL, FLAG_NONE, Thresholds
 from evalpolicy.engine.counting.curve import Curve
 from evalpolicy.engine.counting.ranges import ALL_SCORES, ScoreRange
 from evalpolicy.engine.search.choices import Choice
-from evalpolicy.engine.search.neighbourhood import OFFSETS, Neighbourhood
-
-_REACH = 100_000
-"""In thresholds of the curve, on each side of the chosen one."""
-_KEPT_ON_A_SIDE = int(np.count_nonzero((OFFSETS > 0) & (OFFSETS <= _REACH)))
+from evalpolicy.engine.search.neighbourhood import KEPT_ON_A_SIDE, REACH, Neighbourhood
 
 
 def _first_out_of_reach(outwards: Iterable[Scores], *, otherwise: float) -> float:
     """Of some runs of thresholds that lead away from the chosen one."""
-    position = _REACH + 1
+    position = REACH + 1
     for thresholds in outwards:
         if position < len(thresholds):
             return float(thresholds[position])
@@ -55,13 +50,6 @@ def within_reach(curve: Curve, choice: Choice) -> Neighbourhood:
     """
     near = choice.neighbourhood
     on_the_shorter_side = min(near.centre - 1, len(near.thresholds.ascending) - near.centre)
-    if on_the_shorter_side < _KEPT_ON_A_SIDE and curve.ranges() != [ALL_SCORES]:
-        near = _counted_again(curve, choice.threshold)
-    ascending = near.thresholds.ascending
-    candidates = np.arange(1, len(ascending) + 1)
-    kept = candidates[np.abs(candidates - near.centre) <= _KEPT_ON_A_SIDE]
-    return Neighbourhood(
-        Thresholds(near.thresholds.model, ascending[-kept[::-1]]),
-        near.table.of_candidates(np.concatenate([[FLAG_NONE], kept, [FLAG_ALL]])),
-        centre=int(kept.searchsorted(near.centre, side="right")),
-    )
+    if on_the_shorter_side < KEPT_ON_A_SIDE and curve.ranges() != [ALL_SCORES]:
+        return _counted_again(curve, choice.threshold)
+    return near

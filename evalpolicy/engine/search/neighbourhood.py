@@ -9,6 +9,10 @@ from evalpolicy.frozen import frozen
 
 _DISTANCES = sorted({int(np.ceil(1.1**power)) for power in range(180)})
 OFFSETS = np.array([*(-distance for distance in reversed(_DISTANCES)), 0, *_DISTANCES])
+REACH = 100_000
+"""How many thresholds of the curve a `Neighbourhood` spans on each side."""
+KEPT_ON_A_SIDE = sum(distance <= REACH for distance in _DISTANCES)
+_OFFSETS_IN_REACH = OFFSETS[np.abs(OFFSETS) <= REACH]
 
 
 @frozen
@@ -24,7 +28,7 @@ class Neighbourhood:
     def around(chunk: ThresholdChunk, candidate: int) -> "Neighbourhood":
         """That of one candidate of a chunk."""
         ascending = chunk.thresholds.ascending
-        near = candidate + OFFSETS
+        near = candidate + _OFFSETS_IN_REACH
         kept = near[near.searchsorted(1) : near.searchsorted(len(ascending) + 1)]
         thresholds = Thresholds(chunk.thresholds.model, ascending[-kept[::-1]])
         table = chunk.table.of_candidates(np.concatenate([[FLAG_NONE], kept, [FLAG_ALL]]))
