@@ -37,9 +37,9 @@ def _as_dataclass(cls: type[T], **options: bool) -> type[T]:
     compared = [item.name for item in fields(made) if item.compare]
     # With the class among them, the values are a tuple even if there is only one field.
     made._compared_values = attrgetter("__class__", *compared)
-    made.__eq__ = _equals
-    made.__hash__ = _hash
-    made.__repr__ = _repr
+    for name, method in (("__eq__", _equals), ("__hash__", _hash), ("__repr__", _repr)):
+        if name not in vars(cls):
+            setattr(made, name, method)
     return cast(type[T], made)
 
 

@@ -29,7 +29,7 @@ class Limits:
     join_bytes: int = 2**30
     """Files larger than this together are joined one share of the ids at a time."""
     kept_bytes: int = 300 * 2**20
-    """The validated batches that stay in memory between passes."""
+    """The validated batches that stay in memory between passes. Each partitioned copy has as much."""
     hashes_at_once: int = 2**24
     """The ids that are checked for repeats together."""
     lines_at_once: int = 2**19
@@ -40,8 +40,8 @@ class Limits:
     """The ranges in which one pass counts a column's rows, to find its quantiles."""
     thresholds_at_once: int = 6_000_000
     """The most thresholds in one chunk of a curve."""
-    dealt_thresholds: int = 2**19
-    """Those in a chunk of a longer curve whose rows are dealt. Short chunks are quicker."""
+    partitioned_thresholds: int = 2**19
+    """Those in a chunk of a longer curve whose rows are partitioned. Short chunks are quicker."""
     unsorted_thresholds: int = 1024
     """With more thresholds than this, scores are put in order before they are looked up among them.
     """

@@ -69,13 +69,11 @@ def _rules_hold(
 ) -> Bools:
     """Whether they do at each of some thresholds, from the lowest up."""
     gates = _gates(evaluator)
-    holds = np.ones(thresholds.size, bool)
+    at_threshold = [rule for rule in gates if rule.needs_threshold]
+    holds = evaluator.all_hold(thresholds, at_threshold, all_rows=all_rows)
     for rule in gates:
         if not rule.needs_threshold:
             holds &= evaluator.evaluate(rule).holds
-    at_threshold = [rule for rule in gates if rule.needs_threshold]
-    for evaluation in evaluator.evaluate_at(thresholds, at_threshold, all_rows=all_rows):
-        holds &= evaluation.holds
     # The first candidate flags nothing and the last flags all. Neither is a score.
     return holds[1:-1][::-1]
 

@@ -29,6 +29,9 @@ class StoredRun(BaseModel):
     versions: dict[str, str]
 
 
+_JSON_OBJECT = TypeAdapter(dict[str, Any])
+
+
 def _no_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
     found = dict(members)
     if len(found) < len(members):
@@ -39,7 +42,7 @@ def _no_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
 def parse_record(content: bytes) -> tuple[dict[str, Any], StoredRun]:
     """A record, and how it was made. Raises one of `UNREADABLE` if it does not say."""
     parsed = json.loads(content, object_pairs_hook=_no_repeats)
-    record = TypeAdapter(dict[str, Any]).validate_python(parsed)
+    record = _JSON_OBJECT.validate_python(parsed)
     if record.get("format_version") != FORMAT_VERSION:
         raise ValueError(f"this release reads format_version {FORMAT_VERSION}")
     if record.get("verdict") == "error":

@@ -20,7 +20,7 @@ from evalpolicy.data.schema import Schema
 from evalpolicy.data.store import KeptBatch
 from evalpolicy.data.validation.validate import LocalBatch, Validated, validate
 from evalpolicy.execution.executor import Executor, Job, add_up
-from evalpolicy.execution.room import Room
+from evalpolicy.execution.spill import SpillSpace
 from evalpolicy.io.faults import LINE_BITS
 from evalpolicy.io.raw import RawBatch, RawRows
 from evalpolicy.io.sources.source import Source
@@ -132,13 +132,13 @@ class Dataset:
         return self.raw.executor.map(self._kept, jobs_of, total_rows=self.profile.stored_rows)
 
     @property
-    def can_be_dealt(self) -> bool:
-        """Whether its batches are of two classes and are read on this machine: see `dealt.py`."""
+    def can_be_partitioned(self) -> bool:
+        """Whether its batches are of two classes and are read on this machine: see `partitioned.py`."""
         return not self.policy.has_classes and not self.raw.executor.is_remote
 
-    def new_room(self) -> Room:
-        """Room for what is made of its rows. Data that came in memory never goes to disk."""
-        return Room(self.limits.kept_bytes if self.is_all_from_files else math.inf)
+    def spill_space(self) -> SpillSpace:
+        """A new budget for something made of its rows. Data that came in memory stays there."""
+        return SpillSpace(self.limits.kept_bytes if self.is_all_from_files else math.inf)
 
     @property
     def _rows_read(self) -> int:

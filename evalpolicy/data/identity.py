@@ -17,7 +17,7 @@ from evalpolicy.data.batch import Batch
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.schema import Schema
 from evalpolicy.data.validation.validate import Validated, identity_text
-from evalpolicy.execution.piles import Columns, Piles
+from evalpolicy.execution.partitions import Columns, Partitions
 from evalpolicy.io.faults import FaultKind, Faults
 from evalpolicy.io.identifiers import repeated_id
 
@@ -52,20 +52,20 @@ def _split_by_share(share_count: int, columns: Columns) -> tuple[Ints, Columns]:
 
 
 def _shares(dataset: Dataset, hashes_of: RowHashes, share_count: int) -> Iterator[list[Ints]]:
-    """One pass deals the hashes to their shares. Dask workers, which keep nothing, take one each."""
+    """Each share's hashes. Dask workers keep nothing, so there each share takes a pass."""
     if share_count == 1 or dataset.raw.executor.is_remote:
         for share in range(share_count):
             yield dataset.map_reduce(partial(_hashes_in_share, hashes_of, share, share_count), add)
         return
-    piles = Piles(
+    partitions = Partitions(
         dataset.map(partial(_hash_column, hashes_of)),
         partial(_split_by_share, share_count),
         count=share_count,
-        room=dataset.new_room(),
+        space=dataset.spill_space(),
         batch_rows=dataset.limits.batch_rows,
     )
     for share in range(share_count):
-        yield [read()["hash"] for read in piles.readers(share)]
+        yield [read()["hash"] for read in partitions.readers(share)]
 
 
 def sorted_hashes(dataset: Dataset, hashes_of: RowHashes, share_count: int) -> Iterator[Ints]:

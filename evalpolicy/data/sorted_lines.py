@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 
 from evalpolicy.execution.executor import in_order, in_runs
-from evalpolicy.execution.room import Room
+from evalpolicy.execution.spill import SpillSpace
 from evalpolicy.limits import Limits
 
 _SAMPLES_A_RANGE = 256
@@ -27,31 +27,31 @@ def _size(frame: pl.DataFrame) -> int:
     return int(frame.estimated_size()) + _BYTES_A_TEXT * frame.height
 
 
-def _put(room: Room, frame: pl.DataFrame) -> _Pile:
-    if room.reserve(_size(frame)):
+def _put(space: SpillSpace, frame: pl.DataFrame) -> _Pile:
+    if space.reserve(_size(frame)):
         return frame
     contents = io.BytesIO()
     frame.write_ipc_stream(contents, compat_level=pl.CompatLevel.oldest())
-    return Path(room.folder.write([contents.getvalue()]))
+    return Path(space.folder.write([contents.getvalue()]))
 
 
-def _take(room: Room, pile: _Pile) -> pl.DataFrame:
+def _take(space: SpillSpace, pile: _Pile) -> pl.DataFrame:
     if isinstance(pile, pl.DataFrame):
-        room.give_back(_size(pile))
+        space.give_back(_size(pile))
         return pile
-    return pl.read_ipc_stream(room.folder.take(pile))
+    return pl.read_ipc_stream(space.folder.take(pile))
 
 
-def _deal(room: Room, edges: pl.Series, pile: _Pile) -> dict[int, _Pile]:
+def _deal(space: SpillSpace, edges: pl.Series, pile: _Pile) -> dict[int, _Pile]:
     """A pile's lines, by the number of their range."""
-    frame = _take(room, pile)
+    frame = _take(space, pile)
     numbered = frame.with_columns(range=edges.search_sorted(frame["line"], side="right"))
     by_range = numbered.partition_by("range", as_dict=True, include_key=False)
-    return {number: _put(room, lines) for (number,), lines in by_range.items()}
+    return {number: _put(space, lines) for (number,), lines in by_range.items()}
 
 
-def _sort(room: Room, piles: list[_Pile]) -> pl.DataFrame:
-    return pl.concat(_take(room, pile) for pile in piles).sort("line")
+def _sort(space: SpillSpace, piles: list[_Pile]) -> pl.DataFrame:
+    return pl.concat(_take(space, pile) for pile in piles).sort("line")
 
 
 def _emptying(items: list[_Pile]) -> Iterator[_Pile]:
@@ -67,21 +67,21 @@ def sorted_by_line(
 
     Equal lines are in one range. Close the iterator to remove its temporary files at once.
     """
-    room = Room(limits.sorted_bytes)
+    space = SpillSpace(limits.sorted_bytes)
     stride = limits.lines_at_once // _SAMPLES_A_RANGE + 1
     try:
         piles = []
         samples: list[str] = []
         for frame in map(pl.concat, in_runs(frames, len, limits.lines_at_once)):
             samples += frame["line"].gather_every(stride).to_list()
-            piles.append(_put(room, frame))
+            piles.append(_put(space, frame))
         samples_a_range = limits.lines_at_once // stride
         edges = pl.Series(sorted(samples)[samples_a_range::samples_a_range], dtype=pl.String)
 
         ranges: dict[int, list[_Pile]] = {}
-        for dealt in in_order(partial(_deal, room, edges, pile) for pile in _emptying(piles)):
+        for dealt in in_order(partial(_deal, space, edges, pile) for pile in _emptying(piles)):
             for number, pile in dealt.items():
                 ranges.setdefault(number, []).append(pile)
-        yield from in_order(partial(_sort, room, ranges.pop(number)) for number in sorted(ranges))
+        yield from in_order(partial(_sort, space, ranges.pop(number)) for number in sorted(ranges))
     finally:
-        room.clear()
+        space.clear()

@@ -3,7 +3,7 @@
 from evalpolicy.data.batch import Batch
 from evalpolicy.data.encoding import Encoding
 from evalpolicy.data.validation.validate import LocalBatch
-from evalpolicy.execution.room import OnDisk, Room
+from evalpolicy.execution.spill import OnDisk, SpillSpace
 
 
 class BatchInMemory:
@@ -22,8 +22,8 @@ class BatchInMemory:
 class BatchOnDisk:
     """A kept batch that did not fit in memory."""
 
-    def __init__(self, local: LocalBatch, room: Room) -> None:
-        self._rows = OnDisk(local, room.folder)
+    def __init__(self, local: LocalBatch, space: SpillSpace) -> None:
+        self._rows = OnDisk(local, space.folder)
 
     def read(self, encoding: Encoding) -> Batch:
         """The batch."""
@@ -39,13 +39,13 @@ class Store:
     """
 
     def __init__(self, budget_bytes: float, *, spills: bool) -> None:
-        self._room = Room(budget_bytes)
+        self._space = SpillSpace(budget_bytes)
         self._spills = spills
 
     def keep(self, local: LocalBatch) -> KeptBatch | None:
         """None if there is no room, and every pass must read the files again."""
-        if self._room.reserve(local.batch.size_in_bytes()):
+        if self._space.reserve(local.batch.size_in_bytes()):
             return BatchInMemory(local)
         if self._spills:
-            return BatchOnDisk(local, self._room)
+            return BatchOnDisk(local, self._space)
         return None

@@ -89,6 +89,6 @@ class UnsureRows(Dataset):
         return self.whole.map(partial(_map_unsure, map_batch, self._costs))
 
     @property
-    def can_be_dealt(self) -> bool:
+    def can_be_partitioned(self) -> bool:
         """Unlike those of the whole dataset, its batches are of two classes."""
         return not self.raw.executor.is_remote

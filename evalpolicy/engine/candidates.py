@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evalpolicy.arrays import Ints, Scores, positions_among
 from evalpolicy.data.batch import NO_SCORE, Batch
-from evalpolicy.data.dealt import DealtRows
+from evalpolicy.data.partitioned import PartitionedRows
 from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.engine.decisions import ByBand, ByThreshold, Decision
 from evalpolicy.frozen import frozen
@@ -120,10 +120,10 @@ class Thresholds:
 
 
 @frozen
-class DealtThresholds(Thresholds):
-    """Thresholds that all lie in a few ranges of some dealt rows. Counting reads only those."""
+class PartitionedThresholds(Thresholds):
+    """Thresholds that all lie in a few ranges of some partitioned rows. Counting reads only those."""
 
-    rows: DealtRows
+    rows: PartitionedRows
     range_numbers: range
 
 

@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 
+import numpy as np
+
+from evalpolicy.arrays import Bools
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.profile import commonest_spellings
 from evalpolicy.engine.candidates import Candidates
@@ -133,3 +136,16 @@ class Evaluator(Measurer):
         for row_slice, measured in self.measure(candidates, measures_of(rules), all_rows=all_rows):
             for rule in rules_by_slice[row_slice]:
                 yield self.evaluate(rule, measured)
+
+    def all_hold(
+        self,
+        candidates: Candidates,
+        rules: Sequence[Rule],
+        *,
+        all_rows: ConfusionTable | None = None,
+    ) -> Bools:
+        """Whether all of those rules pass or are waived, at each candidate."""
+        holds = np.ones(candidates.size, bool)
+        for evaluation in self.evaluate_at(candidates, rules, all_rows=all_rows):
+            holds &= evaluation.holds
+        return holds

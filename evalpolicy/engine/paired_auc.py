@@ -1,8 +1,8 @@
 """DeLong's variance of the difference between two models' AUCs on the same rows.
 
-It needs each row's placement under both models. Where both curves are short, one pass gives them.
-Otherwise the rows are placed along the judged model's curve a chunk at a time, and are then dealt
-to the chunks of the baseline's.
+It needs each row's placement under both models. One pass gives them, with both curves held whole.
+If either is long and the rows can be partitioned, they are instead placed along the judged model's
+curve a chunk at a time, and are then partitioned by the chunks of the baseline's.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,10 +10,16 @@ from functools import partial
 
 import numpy as np
 
-from evalpolicy.arrays import Floats, Ints, Scores, add_each, count_up_to
+from evalpolicy.arrays import Floats, Ints, Scores, add_each
 from evalpolicy.data.batch import Batch
 from evalpolicy.data.groups import Groups
-from evalpolicy.engine.candidates import ClassThresholds, DealtThresholds, Thresholds, bins_of_rows
+from evalpolicy.data.partitioned import range_numbers_of
+from evalpolicy.engine.candidates import (
+    ClassThresholds,
+    PartitionedThresholds,
+    Thresholds,
+    bins_of_rows,
+)
 from evalpolicy.engine.counting.accumulate import Layout
 from evalpolicy.engine.counting.curve import AnyChunk, AnyCurve
 from evalpolicy.engine.counting.ranges import ALL_SCORES, edges_of
@@ -21,7 +27,7 @@ from evalpolicy.engine.delong import Placements, auc_variance
 from evalpolicy.engine.plan import AUC
 from evalpolicy.engine.ranking import tables_of
 from evalpolicy.execution.executor import add_up, in_order
-from evalpolicy.execution.piles import Columns, Piles
+from evalpolicy.execution.partitions import Columns, Partitions
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import Slice
 from evalpolicy.policy.task import Class, Model
@@ -100,18 +106,17 @@ def _in_one_pass(judged: AnyCurve, baseline: AnyCurve, slices: Sequence[Slice]) 
 def _placed_rows(judged: AnyCurve, slices: Sequence[Slice]) -> Iterator[Columns]:
     for chunk in judged.chunks():
         place = _Placer.of(judged, chunk, slices).place
-        if isinstance(chunk.thresholds, DealtThresholds):
+        if isinstance(chunk.thresholds, PartitionedThresholds):
             yield from chunk.thresholds.rows.map(chunk.thresholds.range_numbers, place)
         else:
             yield from judged.dataset.map(place)
 
 
 def _split_by_range(edges: Scores, rows: Columns) -> tuple[Ints, Columns]:
-    """Chunks come from the highest scores down, and so do the piles."""
-    return len(edges) - count_up_to(edges, rows["baseline_score"]), rows
+    return range_numbers_of(rows["baseline_score"], edges), rows
 
 
-def _of_pile(baseline: _Placer, read: Callable[[], Columns]) -> list[Floats]:
+def _of_partition(baseline: _Placer, read: Callable[[], Columns]) -> list[Floats]:
     return baseline.squared_differences(read())
 
 
@@ -120,17 +125,19 @@ def _chunk_by_chunk(
 ) -> Iterator[list[Floats]]:
     dataset = baseline.dataset
     ranges = baseline.ranges()
-    piles = Piles(
+    partitions = Partitions(
         _placed_rows(judged, slices),
         partial(_split_by_range, edges_of(ranges, dataset.scales[Model.BASELINE])),
         count=len(ranges),
-        room=dataset.new_room(),
+        space=dataset.spill_space(),
         batch_rows=dataset.limits.batch_rows,
     )
     chunks: Iterator[AnyChunk] = baseline.chunks()
-    for pile, chunk in enumerate(chunks):
+    for partition, chunk in enumerate(chunks):
         placer = _Placer.of(baseline, chunk, slices)
-        yield from in_order(partial(_of_pile, placer, read) for read in piles.readers(pile))
+        yield from in_order(
+            partial(_of_partition, placer, read) for read in partitions.readers(partition)
+        )
 
 
 def paired_auc_variance(
@@ -142,7 +149,7 @@ def paired_auc_variance(
     dataset = judged.dataset
     slices = list(differences)
     is_long = any(curve.ranges() != [ALL_SCORES] for curve in (judged, baseline))
-    if is_long and dataset.can_be_dealt:
+    if is_long and dataset.can_be_partitioned:
         sums = add_up(_chunk_by_chunk(judged, baseline, slices), add_each)
     else:
         sums = _in_one_pass(judged, baseline, slices)

@@ -61,9 +61,16 @@ class TemporaryFolder:
 
     def read(self, path: Path, start: int = 0, size: int = -1) -> bytes:
         """The contents of one of its files, or `size` bytes of them."""
-        with _naming_the_folder(self._contents), path.open("rb") as file:
-            file.seek(start)
-            return file.read(size)
+        try:
+            with path.open("rb") as file:
+                file.seek(start)
+                return file.read(size)
+        except OSError as error:
+            message = (
+                f"cannot read {self._contents} back from {self.path}: {error.strerror or error}"
+            )
+            remedy = "Set TMPDIR to a folder that nothing cleans during the run."
+            raise DataError(Problem(message, remedy)) from None
 
     def take(self, path: Path) -> bytes:
         """The contents of one of its files, which is removed."""

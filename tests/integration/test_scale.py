@@ -237,7 +237,7 @@ def test_a_part_that_changes_between_passes_is_named(frame, parts, where):
 
 
 @pytest.mark.parametrize("in_memory", [False, True])
-def test_dealt_rows_are_private_and_gone_with_the_check(in_memory, tmp_path, monkeypatch):
+def test_partitioned_rows_are_private_and_gone_with_the_check(in_memory, tmp_path, monkeypatch):
     """Data that came in memory stays there."""
     scratch = tmp_path / "scratch"
     scratch.mkdir()
@@ -265,3 +265,24 @@ def test_dealt_rows_are_private_and_gone_with_the_check(in_memory, tmp_path, mon
     assert all(found.st_mode & 0o077 == 0 for found in seen.values())
     file_bytes = sum(found.st_size for found in seen.values() if stat.S_ISREG(found.st_mode))
     assert file_bytes <= 2 * rows["score"].estimated_size()
+
+
+def test_temporary_files_that_vanish_are_named(tmp_path, monkeypatch):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    (tmp_path / "rows.csv").write_text("label,score\n1,0.9\n0,0.1\n")
+
+    def clean(done, total):
+        for path in scratch.glob("*/*"):
+            path.unlink()
+
+    with pytest.raises(
+        evalpolicy.DataError, match=r"(?s)cannot read .* back from .*scratch.*TMPDIR"
+    ):
+        evalpolicy.check(
+            {"positive_class": 1, "rules": ["roc_auc > 0.5"]},
+            tmp_path / "rows.csv",
+            progress=clean,
+            limits=Limits(kept_bytes=0),
+        )

@@ -10,7 +10,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import evalpolicy
 from evalpolicy.arrays import count_up_to, distinct
 from evalpolicy.data.dataset import Dataset
-from evalpolicy.engine.counting.dealt_curve import DealtCurve
+from evalpolicy.engine.counting.partitioned_curve import PartitionedCurve
 from evalpolicy.engine.search.scan import RuleScanner
 from evalpolicy.io.raw import RawRows
 from evalpolicy.limits import Limits
@@ -174,10 +174,10 @@ def test_the_outlook_of_a_curve_that_is_longer_than_its_reach(thresholds_at_once
 
 
 @pytest.mark.parametrize("name", POLICIES)
-def test_chunks_of_rows_that_cannot_be_dealt_give_the_result_of_one(name, monkeypatch):
+def test_chunks_of_rows_that_cannot_be_partitioned_give_the_result_of_one(name, monkeypatch):
     """As under Dask, whose workers keep nothing."""
     at_once = evalpolicy.check(POLICIES[name], made_up(0))
-    monkeypatch.setattr(Dataset, "can_be_dealt", False)
+    monkeypatch.setattr(Dataset, "can_be_partitioned", False)
     in_chunks = evalpolicy.check(POLICIES[name], made_up(0), limits=IN_CHUNKS)
     assert (in_chunks.threshold, in_chunks.advice) == (at_once.threshold, at_once.advice)
     assert in_chunks.metrics == pytest.approx(at_once.metrics)
@@ -218,14 +218,14 @@ def test_classes_that_take_turns_are_both_sampled():
     rows = 20_000
     data = {"label": np.arange(rows) % 2, "score": np.random.default_rng(0).random(rows)}
     lengths = []
-    count = DealtCurve._chunk
+    count = PartitionedCurve._chunk
 
     def noting(curve, within):
         thresholds, table = count(curve, within)
         lengths.append(len(thresholds.ascending))
         return thresholds, table
 
-    with patch.object(DealtCurve, "_chunk", noting):
+    with patch.object(PartitionedCurve, "_chunk", noting):
         policy = {"positive_class": 1, "rules": ["roc_auc > 0.1"]}
         evalpolicy.check(policy, data, limits=Limits(thresholds_at_once=4000))
     assert sum(lengths) >= rows / 2 > max(lengths)

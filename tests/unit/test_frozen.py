@@ -57,3 +57,14 @@ def test_a_subclass_has_its_own_fields_and_is_not_its_parent():
 def test_it_can_be_sent_to_a_worker():
     sent = Labelled(1, label="a")
     assert pickle.loads(pickle.dumps(sent)) == sent
+
+
+def test_a_method_of_its_own_is_kept():
+    @frozen
+    class Secret:
+        text: str
+
+        def __repr__(self):
+            return "hidden"
+
+    assert (repr(Secret("a")), Secret("a") == Secret("a")) == ("hidden", True)

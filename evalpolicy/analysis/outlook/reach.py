@@ -13,7 +13,7 @@ from evalpolicy.engine.search.neighbourhood import KEPT_ON_A_SIDE, REACH, Neighb
 
 
 def _first_out_of_reach(outwards: Iterable[Scores], *, otherwise: float) -> float:
-    """Of some runs of thresholds that lead away from the chosen one."""
+    """The first threshold beyond `REACH`, in some runs that lead away from the chosen one."""
     position = REACH + 1
     for thresholds in outwards:
         if position < len(thresholds):
@@ -23,7 +23,7 @@ def _first_out_of_reach(outwards: Iterable[Scores], *, otherwise: float) -> floa
 
 
 def _counted_again(curve: Curve, threshold: float) -> Neighbourhood:
-    """That of a threshold, from a chunk that takes in all that is within its reach."""
+    """The neighbourhood of a threshold, from a chunk that takes in all that is within its reach."""
     ranges = curve.ranges()
     upwards = (
         curve.thresholds(ScoreRange(max(each.low, threshold), each.high)).ascending

@@ -1,6 +1,6 @@
-"""The histograms of one pass over a dataset, or over one range of its dealt rows."""
+"""The histograms of one pass over a dataset, or over one range of its partitioned rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from functools import reduce
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import polars as pl
 
 from evalpolicy.data.batch import Batch
 from evalpolicy.data.dataset import Dataset
-from evalpolicy.engine.candidates import Candidates, DealtThresholds
+from evalpolicy.engine.candidates import Candidates, PartitionedThresholds
 from evalpolicy.engine.counting.binning import (
     ClassRows,
     histogram_of,
@@ -106,19 +106,28 @@ class BatchCounter:
 
     def count_all(self, dataset: Dataset) -> Histograms:
         """The histograms of all the rows."""
-        if isinstance(self.candidates, DealtThresholds) and self.candidates.rows.dataset is dataset:
-            return self._count_dealt(self.candidates)
+        if (
+            isinstance(self.candidates, PartitionedThresholds)
+            and self.candidates.rows.dataset is dataset
+        ):
+            return self._count_partitioned(self.candidates)
         return dataset.map_reduce(self.count, self.add)
 
-    def _count_dealt(self, thresholds: DealtThresholds) -> Histograms:
+    @property
+    def _totals_name(self) -> Hashable:
+        """All that `count_by_stratum` depends on, beside the rows and their model."""
+        # A decision may hold arrays. Its method is hashed by which decision it is.
+        baseline = None if self.baseline is None else self.baseline.actions
+        return tuple(self.stratum_counts), tuple(map(tuple, self.sums.values())), baseline
+
+    def _count_partitioned(self, thresholds: PartitionedThresholds) -> Histograms:
         """The rows of the other ranges lie beyond the thresholds, so their totals are enough."""
         rows = thresholds.rows
         own = thresholds.range_numbers
         empty = dict.fromkeys(self.stratum_counts, SparseHistogram())
-        name = (tuple(self.stratum_counts), tuple(map(tuple, self.sums.values())))
-        totals = rows.totals(name, self.count_by_stratum, self.add, empty)
+        totals = rows.totals(self._totals_name, self.count_by_stratum, self.add, empty)
         histograms = reduce(self.add, rows.map(own, self.count), dict(empty))
-        for above, others in ((True, totals[own.stop :]), (False, totals[: own.start])):
+        for above, others in ((True, totals[: own.start]), (False, totals[own.stop :])):
             for key, by_stratum in reduce(self.add, others, empty).items():
                 if not by_stratum.parts:
                     continue

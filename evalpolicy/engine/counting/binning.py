@@ -3,6 +3,11 @@
 A row's key is `stratum * bin_count + bin`. The same sums are reached in three ways, since the
 quickest depends on how many thresholds there are and on whether the rows carry anything beside
 their scores.
+
+With the thresholds 0.8 and 0.3, candidates 0 to 3 flag nothing, from 0.8, from 0.3, and all:
+
+    score  0.9  0.8  0.5  0.3  0.1
+    bin      2    3    4    5    6
 """
 
 from collections.abc import Callable

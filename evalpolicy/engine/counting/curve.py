@@ -11,7 +11,6 @@ from evalpolicy.data.one_vs_rest import EachClass
 from evalpolicy.engine.candidates import ClassThresholds, Thresholds
 from evalpolicy.engine.counting.binning import histogram_of_ties
 from evalpolicy.engine.counting.counter import count_all_rows
-from evalpolicy.engine.counting.dealt_curve import DealtCurve
 from evalpolicy.engine.counting.gathering import (
     class_scores_in,
     gather_class_scores,
@@ -19,6 +18,7 @@ from evalpolicy.engine.counting.gathering import (
     scores_in,
     with_highest,
 )
+from evalpolicy.engine.counting.partitioned_curve import PartitionedCurve
 from evalpolicy.engine.counting.ranges import ALL_SCORES, ScoreRange, ranges_of
 from evalpolicy.engine.counting.sums import Sum
 from evalpolicy.engine.counting.table import ConfusionTable
@@ -46,7 +46,7 @@ class _Curve(ABC, Generic[T]):
 
     Those are the positives' scores and the highest score, or with `every_score` all of them. A
     curve that fits in one chunk is counted once and kept. A longer one is counted a range at a
-    time whenever it is walked: from dealt rows, or else in two passes for each range.
+    time whenever it is walked: from partitioned rows, or else in two passes for each range.
     """
 
     def __init__(
@@ -100,13 +100,13 @@ class _Curve(ABC, Generic[T]):
 class Curve(_Curve[Thresholds]):
     """A curve whose thresholds all the rows share."""
 
-    _dealt: DealtCurve | None = None
+    _partitioned: PartitionedCurve | None = None
     """Once a long curve has been walked."""
 
     def thresholds(self, within: ScoreRange = ALL_SCORES) -> Thresholds:
         """Its thresholds in a range."""
-        if self._dealt is not None:
-            return self._dealt.thresholds(within)
+        if self._partitioned is not None:
+            return self._partitioned.thresholds(within)
         return self._thresholds_at(distinct(self._gather(within)), within)
 
     def _gather(self, within: ScoreRange) -> list[Scores]:
@@ -120,18 +120,18 @@ class Curve(_Curve[Thresholds]):
         return Thresholds(self.model, with_highest(ascending, scale, within))
 
     def _long_chunks(self, ranges: list[ScoreRange]) -> Iterator[ThresholdChunk]:
-        if not self.dataset.can_be_dealt:
+        if not self.dataset.can_be_partitioned:
             return super()._long_chunks(ranges)
-        if self._dealt is None:
-            self._dealt = DealtCurve(
+        if self._partitioned is None:
+            self._partitioned = PartitionedCurve(
                 self.dataset, self.plan, self.model, self.ranges(), every_score=self.every_score
             )
-        return (Chunk(thresholds, table) for thresholds, table in self._dealt.chunks(ranges))
+        return (Chunk(thresholds, table) for thresholds, table in self._partitioned.chunks(ranges))
 
     def release(self) -> None:
-        """Free the chunk that is kept, and any dealt rows."""
+        """Free the chunk that is kept, and any partitioned rows."""
         super().release()
-        self._dealt = None
+        self._partitioned = None
 
     def _gathers_bare_positives(self) -> bool:
         """Whether its thresholds come from the positives, each of which adds only 1 to its cell."""

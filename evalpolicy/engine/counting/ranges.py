@@ -8,14 +8,14 @@ import numpy as np
 from evalpolicy.arrays import Scores
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.scale import ScoreScale
-from evalpolicy.frozen import frozen
+from evalpolicy.frozen import immutable
 from evalpolicy.policy.task import Class, Model
 
 _MOST_SHORT_RANGES = 128
 """Every batch leaves a piece in every range, so many ranges cost time too."""
 
 
-@frozen
+@immutable()
 class ScoreRange:
     """The scores from `low` up to, but not with, `high`."""
 
@@ -40,9 +40,9 @@ def _most_thresholds(dataset: Dataset, *, every_score: bool) -> float:
 def _thresholds_a_range(dataset: Dataset, thresholds: int) -> int:
     """Ranges are as long as memory allows wherever each takes a pass over all the rows."""
     limits = dataset.limits
-    if not dataset.can_be_dealt or dataset.policy.columns.cluster:
+    if not dataset.can_be_partitioned or dataset.policy.columns.cluster:
         return limits.thresholds_at_once
-    short = max(limits.dealt_thresholds, thresholds // _MOST_SHORT_RANGES)
+    short = max(limits.partitioned_thresholds, thresholds // _MOST_SHORT_RANGES)
     return min(short, limits.thresholds_at_once)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evalpolicy.arrays import Floats, Ints
+from evalpolicy.arrays import Bools, Floats, Ints
 from evalpolicy.compare import Unit, slack
 from evalpolicy.engine.candidates import FLAG_ALL, FLAG_NONE
 from evalpolicy.engine.counting.curve import ThresholdChunk
@@ -47,6 +47,11 @@ class Choice:
         return self.status <= WAIVED
 
 
+def ties_with(losses: Floats | float, least: float, unit: Unit) -> Bools:
+    """Whether each loss is as good as the least, but for rounding."""
+    return np.asarray(losses <= least + slack(least, unit))
+
+
 def _tied_for_least(losses: Floats, unit: Unit) -> list[int]:
     """The positions of the least losses.
 
@@ -55,7 +60,7 @@ def _tied_for_least(losses: Floats, unit: Unit) -> list[int]:
     least = float(np.fmin.reduce(losses))
     if not math.isfinite(least):
         return [0]
-    tied = (losses <= least + slack(least, unit)).nonzero()[0]
+    tied = ties_with(losses, least, unit).nonzero()[0]
     if len(tied) > 1:
         tied = tied[np.unique(losses[tied], return_index=True)[1]]
     return list(tied.tolist())
@@ -89,11 +94,7 @@ def shortlist(
 def best_of(choices: Sequence[Choice], unit: Unit) -> Choice:
     """The least loss. A tie goes to where the rules hold best, and then to fewer flags."""
     least = min(choice.loss for choice in choices)
-    tied = [
-        choice
-        for choice in choices
-        if choice.loss == least or choice.loss - least <= slack(least, unit)
-    ]
+    tied = [each for each in choices if each.loss == least or ties_with(each.loss, least, unit)]
     return min(tied, key=lambda choice: (choice.status, -choice.threshold))
 
 

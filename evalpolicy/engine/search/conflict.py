@@ -31,9 +31,16 @@ def _where_all_hold(holds: dict[str, PackedBools], rules: Sequence[Rule]) -> Pac
     return together
 
 
+def _holds_by_chunk(scan: ScanResult) -> list[dict[str, PackedBools]]:
+    complete = [holds for holds in scan.holds if holds is not None]
+    assert len(complete) == len(scan.curve.ranges()), "a scan that finds nothing tries everything"
+    return complete
+
+
 def _conflicting_rules(scan: ScanResult) -> list[Rule]:
     """From the last rule back, each is dropped if the rest conflict without it."""
-    holds = {name: np.concatenate([chunk[name] for chunk in scan.holds]) for name in scan.holds[0]}
+    chunks = _holds_by_chunk(scan)
+    holds = {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
     with_earlier_rules = [_where_all_hold(holds, [])]
     for rule in scan.rules[:-1]:
         with_earlier_rules.append(with_earlier_rules[-1] & holds[rule.name])
@@ -51,7 +58,7 @@ def _best_value(
 ) -> float | None:
     better = np.fmax if rule.wants_high else np.fmin
     best = math.nan
-    for chunk, holds in zip(scan.curve.chunks(), scan.holds, strict=True):
+    for chunk, holds in zip(scan.curve.chunks(), _holds_by_chunk(scan), strict=True):
         (evaluation,) = evaluator.evaluate_at(chunk.thresholds, [rule], all_rows=chunk.table)
         values = evaluation.worst_value()[CHOOSABLE]
         others_hold = np.unpackbits(_where_all_hold(holds, others), count=len(values)).view(bool)

@@ -11,8 +11,6 @@ Two kinds of rule show that cheaply:
 import math
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from evalpolicy.arrays import Bools
 from evalpolicy.engine.candidates import Thresholds
 from evalpolicy.engine.counting.curve import Curve
@@ -28,7 +26,10 @@ _NO_SCORES = ScoreRange(math.inf, -math.inf)
 
 
 def _around(thresholds: Thresholds, holds: Bools, *, candidates_above: int) -> ScoreRange:
-    """From the threshold below the lowest at which something holds, to at or above the highest."""
+    """The scores at which something may hold, given the candidates at which it does.
+
+    They reach down to the next threshold, and up by so many `candidates_above`.
+    """
     candidates = holds.nonzero()[0]
     if not len(candidates):
         return _NO_SCORES
@@ -47,9 +48,8 @@ def _by_the_short_curve(evaluator: Evaluator, rules: Sequence[Rule]) -> ScoreRan
     if not rules:
         return ALL_SCORES
     chunk = evaluator.curves[Model.JUDGED].chunk()
-    holds = np.ones(chunk.thresholds.size, bool)
-    for evaluation in evaluator.evaluate_at(chunk.thresholds, rules, all_rows=chunk.table):
-        holds &= evaluation.holds
+    holds = evaluator.all_hold(chunk.thresholds, rules, all_rows=chunk.table)
+    # A score above the highest that holds could do so only if the next positive's did.
     return _around(chunk.thresholds, holds, candidates_above=0)
 
 
@@ -79,9 +79,10 @@ def _is_slow_to_scan(curve: Curve, rules: Sequence[Rule]) -> bool:
 
 
 def where_rules_may_hold(evaluator: Evaluator, curve: Curve, rules: Sequence[Rule]) -> ScoreRange:
-    """It is `ALL_SCORES` where that is not worth finding, and where they hold nowhere.
+    """A range outside which one of some rules, which have no `confidence`, is sure to be unmet.
 
-    The rules must have no `confidence`.
+    It is `ALL_SCORES` where that is not worth finding. So it is where they hold nowhere, since the
+    advice then needs each rule at every threshold.
     """
     if not _is_slow_to_scan(curve, rules):
         return ALL_SCORES

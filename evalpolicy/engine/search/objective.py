@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from evalpolicy.arrays import Floats, Ints
-from evalpolicy.compare import Unit, slack
+from evalpolicy.compare import Unit
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.candidates import CHOOSABLE
 from evalpolicy.engine.counting.curve import Curve, ThresholdChunk
@@ -12,7 +12,13 @@ from evalpolicy.engine.counting.ranges import ALL_SCORES, ScoreRange
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.rules.status import PASS, UNMET, WAIVED
-from evalpolicy.engine.search.choices import Choice, best_of, best_where_rules_hold, shortlist
+from evalpolicy.engine.search.choices import (
+    Choice,
+    best_of,
+    best_where_rules_hold,
+    shortlist,
+    ties_with,
+)
 from evalpolicy.engine.search.curves import curve_to_search
 from evalpolicy.engine.search.scan import RuleScanner, ScanResult
 from evalpolicy.engine.search.stated import stated_thresholds
@@ -98,7 +104,7 @@ def _shortlist_of_each_status(
 def _lose_to_a_passing_choice(losses: Floats, choices: Sequence[Choice], unit: Unit) -> bool:
     """Whether some thresholds all cannot win, however the rules stand there."""
     least = min((choice.loss for choice in choices if choice.status == PASS), default=math.inf)
-    return math.isfinite(least) and not (losses <= least + slack(least, unit)).any()
+    return math.isfinite(least) and not ties_with(losses, least, unit).any()
 
 
 def _search_curve(

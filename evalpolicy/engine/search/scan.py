@@ -29,8 +29,8 @@ class ChunkScan:
 
     status: Ints
     """PASS, WAIVED or UNMET."""
-    holds: dict[str, PackedBools]
-    """By the name of the rule, `beats-chance` included."""
+    holds: dict[str, PackedBools] | None
+    """By the name of the rule, `beats-chance` included. None unless all were tried everywhere."""
 
 
 @frozen
@@ -42,7 +42,7 @@ class ScanResult:
     curve: Curve
     rules: list[Rule]
     """The policy's error rules that depend on the threshold."""
-    holds: list[dict[str, PackedBools]]
+    holds: list[dict[str, PackedBools] | None]
     """For each chunk of the curve. Where a threshold passes, it may be incomplete."""
 
 
@@ -105,7 +105,7 @@ class RuleScanner:
         return ChunkScan(status, holds)
 
     def scan_within(self, chunk: ThresholdChunk, may_hold: ScoreRange) -> ChunkScan:
-        """The same, given `where_rules_may_hold`. If that leaves any out, it has no `holds`."""
+        """The same, given `where_rules_may_hold`. The rules are evaluated only there."""
         if may_hold == ALL_SCORES:
             return self.scan(chunk)
         ascending = chunk.thresholds.ascending
@@ -118,4 +118,4 @@ class RuleScanner:
         scanned = self.scan(Chunk(thresholds, chunk.table.of_candidates(candidates)))
         status = np.full(chunk.thresholds.size - 1, UNMET, np.int8)
         status[candidates[CHOOSABLE]] = scanned.status
-        return ChunkScan(status, {})
+        return ChunkScan(status, None)

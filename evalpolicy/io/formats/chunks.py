@@ -187,6 +187,7 @@ def chunks(
         next_piece = next(pieces, b"")
         data = _with_plain_line_ends(data, next_piece)
         if next_piece:
+            # Where no record ends, a quote was left open. The reader names it, given whole lines.
             end = _end_of_last_record(data, quoted) or data.rfind(b"\n") + 1
             unfinished = data[end:]
             data = data[:end]

@@ -1,4 +1,4 @@
-"""Room for what is put aside between passes: memory up to a budget, and after that the disk."""
+"""Where things wait between passes: in memory up to a budget, and after that on disk."""
 
 import pickle
 import threading
@@ -11,7 +11,7 @@ from evalpolicy.execution.temporary import TemporaryFolder
 T = TypeVar("T")
 
 
-class Room:
+class SpillSpace:
     """A budget of memory, and a temporary folder for what exceeds it. Threads may share it."""
 
     def __init__(self, budget_bytes: float) -> None:
@@ -34,7 +34,7 @@ class Room:
 
     @property
     def folder(self) -> TemporaryFolder:
-        """It is made when it is first needed."""
+        """Where to spill. It is made when it is first needed."""
         with self._lock:
             if self._folder is None:
                 self._folder = TemporaryFolder("the rows that do not fit in memory")

@@ -1,12 +1,12 @@
-"""The chunks of a long curve, each counted from the rows that were dealt to its range."""
+"""The chunks of a long curve, each counted from only the rows in its range."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 
 from evalpolicy.arrays import Scores, distinct
 from evalpolicy.data.dataset import Dataset
-from evalpolicy.data.dealt import DealtRows
-from evalpolicy.engine.candidates import DealtThresholds
+from evalpolicy.data.partitioned import PartitionedRows
+from evalpolicy.engine.candidates import PartitionedThresholds
 from evalpolicy.engine.counting.counter import count_all_rows
 from evalpolicy.engine.counting.gathering import gather_scores, scores_in, with_highest
 from evalpolicy.engine.counting.ranges import ScoreRange, edges_of
@@ -19,8 +19,8 @@ _ROWS_A_KEPT_THRESHOLD = 8
 """A chunk with more rows than this for each threshold is smaller than its rows, so it is kept."""
 
 
-class DealtCurve:
-    """Making one deals the rows. `ranges` are all of the curve's, from the highest scores down."""
+class PartitionedCurve:
+    """What counts the chunks of one long curve. Making it partitions the rows by all its `ranges`."""
 
     def __init__(
         self,
@@ -35,14 +35,14 @@ class DealtCurve:
         self._model = model
         self._every_score = every_score
         self._scale = dataset.scales[model]
-        self._rows = DealtRows(dataset, model, edges_of(ranges, self._scale))
+        self._rows = PartitionedRows(dataset, model, edges_of(ranges, self._scale))
         self._kept: dict[ScoreRange, Callable[[], tuple[Scores, ConfusionTable]]] = {}
 
-    def _linked(self, ascending: Scores, within: ScoreRange) -> DealtThresholds:
+    def _linked(self, ascending: Scores, within: ScoreRange) -> PartitionedThresholds:
         numbers = self._rows.ranges_between(within.low, within.high)
-        return DealtThresholds(self._model, ascending, self._rows, numbers)
+        return PartitionedThresholds(self._model, ascending, self._rows, numbers)
 
-    def thresholds(self, within: ScoreRange) -> DealtThresholds:
+    def thresholds(self, within: ScoreRange) -> PartitionedThresholds:
         """Its thresholds in any range."""
         classes = tuple(Class) if self._every_score else (Class.POSITIVE,)
         numbers = self._rows.ranges_between(within.low, within.high)
@@ -54,7 +54,7 @@ class DealtCurve:
         )
         return self._linked(with_highest(distinct(scores), self._scale, within), within)
 
-    def _chunk(self, within: ScoreRange) -> tuple[DealtThresholds, ConfusionTable]:
+    def _chunk(self, within: ScoreRange) -> tuple[PartitionedThresholds, ConfusionTable]:
         rows = self._rows
         if within in self._kept:
             ascending, table = self._kept[within]()
@@ -64,14 +64,16 @@ class DealtCurve:
         ascending = thresholds.ascending
         (number,) = thresholds.range_numbers
         if _ROWS_A_KEPT_THRESHOLD * len(ascending) < rows.range_rows[number]:
-            self._kept[within] = rows.room.keep((ascending, table), ascending.nbytes + table.nbytes)
+            self._kept[within] = rows.space.keep(
+                (ascending, table), ascending.nbytes + table.nbytes
+            )
         return thresholds, table
 
     def chunks(
         self, ranges: Sequence[ScoreRange]
-    ) -> Iterator[tuple[DealtThresholds, ConfusionTable]]:
+    ) -> Iterator[tuple[PartitionedThresholds, ConfusionTable]]:
         """The thresholds in each of some of its ranges, and the table of all the rows at them."""
-        chunks: Iterator[tuple[DealtThresholds, ConfusionTable]] = map(self._chunk, ranges)
+        chunks: Iterator[tuple[PartitionedThresholds, ConfusionTable]] = map(self._chunk, ranges)
         if self._every_score:
             # Such a range is about one batch, which alone would leave the other threads idle.
             chunks = in_order(partial(self._chunk, within) for within in ranges)

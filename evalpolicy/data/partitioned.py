@@ -1,7 +1,7 @@
-"""A dataset's rows, dealt to ranges of a model's scores.
+"""A dataset's rows, partitioned by ranges of a model's scores.
 
-A long curve is counted one range at a time. With the rows dealt, each range reads only its own, so
-the time grows with the rows and not with their square.
+A long curve is counted one range at a time. With the rows partitioned, each range reads only its own,
+so the time grows with the rows and not with their square.
 """
 
 import threading
@@ -17,7 +17,7 @@ from evalpolicy.arrays import Ints, Scores, count_up_to
 from evalpolicy.data.batch import Batch
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.execution.executor import in_order
-from evalpolicy.execution.piles import Columns, Piles
+from evalpolicy.execution.partitions import Columns, Partitions
 from evalpolicy.policy.task import Class, Model
 
 T = TypeVar("T")
@@ -44,29 +44,37 @@ def _batch_of(columns: Columns, truth: Class) -> Batch:
     return Batch(pl.Series(np.full(len(column), truth is Class.POSITIVE)), **fields)
 
 
-def _pile(range_number: Any, truth: Any) -> Any:
-    """Each range has a pile for each class. This takes one of each, or arrays."""
+def _partition(range_number: Any, truth: Any) -> Any:
+    """Each range has a partition for each class. This takes one of each, or arrays."""
     return len(Class) * range_number + truth
 
 
-class DealtRows:
-    """Ranges are numbered from the lowest scores up, and each of the `edges` starts the next."""
+def range_numbers_of(scores: Scores, edges: Scores) -> Ints:
+    """The range of each score, from the highest down. A score on an edge is in the range above it."""
+    return len(edges) - count_up_to(edges, scores)
+
+
+class PartitionedRows:
+    """A copy of a dataset's rows in which one range of scores can be read alone.
+
+    Ranges meet at the ascending `edges`. Like chunks, they are numbered from the highest scores down.
+    """
 
     def __init__(self, dataset: Dataset, model: Model, edges: Scores) -> None:
         self.dataset = dataset
         self.range_count = len(edges) + 1
         self._model = model
         self._edges = edges
-        self.room = dataset.new_room()
-        self._piles = Piles(
+        self.space = dataset.spill_space()
+        self._partitions = Partitions(
             dataset.map(_columns_of),
             self._split,
             count=len(Class) * self.range_count,
-            room=self.room,
+            space=self.space,
             batch_rows=dataset.limits.batch_rows,
         )
         self.range_rows = [
-            sum(self._piles.rows_in(_pile(number, truth)) for truth in Class)
+            sum(self._partitions.rows_in(_partition(number, truth)) for truth in Class)
             for number in range(self.range_count)
         ]
         """How many rows each range holds."""
@@ -76,18 +84,19 @@ class DealtRows:
     def _split(self, columns: Columns) -> tuple[Ints, Columns]:
         kept = dict(columns)
         is_positive = kept.pop(_IS_POSITIVE)
-        range_numbers = count_up_to(self._edges, kept["scores", self._model])
-        return _pile(range_numbers, is_positive), kept
+        range_numbers = range_numbers_of(kept["scores", self._model], self._edges)
+        return _partition(range_numbers, is_positive), kept
 
     def ranges_between(self, low: float, high: float) -> range:
         """The numbers of those that hold the scores from `low` up to, but not with, `high`."""
         edges: list[float] = self._edges.tolist()
-        first = bisect_right(edges, low)
-        return range(first, max(first, bisect_left(edges, high)) + 1)
+        of_high = len(edges) - bisect_left(edges, high)
+        of_low = len(edges) - bisect_right(edges, low)
+        return range(min(of_high, of_low), of_low + 1)
 
     def report_done(self, range_number: int) -> None:
         """Tell whoever asked that a walk from the highest scores down has passed a range."""
-        done = sum(self.range_rows[range_number:])
+        done = sum(self.range_rows[: range_number + 1])
         self.dataset.raw.executor.report(done, self.dataset.stored_rows)
 
     def map(
@@ -105,7 +114,7 @@ class DealtRows:
             partial(job, read, truth)
             for number in range_numbers
             for truth in classes
-            for read in self._piles.readers(_pile(number, truth))
+            for read in self._partitions.readers(_partition(number, truth))
         )
 
     def totals(
