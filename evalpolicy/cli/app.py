@@ -10,6 +10,7 @@ import typer
 
 from evalpolicy.addresses import without_credentials
 from evalpolicy.cli.console import closed_stream, complain, emit
+from evalpolicy.cli.help import Command, Group
 from evalpolicy.cli.unstarted import report_failure
 from evalpolicy.errors import EvalPolicyError, Problem, as_failure
 from evalpolicy.version import __version__
@@ -55,6 +56,7 @@ def _evalpolicy(
 def _app_for(arguments: Sequence[str]) -> typer.Typer:
     """An app with only the command that the arguments start with, or else with all of them."""
     app = typer.Typer(
+        cls=Group,
         callback=_evalpolicy,
         add_completion=False,
         rich_markup_mode=None,
@@ -63,7 +65,7 @@ def _app_for(arguments: Sequence[str]) -> typer.Typer:
     named = [name for name in _COMMANDS if name in arguments[:1]]
     for name in named or _COMMANDS:
         module = importlib.import_module(f"evalpolicy.cli.commands.{name}")
-        app.command()(getattr(module, name))
+        app.command(cls=Command)(getattr(module, name))
     return app
 
 

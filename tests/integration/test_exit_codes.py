@@ -111,6 +111,17 @@ def test_a_broken_install_is_exit_2(files, old_passes, write):
 
 
 @posix
+@pytest.mark.parametrize("arguments", [["--help"], ["check", "-h"]])
+def test_help_into_a_broken_pipe_is_no_crash(arguments):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*COMMAND, *arguments], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert done.returncode == 2
+    assert done.stderr.startswith(b"error: cannot write to standard output: Broken pipe")
+
+
+@posix
 def test_a_broken_pipe_is_exit_2(files, old_passes):
     reader, writer = os.pipe()
     os.close(reader)
