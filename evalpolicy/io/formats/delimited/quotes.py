@@ -14,11 +14,12 @@ from evalpolicy.io.reading import FileReading
 from evalpolicy.labels import label_key
 
 QUOTING_REMEDY = "Put the field in quotes, and double any quote inside it."
+_IF_MEANT = " If a quoted field really holds a line that reads as a row, save the file as Parquet."
 
 
-def _stray_quote(reading: FileReading, line: int) -> DataError:
+def _stray_quote(reading: FileReading, line: int, remedy: str = QUOTING_REMEDY) -> DataError:
     return reading.error(
-        f"line {line} has a stray quote, which could swallow the rows after it", QUOTING_REMEDY
+        f"line {line} has a stray quote, which could swallow the rows after it", remedy
     )
 
 
@@ -94,4 +95,6 @@ def refuse_swallowed_rows(
     for index in multiline_records.tolist():
         lines = records.text(index).decode().split("\n")
         if sum(_is_row(reading, layout, line, classes=classes) for line in lines) > 1:
-            raise _stray_quote(reading, first_line + records.lines[index])
+            raise _stray_quote(
+                reading, first_line + records.lines[index], QUOTING_REMEDY + _IF_MEANT
+            )
