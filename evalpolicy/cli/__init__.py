@@ -36,6 +36,7 @@ def main() -> None:
     try:
         process.reserve_standard_descriptors()
         process.interrupt_on_stop_signals()
+        process.reuse_freed_memory()
         from evalpolicy.cli.app import run
 
         code = run(sys.argv[1:])

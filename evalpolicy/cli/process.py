@@ -28,6 +28,15 @@ def reserve_standard_descriptors() -> None:
     os.close(descriptor)
 
 
+def reuse_freed_memory() -> None:
+    """Have glibc keep a freed array for the next batch, rather than fetch fresh pages each time.
+
+    It keeps blocks up to the largest that was ever freed, and at most 32 MB: see mallopt(3).
+    """
+    untouched = bytes(31 * 2**20)
+    del untouched
+
+
 def interrupt_on_stop_signals() -> None:
     """Treat each request to stop as Ctrl-C, so that reports say `error` and temporary files are
     removed.

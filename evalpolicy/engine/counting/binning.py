@@ -95,17 +95,18 @@ def _count_bare_scores(scores: Scores, thresholds: Thresholds) -> KeyedSums:
         return sum_sorted(thresholds.bins(ordered)[::-1], {})
     # With fewer thresholds than rows, it is quicker to look the thresholds up among the rows.
     at_or_below = count_up_to(ordered, ascending)
-    below = at_or_below.copy()
     has_ties = (ordered.take(at_or_below - 1) == ascending).nonzero()[0]
-    below[has_ties] = ordered.searchsorted(ascending[has_ties])
+    ties = at_or_below[has_ties] - ordered.searchsorted(ascending[has_ties])
 
-    # Bins run from the highest scores down. Candidate 0 flags no row, and the last has no threshold
-    # to tie with.
+    # These two views of the bins run from the lowest scores up.
     counts = np.zeros(bin_count(thresholds))
-    below_the_one_above = np.concatenate([below, [len(ordered)]])
-    at_or_below_each = np.concatenate([[0], at_or_below])
-    counts[2::2] = (below_the_one_above - at_or_below_each)[::-1]
-    counts[3:-1:2] = (at_or_below - below)[::-1]
+    between_thresholds = counts[2::2][::-1]
+    on_thresholds = counts[3:-1:2][::-1]
+    between_thresholds[0] = at_or_below[0]
+    np.subtract(at_or_below[1:], at_or_below[:-1], out=between_thresholds[1:-1])
+    between_thresholds[-1] = len(ordered) - at_or_below[-1]
+    between_thresholds[has_ties] -= ties
+    on_thresholds[has_ties] = ties
     return KeyedSums(np.arange(len(counts), dtype=np.int32), {Sum.ROWS: counts})
 
 

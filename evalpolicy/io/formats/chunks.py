@@ -15,6 +15,7 @@ from evalpolicy.frozen import frozen
 from evalpolicy.io.formats.byte_mask import ByteMask
 from evalpolicy.io.formats.header import HEAD_LINES
 from evalpolicy.io.reading import FileReading
+from evalpolicy.limits import Limits
 
 NEWLINE = ord("\n")
 QUOTE = ord('"')
@@ -23,6 +24,7 @@ ENCODING_REMEDY = (
     "Save the file as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."
 )
 
+_SAMPLE_BYTES = 2**16
 _MARKS = b'",;|\t'
 """Beside line ends."""
 _MOST_MARKS = 8 * 10**6
@@ -90,11 +92,23 @@ def _read_to_line_end(stream: IO[bytes], size: int) -> bytes:
     return stream.read(size + len(rest_of_line))
 
 
-def _pieces(stream: IO[bytes], encoding: str, size: int) -> Iterator[bytes]:
-    if _is_utf8(encoding):
-        # A piece that ends with its line needs no cutting, which would copy it twice.
-        return iter(lambda: _read_to_line_end(stream, size), b"")
-    return utf8_pieces(stream, encoding, size)
+def _next_piece_bytes(piece: bytes, limits: Limits) -> int:
+    """So few that lines like the last of a piece need no halving, which would copy them."""
+    sample = piece[-_SAMPLE_BYTES:]
+    bytes_a_line = len(sample) / (sample.count(NEWLINE) + 1)
+    fitting = int(0.95 * limits.chunk_lines * bytes_a_line)
+    return min(max(fitting, limits.chunk_bytes // 8 + 1), limits.chunk_bytes)
+
+
+def _pieces(stream: IO[bytes], encoding: str, limits: Limits) -> Iterator[bytes]:
+    size = limits.chunk_bytes
+    if not _is_utf8(encoding):
+        yield from utf8_pieces(stream, encoding, size)
+        return
+    # A piece that ends with its line needs no cutting, which would copy it twice.
+    while piece := _read_to_line_end(stream, size):
+        size = _next_piece_bytes(piece, limits)
+        yield piece
 
 
 def _record_ends(data: bytes) -> Ints:
@@ -178,7 +192,7 @@ def chunks(
 
     With `quoted` it is a table, in which a line end inside quotes ends no record.
     """
-    pieces = _pieces(stream, encoding, reading.limits.chunk_bytes)
+    pieces = _pieces(stream, encoding, reading.limits)
     next_piece = next(pieces, b"").removeprefix(codecs.BOM_UTF8)
     line = 1
     unfinished = b""
