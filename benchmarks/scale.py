@@ -2,7 +2,7 @@
 
     python benchmarks/scale.py [MILLIONS_OF_ROWS ...]
 
-A billion rows take 8 GB of temporary disk. A second table sets many small parts against few.
+A billion rows take 25 GB of temporary disk. A second table sets many small parts against few.
 """
 
 import sys
@@ -14,7 +14,6 @@ from harness import COMMAND, POLICY, command, duration, header, predictions, row
 PART_ROWS = 2_000_000
 # A floor on the flag rate can be met at any score, so every distinct score must be tried.
 WORST = POLICY | {"threshold": "cheapest_passing", "rules": ["flag_rate >= 0.5"]}
-WORST_UP_TO = 100
 SMALL_PART_ROWS = 1000
 
 
@@ -28,13 +27,12 @@ def main(*millions):
                 part = predictions(PART_ROWS, 0.01, seed=written)
                 part.write_parquet(folder / f"part-{written:04}.parquet", compression="snappy")
                 written, positives = written + 1, positives + part["label"].sum()
-            cases = {"the positives' scores": POLICY} | (
-                {"every score": WORST} if size <= WORST_UP_TO else {}
-            )
-            for thresholds, policy in cases.items():
-                repeats = 2 if size <= WORST_UP_TO and policy is POLICY else 1
+            for thresholds, policy in {
+                "the positives' scores": POLICY,
+                "every score": WORST,
+            }.items():
                 seconds, peak, out = command(
-                    *COMMAND, "check", save_policy(scratch, policy), folder, repeats=repeats
+                    *COMMAND, "check", save_policy(scratch, policy), folder, repeats=2
                 )
                 assert policy is WORST or f"of {positives:,} " in out, out
                 row(

@@ -74,9 +74,10 @@ class PartitionedCurve:
     ) -> Iterator[tuple[PartitionedThresholds, ConfusionTable]]:
         """The thresholds in each of some of its ranges, and the table of all the rows at them."""
         chunks: Iterator[tuple[PartitionedThresholds, ConfusionTable]] = map(self._chunk, ranges)
-        if self._every_score:
-            # Such a range is about one batch, which alone would leave the other threads idle.
+        rows = self._rows
+        if rows.dataset.stored_rows <= rows.range_count * rows.dataset.limits.batch_rows // 2:
+            # One short range at a time would leave the other threads idle.
             chunks = in_order(partial(self._chunk, within) for within in ranges)
         for thresholds, table in chunks:
             yield thresholds, table
-            self._rows.report_done(thresholds.range_numbers.start)
+            rows.report_done(thresholds.range_numbers.start)
