@@ -35,7 +35,8 @@ def in_order(calls: Iterable[Callable[[], T]]) -> Iterator[T]:
         # Popping lets go of a call, and of the batch that it holds, once it has run.
         for call in chain((first_two.popleft() for _ in range(2)), calls):
             running.append(pool.submit(call))
-            if len(running) > threads:
+            # With calls in reserve, threads need not wait for a slow one, or for its result's use.
+            if len(running) > 2 * threads:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
