@@ -73,7 +73,11 @@ def _of_close_integers(column: pl.Series) -> Categories | None:
         or max(highest, -lowest) >= _SHORT_RANGE
     ):
         return None
-    offsets = column.to_numpy().astype(smallest_int_type(abs(highest) + abs(lowest)))
+    # A column in several pieces would be copied whole on its way to NumPy.
+    narrow = smallest_int_type(abs(highest) + abs(lowest))
+    offsets = np.concatenate(
+        [piece.to_numpy() for piece in column.get_chunks()], dtype=narrow, casting="unsafe"
+    )
     offsets -= lowest
     if highest - lowest <= 1:
         return Categories([str(value) for value in range(lowest, highest + 1)], offsets)

@@ -112,6 +112,7 @@ def read_outputs(
 
 
 def _profile(values: Scores, *, sample: Scores, positive_sample: Scores, sign: int) -> ScoreProfile:
+    """`values` need hold only the least score and the greatest."""
     # Through text, a 32-bit score is the decimal that it stands for.
     least, greatest = sorted(sign * float(str(end)) for end in (values.min(), values.max()))
     return ScoreProfile(
@@ -123,6 +124,13 @@ def _profile(values: Scores, *, sample: Scores, positive_sample: Scores, sign: i
     )
 
 
+def _one_in(stride: int, column: pl.Series) -> NDArray[Any]:
+    """A sample of a column. NumPy is quicker, unless it would have to copy pieces together."""
+    if column.n_chunks() > 1:
+        return column.gather_every(stride).to_numpy()
+    return column.to_numpy()[::stride].copy()
+
+
 def profile_scores(batch: Batch, *, sign: int, sample_stride: int) -> dict[Model, ScoreProfile]:
     """The profile of each model's scores, which were multiplied by `sign`."""
     profiles = {}
@@ -130,11 +138,13 @@ def profile_scores(batch: Batch, *, sign: int, sample_stride: int) -> dict[Model
         scored = batch.with_scores(model)
         if not len(scored):
             continue
-        rows = np.arange(0, len(scored), sample_stride, dtype=np.uint32)
-        values = scored.scores[model].to_numpy()
-        sample = values[rows]
-        of_positives = sample[scored.is_positive[rows].to_numpy()]
-        profiles[model] = _profile(values, sample=sample, positive_sample=of_positives, sign=sign)
+        column = scored.scores[model]
+        sample = _one_in(sample_stride, column)
+        is_positive = _one_in(sample_stride, scored.is_positive)
+        ends = np.array([column.min(), column.max()], sample.dtype)
+        profiles[model] = _profile(
+            ends, sample=sample, positive_sample=sample[is_positive], sign=sign
+        )
     for model in batch.classes.scores if batch.classes else ():
         scored = batch.with_scores(model)
         if not len(scored):

@@ -89,7 +89,9 @@ def _sum_in_any_order(rows: ClassRows, candidates: SingleDecision | Thresholds) 
 
 def _count_bare_scores(scores: Scores, thresholds: Thresholds) -> KeyedSums:
     """Scores that carry nothing else can simply be sorted."""
-    ordered = np.sort(scores)
+    # Only a copy can be written to, so one that Polars has just made need not be made again.
+    ordered = np.require(scores, requirements="W")
+    ordered.sort()
     ascending = thresholds.ascending
     if 2 * len(ascending) >= len(ordered):
         return sum_sorted(thresholds.bins(ordered)[::-1], {})

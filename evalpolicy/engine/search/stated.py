@@ -28,8 +28,8 @@ def _narrow_types(searched: Dataset, judged: Dataset | None) -> list[FloatType]:
 def _highest_below(thresholds: Scores, batch: Batch) -> Scores:
     scores = batch.scores[Model.JUDGED]
     if len(thresholds) == 1:
-        below = scores.filter(scores < float(thresholds[0])).to_numpy()
-        return np.array([below.max(initial=-math.inf)], thresholds.dtype)
+        highest = scores.filter(scores < float(thresholds[0])).max()
+        return np.array([-math.inf if highest is None else highest], thresholds.dtype)
     ordered = np.sort(scores.to_numpy())
     counts = ordered.searchsorted(thresholds)
     return np.where(counts > 0, ordered[counts - 1], -math.inf)
