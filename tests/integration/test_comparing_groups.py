@@ -344,7 +344,8 @@ def test_every_report_and_the_record(run, write):
     for report in (text, *reports.values()):
         assert "(1 more skipped, with 10 rows)" in report
     assert "| **FAIL** | b | 100 | 0.3: 30 of 100 | 0.6 |" in reports["r.md"]
-    cells = " ".join(re.sub("<[^>]+>", " ", reports["r.html"]).split())
+    unbroken = reports["r.html"].replace("<wbr>", "")
+    cells = " ".join(re.sub("<[^>]+>", " ", unbroken).split())
     assert "flag_rate Ratio against a Status" in cells
     assert "b 100 30 of 100 0.3 0.6" in cells
     (rule,) = json.loads(reports["r.json"])["rules"]
