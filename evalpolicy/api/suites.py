@@ -19,7 +19,7 @@ from evalpolicy.execution.executor import Progress
 from evalpolicy.execution.memory import release_memory
 from evalpolicy.policy.gates import Gate, conflicts, gates_for_each, gates_of
 from evalpolicy.policy.suites import read_suite
-from evalpolicy.report.overview import data as overview_data
+from evalpolicy.report.overview import json as overview_json
 from evalpolicy.report.overview import text as overview_text
 from evalpolicy.suite_outcome import GateOutcome, Objective, SuiteOutcome
 
@@ -33,7 +33,7 @@ class SuiteResult(SuiteOutcome[Result]):
 
     def to_dict(self) -> dict[str, Any]:
         """The overview, as --format json gives it."""
-        return overview_data.to_dict(self)
+        return overview_json.to_dict(self)
 
     def raise_for_failure(self) -> None:
         """Raise GateFailure, with the overview as its message, unless every gate passed."""

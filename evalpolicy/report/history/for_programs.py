@@ -1,15 +1,13 @@
 """A history as JSON and as CSV, at full precision."""
 
-import csv
-import io
 import json
 from collections.abc import Iterator
 from typing import Any
 
 from evalpolicy.report.history.timeline import Changes, Entry, History, Record, RuleValue
 from evalpolicy.report.record import stored_threshold
+from evalpolicy.report.syntax.csv import to_csv
 from evalpolicy.report.syntax.json import to_json
-from evalpolicy.words import inert, printable
 
 _CSV_COLUMNS = (
     "created",
@@ -128,21 +126,15 @@ def _rule_cells(rule: RuleValue) -> dict[str, object]:
     }
 
 
-def _as_text(cells: dict[str, object]) -> dict[str, object]:
-    """The cells, with text that neither a spreadsheet nor a terminal acts on."""
-    return {
-        name: inert(printable(cell)) if isinstance(cell, str) else cell
-        for name, cell in cells.items()
-    }
+def _csv_rows(history: History) -> Iterator[dict[str, object]]:
+    for entry in _entries(history):
+        of_record = _record_cells(entry)
+        if not entry.record.rules:
+            yield of_record
+        for rule in entry.record.rules:
+            yield of_record | _rule_cells(rule)
 
 
 def render_csv(history: History) -> str:
     """A row for each rule of each record, so that the columns are the same whatever the policies."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, _CSV_COLUMNS, lineterminator="\n")
-    writer.writeheader()
-    for entry in _entries(history):
-        of_record = _as_text(_record_cells(entry))
-        rules = [_as_text(_rule_cells(rule)) for rule in entry.record.rules]
-        writer.writerows(of_record | of_rule for of_rule in rules or [{}])
-    return text.getvalue()
+    return to_csv(_CSV_COLUMNS, _csv_rows(history))

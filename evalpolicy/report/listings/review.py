@@ -18,16 +18,11 @@ _LONGEST_MARKDOWN = 60_000
 _LONGEST_MARKDOWN_LINE = 1_000
 
 
-def _policies(count: int) -> str:
-    if count == 1:
-        return "1 policy"
-    return f"{count:,} policies"
-
-
 def _files(policies: int, suites: int) -> str:
-    if not suites:
-        return _policies(policies)
-    return f"{_policies(policies)} and {counted(suites, 'suite')}"
+    words = counted(policies, "policy", "policies")
+    if suites:
+        words += f" and {counted(suites, 'suite')}"
+    return words
 
 
 def _gravest_first(review: Review) -> list[Comparison]:

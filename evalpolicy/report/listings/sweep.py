@@ -1,12 +1,11 @@
 """The tables that `sweep` prints."""
 
-import csv
-import io
 from collections.abc import Collection, Sequence
 
 from evalpolicy.metrics import CELLS
 from evalpolicy.policy import Policy, Rule, Search
 from evalpolicy.policy.keys.thresholds import GroupThresholds
+from evalpolicy.report.syntax.csv import to_csv
 from evalpolicy.report.syntax.terminal import table, wrap
 from evalpolicy.report.view.matrix import matrix_cells
 from evalpolicy.report.view.spelling import Spelling
@@ -128,8 +127,5 @@ def _csv_row(point: Point) -> dict[str, float | str | None]:
 
 def sweep_csv(points: Sequence[Point]) -> str:
     """A sweep as CSV, with every metric at full precision."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(_csv_row(points[0])), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(map(_csv_row, points))
-    return text.getvalue()
+    rows = list(map(_csv_row, points))
+    return to_csv(list(rows[0]), rows)

@@ -1,16 +1,15 @@
 """The list that `waivers` prints, as text, JSON or CSV."""
 
-import csv
-import io
 from collections.abc import Sequence
 from typing import Any
 
 from evalpolicy.report.listings.review import passed_over_lines
+from evalpolicy.report.syntax.csv import to_csv
 from evalpolicy.report.syntax.json import to_json
 from evalpolicy.report.syntax.terminal import table
 from evalpolicy.review.folders import PolicyFiles
 from evalpolicy.review.listed_waivers import ListedWaiver
-from evalpolicy.words import counted, inert, printable
+from evalpolicy.words import counted
 
 _CSV_COLUMNS = ("policy", "line", "rule", "group", "limit", "owner", "until", "days_left", "reason")
 
@@ -36,17 +35,9 @@ def waivers_json(waivers: Sequence[ListedWaiver]) -> str:
 
 
 def waivers_csv(waivers: Sequence[ListedWaiver]) -> str:
-    """A row for each waiver, with text that neither a spreadsheet nor a terminal acts on."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, _CSV_COLUMNS, lineterminator="\n")
-    writer.writeheader()
-    for listed in waivers:
-        cells = _as_dict(listed) | {"group": listed.waiver.group_in_words}
-        texts = {
-            key: inert(printable(cell)) for key, cell in cells.items() if isinstance(cell, str)
-        }
-        writer.writerow(cells | texts)
-    return text.getvalue()
+    """A row for each waiver."""
+    rows = (_as_dict(listed) | {"group": listed.waiver.group_in_words} for listed in waivers)
+    return to_csv(_CSV_COLUMNS, rows)
 
 
 def _text_row(listed: ListedWaiver) -> list[str]:

@@ -6,9 +6,7 @@
 import importlib
 from types import ModuleType
 
-_BY_FORMAT = {"json": "data"}
-
 
 def renderer(name: str) -> ModuleType:
     """The module that writes a format. It is imported only when asked for."""
-    return importlib.import_module(f"{__name__}.{_BY_FORMAT.get(name, name)}")
+    return importlib.import_module(f"{__name__}.{name}")
