@@ -253,6 +253,17 @@ def test_rows_never_replace_or_join_an_input(data, policy, run, target):
     assert [path.read_bytes() for path in Path("parts").iterdir()] == [before]
 
 
+def test_rows_never_replace_the_record_that_gives_the_threshold(data, write, run):
+    policy = write("policy.yaml", "positive_class: 1\nrules: [recall >= 0.5]")
+    run("check", policy, saved(data), "--threshold", "0.5", "--report", "gate.json")
+    record = Path("gate.json").read_bytes()
+    Path("link.csv").symlink_to("gate.json")
+    done = run("explain", policy, "rows.csv", "--threshold", "gate.json", "--rows", "link.csv")
+    assert done.code == 2
+    assert "--rows would overwrite an input" in done.err
+    assert Path("gate.json").read_bytes() == record
+
+
 def test_a_write_that_fails_leaves_the_earlier_file(data, policy, run, write, monkeypatch):
     def write_half(judged, file):
         file.write(b"label,")
