@@ -185,7 +185,8 @@ class Batch:
         """A batch that shares no array with the caller, who may change it before a chart is drawn."""
 
         def copied(columns: dict[K, pl.Series]) -> dict[K, pl.Series]:
-            return {key: pl.Series(each.to_numpy(writable=True)) for key, each in columns.items()}
+            # With `writable=True`, Polars may still share the only piece that has rows.
+            return {key: pl.Series(each.to_numpy().copy()) for key, each in columns.items()}
 
         return replace(self, scores=copied(self.scores), sizes=copied(self.sizes))
 

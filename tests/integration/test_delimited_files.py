@@ -123,6 +123,19 @@ def test_prose_with_commas_is_not_taken_for_swallowed_predictions(write, refusal
         evalpolicy.check(policy, write("t.csv", 'text,label,guess\n"x,a,b\ny",a,a\nx,b,b\n'))
 
 
+@pytest.mark.parametrize("rows_before", range(300, 400, 7))
+def test_a_quoted_field_of_nearly_a_chunk_after_short_lines(write, rows_before):
+    text = "label,score,note\n" + "b,0.1,\n" * rows_before
+    text += 'a,0.9,"' + "a line\n" * 130 + '"\n' + "a,0.9,\n" * 200
+    limits = Limits(chunk_bytes=1000, chunk_lines=20)
+    metrics = evalpolicy.check(POLICY, write("t.csv", text), limits=limits).metrics
+    assert (metrics["tp"], metrics["tn"]) == (201, rows_before)
+
+
+def test_a_quoted_field_that_reads_as_rows_is_pointed_to_parquet(refusal):
+    assert "as Parquet" in refusal('label,score,note\na,0.9,"one\nb,0.1,two"\nb,0.1,x\n')
+
+
 def test_faults_keep_their_lines_across_chunks(refusal, write):
     limits = Limits(chunk_bytes=50)
     assert "score: line 44 ('x'), line 85 ('x')" in refusal(

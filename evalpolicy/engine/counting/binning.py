@@ -89,9 +89,8 @@ def _sum_in_any_order(rows: ClassRows, candidates: SingleDecision | Thresholds) 
 
 def _count_bare_scores(scores: Scores, thresholds: Thresholds) -> KeyedSums:
     """Scores that carry nothing else can simply be sorted."""
-    # Only a copy can be written to, so one that Polars has just made need not be made again.
-    ordered = np.require(scores, requirements="W")
-    ordered.sort()
+    # Never in place: even an array that can be written to may be the batch's own memory.
+    ordered = np.sort(scores)
     ascending = thresholds.ascending
     if 2 * len(ascending) >= len(ordered):
         return sum_sorted(thresholds.bins(ordered)[::-1], {})

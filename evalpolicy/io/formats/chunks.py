@@ -93,11 +93,16 @@ def _read_to_line_end(stream: IO[bytes], size: int) -> bytes:
 
 
 def _next_piece_bytes(piece: bytes, limits: Limits) -> int:
-    """So few that lines like the last of a piece need no halving, which would copy them."""
+    """How much to read next, so that the chunk needs no halving, which would copy it.
+
+    The next lines are taken to be nearly as long as the last of this piece.
+    """
     sample = piece[-_SAMPLE_BYTES:]
     bytes_a_line = len(sample) / (sample.count(NEWLINE) + 1)
     fitting = int(0.95 * limits.chunk_lines * bytes_a_line)
-    return min(max(fitting, limits.chunk_bytes // 8 + 1), limits.chunk_bytes)
+    # A run of empty lines must not make the reads tiny.
+    least = limits.chunk_bytes // 8 + 1
+    return min(max(fitting, least), limits.chunk_bytes)
 
 
 def _pieces(stream: IO[bytes], encoding: str, limits: Limits) -> Iterator[bytes]:
@@ -201,8 +206,10 @@ def chunks(
         next_piece = next(pieces, b"")
         data = _with_plain_line_ends(data, next_piece)
         if next_piece:
-            # Where no record ends, a quote was left open. The reader names it, given whole lines.
-            end = _end_of_last_record(data, quoted) or data.rfind(b"\n") + 1
+            end = _end_of_last_record(data, quoted)
+            if not end and len(data) >= reading.limits.chunk_bytes:
+                # A quote was left open. The reader names it, given whole lines.
+                end = data.rfind(b"\n") + 1
             unfinished = data[end:]
             data = data[:end]
             if len(unfinished) > 4 * reading.limits.chunk_bytes:
