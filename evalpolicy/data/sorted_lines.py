@@ -1,7 +1,7 @@
 """More lines of text than fit in memory, in order.
 
 The lines are put aside as they come, and a sample of them gives ranges that hold about equally many.
-The lines are then dealt to those ranges, and each range is sorted alone.
+The lines are then partitioned by those ranges, and each range is sorted alone.
 """
 
 import io
@@ -19,7 +19,7 @@ _SAMPLES_A_RANGE = 256
 _BYTES_A_TEXT = 16
 """What Polars holds for each text, and leaves out of a frame's estimated size."""
 
-_Pile = pl.DataFrame | Path
+_Piece = pl.DataFrame | Path
 """Some lines that were put aside, in memory or in a file."""
 
 
@@ -27,7 +27,7 @@ def _size(frame: pl.DataFrame) -> int:
     return int(frame.estimated_size()) + _BYTES_A_TEXT * frame.height
 
 
-def _put(space: SpillSpace, frame: pl.DataFrame) -> _Pile:
+def _put(space: SpillSpace, frame: pl.DataFrame) -> _Piece:
     if space.reserve(_size(frame)):
         return frame
     contents = io.BytesIO()
@@ -35,26 +35,26 @@ def _put(space: SpillSpace, frame: pl.DataFrame) -> _Pile:
     return Path(space.folder.write([contents.getvalue()]))
 
 
-def _take(space: SpillSpace, pile: _Pile) -> pl.DataFrame:
-    if isinstance(pile, pl.DataFrame):
-        space.give_back(_size(pile))
-        return pile
-    return pl.read_ipc_stream(space.folder.take(pile))
+def _take(space: SpillSpace, piece: _Piece) -> pl.DataFrame:
+    if isinstance(piece, pl.DataFrame):
+        space.give_back(_size(piece))
+        return piece
+    return pl.read_ipc_stream(space.folder.take(piece))
 
 
-def _deal(space: SpillSpace, edges: pl.Series, pile: _Pile) -> dict[int, _Pile]:
-    """A pile's lines, by the number of their range."""
-    frame = _take(space, pile)
+def _partition(space: SpillSpace, edges: pl.Series, piece: _Piece) -> dict[int, _Piece]:
+    """A piece's lines, by the number of their range."""
+    frame = _take(space, piece)
     numbered = frame.with_columns(range=edges.search_sorted(frame["line"], side="right"))
     by_range = numbered.partition_by("range", as_dict=True, include_key=False)
     return {number: _put(space, lines) for (number,), lines in by_range.items()}
 
 
-def _sort(space: SpillSpace, piles: list[_Pile]) -> pl.DataFrame:
-    return pl.concat(_take(space, pile) for pile in piles).sort("line")
+def _sort(space: SpillSpace, pieces: list[_Piece]) -> pl.DataFrame:
+    return pl.concat(_take(space, piece) for piece in pieces).sort("line")
 
 
-def _emptying(items: list[_Pile]) -> Iterator[_Pile]:
+def _emptying(items: list[_Piece]) -> Iterator[_Piece]:
     """The items in any order. The list lets go of each, so that its memory can be freed."""
     while items:
         yield items.pop()
@@ -70,18 +70,20 @@ def sorted_by_line(
     space = SpillSpace(limits.sorted_bytes)
     stride = limits.lines_at_once // _SAMPLES_A_RANGE + 1
     try:
-        piles = []
+        pieces = []
         samples: list[str] = []
         for frame in map(pl.concat, in_runs(frames, len, limits.lines_at_once)):
             samples += frame["line"].gather_every(stride).to_list()
-            piles.append(_put(space, frame))
+            pieces.append(_put(space, frame))
         samples_a_range = limits.lines_at_once // stride
         edges = pl.Series(sorted(samples)[samples_a_range::samples_a_range], dtype=pl.String)
 
-        ranges: dict[int, list[_Pile]] = {}
-        for dealt in in_order(partial(_deal, space, edges, pile) for pile in _emptying(piles)):
-            for number, pile in dealt.items():
-                ranges.setdefault(number, []).append(pile)
+        ranges: dict[int, list[_Piece]] = {}
+        for by_range in in_order(
+            partial(_partition, space, edges, piece) for piece in _emptying(pieces)
+        ):
+            for number, piece in by_range.items():
+                ranges.setdefault(number, []).append(piece)
         yield from in_order(partial(_sort, space, ranges.pop(number)) for number in sorted(ranges))
     finally:
         space.clear()

@@ -10,6 +10,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import evalpolicy
 from evalpolicy.arrays import count_up_to, distinct
 from evalpolicy.data.dataset import Dataset
+from evalpolicy.data.partitioned import PartitionedRows
 from evalpolicy.engine.counting.partitioned_curve import PartitionedCurve
 from evalpolicy.engine.search.scan import RuleScanner
 from evalpolicy.io.raw import RawRows
@@ -63,6 +64,27 @@ def test_chunks_give_the_result_of_one(name, seed):
     assert (in_chunks.verdict, in_chunks.advice) == (at_once.verdict, at_once.advice)
     assert in_chunks.metrics == pytest.approx(at_once.metrics)
     assert in_chunks.outlook.metrics == pytest.approx(at_once.outlook.metrics)
+
+
+def test_progress_along_a_partitioned_curve_rises_to_all_the_rows(monkeypatch):
+    reported = []
+    report_done = PartitionedRows.report_done
+    along_the_curve = []
+
+    def noting(rows, range_number):
+        report_done(rows, range_number)
+        along_the_curve.append(reported[-1])
+
+    monkeypatch.setattr(PartitionedRows, "report_done", noting)
+    evalpolicy.check(
+        policy_of(["flag_rate >= 0.6"]),
+        made_up(0),
+        limits=IN_CHUNKS,
+        progress=lambda done, total: reported.append(done),
+    )
+    first_walk = along_the_curve[: along_the_curve.index(700) + 1]
+    assert len(first_walk) > 2
+    assert first_walk == sorted(first_walk)
 
 
 def test_chunks_in_which_a_rule_cannot_hold_are_not_scanned(monkeypatch):

@@ -67,3 +67,45 @@ def test_a_copy_of_a_batch_shares_no_memory_with_a_piece():
     copied = batch.own_copy().scores[Model.JUDGED]
     scores[:] = 0
     assert copied.to_list() == [0, 0.25, 0.5, 0.75, 1]
+
+
+SURE = {"confidence": "90%"}
+SEARCHED = {"threshold": "cheapest_passing", "costs": {"false_negative": 3, "false_positive": 1}}
+POLICIES = {
+    "a search": SEARCHED | {"rules": [{"require": "fpr <= 0.4", "per": "g"}, "recall >= 0.5"]},
+    "every score": SEARCHED | {"rules": [{"require": "gap(fpr) <= 0.2", "per": "g"}]},
+    "weights": {"columns": {"weight": "w"}, "rules": [{"require": "f1 >= 0.5", "per": "g"}]},
+    "ranking": {"rules": ["roc_auc >= 0.5", {"require": "roc_auc >= 0.5", "per": "g"}]},
+    "probabilities": {"rules": ["roc_auc >= 0.5", {"require": "brier <= 0.5", "per": "g"}]},
+    "a baseline": {
+        "columns": {"baseline_score": "old"},
+        "rules": [{"require": f"{name} >= baseline"} | SURE for name in ("roc_auc", "specificity")],
+    },
+    "clusters": {"columns": {"cluster": "c"}, "rules": [{"require": "fpr <= 0.5"} | SURE]},
+}
+
+
+def figures(result):
+    values = [result.threshold.value]
+    for rule in result.rules:
+        values += [rule.value, rule.bound, *(group.value for group in rule.groups)]
+    return values
+
+
+@pytest.mark.parametrize("form", ["memory", "parquet", "arrow", "csv"])
+@pytest.mark.parametrize("name", POLICIES)
+def test_they_give_the_result_of_shuffled_rows(name, form, tmp_path):
+    rng = np.random.default_rng(0)
+    frames = [
+        rows_of(label).with_columns(
+            w=rng.integers(1, 5, CLASS_ROWS),
+            old=pl.col("score") + rng.normal(0, 0.3, CLASS_ROWS),
+            c=np.arange(CLASS_ROWS) // 20,
+        )
+        for label in (0, 1)
+    ]
+    policy = FIXED | POLICIES[name]
+    shuffled = evalpolicy.check(policy, pl.concat(frames).sample(fraction=1, shuffle=True, seed=0))
+    result = evalpolicy.check(policy, in_pieces(frames, form, tmp_path))
+    assert result.verdict == shuffled.verdict
+    assert figures(result) == pytest.approx(figures(shuffled))

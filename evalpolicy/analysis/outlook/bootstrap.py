@@ -19,7 +19,6 @@ from evalpolicy.analysis.outlook.cells import (
     undecided_sums,
 )
 from evalpolicy.arrays import Bools, Floats, Ints
-from evalpolicy.compare import slack
 from evalpolicy.engine.candidates import CHOOSABLE
 from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.engine.counting.sums import Sum
@@ -28,6 +27,7 @@ from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.measured import MeasuredTable
 from evalpolicy.engine.plan import by_slice, measures_of
 from evalpolicy.engine.rules.status import PASS, UNMET
+from evalpolicy.engine.search.choices import ties_with
 from evalpolicy.engine.search.objective import losses_of
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import WHOLE, Search, Slice
@@ -144,7 +144,7 @@ class Resamples:
         best_status = statuses.min(axis=1, keepdims=True)
         losses = np.where((statuses == best_status) & ~np.isnan(losses), losses, math.inf)
         least = losses.min(axis=1, keepdims=True)
-        is_tied = losses <= least + slack(least, search.objective.unit)
+        is_tied = ties_with(losses, least, search.objective.unit)
         return _Searches(is_tied.argmax(axis=1), rules_hold=best_status[:, 0] < UNMET)
 
 

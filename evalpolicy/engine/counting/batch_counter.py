@@ -116,7 +116,7 @@ class BatchCounter:
     @property
     def _totals_name(self) -> Hashable:
         """All that `count_by_stratum` depends on, beside the rows and their model."""
-        # A decision may hold arrays. Its method is hashed by which decision it is.
+        # A decision with arrays has no hash. Its bound method has one: that of its identity.
         baseline = None if self.baseline is None else self.baseline.actions
         return tuple(self.stratum_counts), tuple(map(tuple, self.sums.values())), baseline
 

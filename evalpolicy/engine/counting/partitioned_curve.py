@@ -75,8 +75,9 @@ class PartitionedCurve:
         """The thresholds in each of some of its ranges, and the table of all the rows at them."""
         chunks: Iterator[tuple[PartitionedThresholds, ConfusionTable]] = map(self._chunk, ranges)
         rows = self._rows
-        if rows.dataset.stored_rows <= rows.range_count * rows.dataset.limits.batch_rows // 2:
-            # One short range at a time would leave the other threads idle.
+        rows_a_range = rows.dataset.stored_rows / rows.range_count
+        if rows_a_range <= rows.dataset.limits.batch_rows / 2:
+            # One short range at a time would leave threads idle. Several long ones would fill memory.
             chunks = in_order(partial(self._chunk, within) for within in ranges)
         for thresholds, table in chunks:
             yield thresholds, table

@@ -17,7 +17,10 @@ _MOST_SHORT_RANGES = 128
 
 @immutable()
 class ScoreRange:
-    """The scores from `low` up to, but not with, `high`."""
+    """The scores from `low` up to, but not with, `high`.
+
+    It is a default argument, so it refuses assignment.
+    """
 
     low: float = -math.inf
     high: float = math.inf

@@ -47,7 +47,7 @@ class Choice:
         return self.status <= WAIVED
 
 
-def ties_with(losses: Floats | float, least: float, unit: Unit) -> Bools:
+def ties_with(losses: Floats | float, least: Floats | float, unit: Unit) -> Bools:
     """Whether each loss is as good as the least, but for rounding."""
     return np.asarray(losses <= least + slack(least, unit))
 

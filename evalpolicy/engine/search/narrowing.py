@@ -81,8 +81,8 @@ def _is_slow_to_scan(curve: Curve, rules: Sequence[Rule]) -> bool:
 def where_rules_may_hold(evaluator: Evaluator, curve: Curve, rules: Sequence[Rule]) -> ScoreRange:
     """A range outside which one of some rules, which have no `confidence`, is sure to be unmet.
 
-    It is `ALL_SCORES` where that is not worth finding. So it is where they hold nowhere, since the
-    advice then needs each rule at every threshold.
+    It is `ALL_SCORES` where that is not worth finding. It is also `ALL_SCORES` if they hold nowhere,
+    since the advice then needs each rule at every threshold.
     """
     if not _is_slow_to_scan(curve, rules):
         return ALL_SCORES
