@@ -41,7 +41,7 @@ class Origin:
     inherited_rules: tuple[int, ...] = ()
     """For each rule that comes from a parent, the position of its file in `files`."""
     set_by_a_child: tuple[str, ...] = ()
-    """The keys that some file has set only because its parent's `children_may_set` lists them."""
+    """The keys by which some file has changed the rows that its parent's rules judge."""
 
     def file_of_rule(self, index: int) -> int:
         """The position in `files` of the one that states a rule."""

@@ -202,3 +202,21 @@ def test_what_a_child_sets_is_put_before_the_reviewer(run, family, write, agains
     assert against() == (1, {"child.yaml": "changed"})
     write("team.yaml", CHILD + "where: {site: b}\n")
     assert "new       where: site = b" in run("diff", "--against", "HEAD").out
+
+
+@pytest.mark.parametrize(
+    ("of_the_parent", "code", "is_noted"),
+    [
+        ("negative_class: 0", 0, True),
+        ("other_labels: negative", 0, False),
+        ("negative_class: 0\nother_labels: error", 2, False),
+    ],
+)
+def test_a_child_that_takes_other_labels_as_negative(run, write, of_the_parent, code, is_noted):
+    parent = "positive_class: 1\nthreshold: 0.5\nrules: [recall >= 0.9]\n"
+    write("parent.yaml", parent + of_the_parent)
+    write("child.yaml", "extends: parent.yaml\nother_labels: negative")
+    write("rows.csv", "label,score\n1,0.9\n0,0.1\nl,0.1\n")
+    done = run("check", "child.yaml", "rows.csv")
+    assert done.code == code
+    assert ("labels that its parent would refuse" in " ".join(done.out.split())) == is_noted

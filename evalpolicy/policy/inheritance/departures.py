@@ -8,7 +8,7 @@ from evalpolicy.words import percentage
 
 
 def departures(policy: Policy) -> Iterator[str]:
-    """A sentence for its renames, and one for each key that a parent let a child set."""
+    """A sentence for its renames, and one for each key that changes the judged rows."""
     if policy.rename:
         yield f"A child policy renames inherited columns: {', '.join(map(str, policy.rename))}."
     if policy.where and "where" in policy.origin.set_by_a_child:
@@ -16,3 +16,5 @@ def departures(policy: Policy) -> Iterator[str]:
     if policy.prevalence and "prevalence" in policy.origin.set_by_a_child:
         prevalence = percentage(policy.prevalence)
         yield f"A child policy sets a prevalence of {prevalence} for its inherited rules."
+    if "other_labels" in policy.origin.set_by_a_child:
+        yield "A child policy counts as negative the labels that its parent would refuse."

@@ -251,6 +251,15 @@ def _places(parent: Policy, child: Policy) -> Places:
     return places
 
 
+def _departing_keys(parent: Policy, child: Policy) -> list[str]:
+    """Those by which a child changes the rows that its inherited rules judge."""
+    keys: list[str] = [key for key in parent.children_may_set if getattr(child, key)]
+    names_every_label = bool(parent.negative_class) and parent.other_labels == "error"
+    if names_every_label and child.other_labels == "negative":
+        keys.append("other_labels")
+    return keys
+
+
 def inherit(parent: Policy, child: Policy) -> tuple[Policy, list[Problem]]:
     """A child merged with its parent, and a problem for each thing that the child may not change."""
     columns = _columns(parent, child.columns)
@@ -272,10 +281,7 @@ def inherit(parent: Policy, child: Policy) -> tuple[Policy, list[Problem]]:
         files=child.origin.files + parent.origin.files,
         places=_places(parent, child),
         threshold_files=_threshold_files(parent, child),
-        set_by_a_child=(
-            *parent.origin.set_by_a_child,
-            *(key for key in parent.children_may_set if getattr(child, key)),
-        ),
+        set_by_a_child=(*parent.origin.set_by_a_child, *_departing_keys(parent, child)),
         inherited_rules=tuple(
             parent.origin.file_of_rule(index) + 1 for index in range(len(parent.rules))
         ),
