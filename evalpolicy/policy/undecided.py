@@ -3,6 +3,7 @@
 from enum import Enum, auto
 
 from evalpolicy.labels import spelling_key
+from evalpolicy.policy.measure import Measure
 from evalpolicy.policy.model import Policy
 from evalpolicy.policy.rules import Rule
 
@@ -91,3 +92,16 @@ def needs_a_cap(policy: Policy, rule: Rule) -> bool:
     if rule.require is None or not _excuses_undecided_rows(policy, rule):
         return False
     return policy.has_undecided and not is_capped(policy, rule)
+
+
+def is_guarded_by_class(measure: Measure) -> bool:
+    """Whether leaving out most of one class could pass a measure, as it could recall."""
+    metric = measure.metric
+    if measure.counting != "left_out" or metric.kind in ("money", "probability"):
+        return False
+    if metric.kind == "count":
+        # Rows that are left out are no errors, so `fn` falls as `fnr` can.
+        return metric.better == "lower" and measure.rows_read != "rows"
+    if metric.of_all_classes or measure.average == "micro":
+        return False
+    return metric.proportion is None or measure.rows_read != "rows"

@@ -94,6 +94,16 @@ def test_a_cap_waived_up_to_a_limit_lifts_the_guard_and_is_no_stricter(diff):
     assert diff(old, new)["effect"] == "changed"
 
 
+@pytest.mark.parametrize("require", ["recall >= 0.9", "fn <= 0", "f1 >= 0.9"])
+def test_a_cap_on_all_rows_does_not_stand_in_for_the_guard_within_a_class(diff, require):
+    old = BAND | {"rules": [rule(require, "left_out")]}
+    new = BAND | {"rules": [rule(require, "left_out"), CAP]}
+    rows = {"label": [1] * 3 + [0] * 9, "score": [0.9, 0.5, 0.5] + [0.1] * 9}
+    assert check(old, rows).verdict == "inconclusive"
+    assert check(new, rows).passed
+    assert diff(old, new)["effect"] == "changed"
+
+
 @pytest.mark.parametrize(
     ("settings", "edit", "says"),
     [

@@ -24,6 +24,7 @@ LIMITS = {
     "accuracy": ["accuracy >= 0.3", "accuracy >= 0.6", "accuracy <= 0.7"],
     "clear_rate": ["clear_rate >= 0.3", "approval_rate >= 0.1", "clear_rate <= 0.5"],
     "lr_positive": ["lr_positive >= 1", "lr_positive >= 2"],
+    "fn": ["fn <= 0", "fn <= 3"],
     "flag_rate": ["flag_rate <= 0.3", "flag_rate <= 0.6"],
 }
 CAPS = ["undecided_rate <= 1", "review_rate <= 0.7", "coverage >= 0.5", "undecided <= 8"]

@@ -248,13 +248,33 @@ UNSURE_OF_POSITIVES = {"label": [1] * 10 + [0] * 90, "said": ["1"] + ["?"] * 9 +
     [
         ("recall >= 0.99", "inconclusive"),
         ("balanced_accuracy >= 0.99", "inconclusive"),
+        ("fn <= 0", "inconclusive"),
         ("fpr <= 0.01", "pass"),
+        ("fp <= 0", "pass"),
+        ("tp >= 1", "pass"),
         ("accuracy >= 0.99", "pass"),
     ],
 )
 def test_leaving_out_most_of_one_class_does_not_pass_its_rate(rule, verdict):
     policy = JUDGE | {"rules": [{"require": rule, "undecided": "left_out"}]}
     assert evalpolicy.check(policy, UNSURE_OF_POSITIVES).verdict == verdict
+
+
+@pytest.mark.parametrize("scope", [{}, {"per": "g"}])
+@pytest.mark.parametrize("threshold", [{"band": [0.2, 0.8]}, 0.5])
+@pytest.mark.parametrize(("errors", "hidden"), [("fn", 1), ("fp", 0)])
+def test_leaving_out_most_of_one_class_does_not_hide_its_errors(errors, hidden, threshold, scope):
+    unsure = None if threshold == 0.5 else 0.5
+    data = {
+        "label": [hidden] * 4 + [1 - hidden] * 6,
+        "score": [float(hidden)] + [unsure] * 3 + [1.0 - hidden] * 6,
+        "g": ["a"] * 10,
+    }
+    rule = {"require": f"{errors} <= 0", "undecided": "left_out"} | scope
+    policy = {"positive_class": 1, "threshold": threshold, "undecided": "", "rules": [rule]}
+    assert evalpolicy.check(policy, data).verdict == "inconclusive"
+    capped = policy | {"rules": [rule, "undecided_rate <= 30%"]}
+    assert evalpolicy.check(capped, data).verdict == "pass"
 
 
 @pytest.mark.parametrize(

@@ -165,9 +165,10 @@ def test_tuning_rows_must_be_others():
         check(None, options, threshold="cheapest", costs=COSTS)
 
 
-def test_abstaining_on_one_class_does_not_pass_its_recall():
+@pytest.mark.parametrize("require", ["recall >= 0.9", "fn <= 0"])
+def test_abstaining_on_one_class_does_not_hide_its_misses(require):
     data = {"label": [*LABELS, "a"], "p": [*SCORES, SCORES[1]]}
-    rule = {"require": "recall >= 0.9", "class": "a", "undecided": "left_out"}
+    rule = {"require": require, "class": "a", "undecided": "left_out"}
     assert check(data, threshold=0.6, rules=[rule]).verdict == "inconclusive"
 
 

@@ -8,6 +8,7 @@ from evalpolicy.engine.counting.table import ConfusionTable, Query
 from evalpolicy.metrics import BY_NAME, CELLS, UNDECIDED_CELLS, quotient
 from evalpolicy.metrics.metric import MARGINS
 from evalpolicy.policy import Measure
+from evalpolicy.policy.undecided import is_guarded_by_class
 
 UNDECIDED_RATE = Measure(BY_NAME["undecided_rate"])
 _UNDECIDED_OF = {"positives": "up", "negatives": "un"}
@@ -28,16 +29,6 @@ def undecided_share_of(table: ConfusionTable, rows: str) -> Floats:
     of_rows = table.total([_UNDECIDED_OF[rows]]) / np.maximum(table.total(MARGINS[rows]), 1)
     (of_weight,) = table.select(_SHARE_OF[rows])
     return np.fmax(of_rows, of_weight)
-
-
-def is_guarded_by_class(measure: Measure) -> bool:
-    """Whether leaving out most of one class could pass a measure, as it could recall."""
-    metric = measure.metric
-    if measure.counting != "left_out" or metric.kind in ("count", "money", "probability"):
-        return False
-    if metric.of_all_classes or measure.average == "micro":
-        return False
-    return metric.proportion is None or measure.rows_read != "rows"
 
 
 def guarded_share(measure: Measure, table: ConfusionTable) -> Floats:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from evalpolicy.engine.rules.abstaining import is_guarded_by_class
 from evalpolicy.engine.rules.evaluation import RuleEvaluation
 from evalpolicy.metrics import UNDECIDED_CELLS
 from evalpolicy.policy.rules.text import COUNTING_IN_WORDS
+from evalpolicy.policy.undecided import is_guarded_by_class
 from evalpolicy.words import counted, figure_beside
 
 _CELLS_READ = {
