@@ -1,5 +1,6 @@
 """Made-up predictions, and ways to time a job."""
 
+import compileall
 import json
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import numpy as np
 import peers
 import polars as pl
 import yaml
+
+import evalpolicy
 
 COMMAND = [sys.executable, "-m", "evalpolicy"]
 POLICY = {
@@ -58,6 +61,8 @@ def best_time(job, repeats=3):
 
 def command(*arguments, repeats=3):
     """The least seconds of some runs, the peak megabytes, and standard output."""
+    # pip compiles what it installs, as it did the peers, but not a package that is installed editable.
+    compileall.compile_dir(Path(evalpolicy.__file__).parent, quiet=1)
     line = [sys.executable, "-c", _MEASURE, *map(str, arguments)]
     runs = [
         json.loads(subprocess.run(line, capture_output=True, check=True).stdout)
