@@ -5,17 +5,24 @@ import polars as pl
 from evalpolicy.metrics.columns import fpr, recall
 from evalpolicy.metrics.metric import ANY_COUNT, Metric, sum_of
 
+
+def _informedness(_: float) -> pl.Expr:
+    """A class with no rows counts as all right, and one with only undecided rows as all wrong."""
+    has_undecided_positives = pl.col("n_up") > 0
+    has_undecided_negatives = pl.col("n_un") > 0
+    return recall.fill_null(~has_undecided_positives) - fpr.fill_null(has_undecided_negatives)
+
+
 INFORMEDNESS = Metric(
     "informedness",
     "threshold",
-    # With one class, only catching no positive, or flagging every negative, is no better than
-    # chance.
-    lambda _: recall.fill_null(1) - fpr.fill_null(0),
+    _informedness,
     formula="recall - fpr",
     use="Above 0, the decisions tell something about the class.",
     range=(-1, 1),
     false_alarm=-1,
-    counts_undecided_as="negative",
+    # Counted as an answer, one such row would hide that all the real answers are the same.
+    counts_undecided_as="left_out",
     needs_both_classes=False,
 )
 

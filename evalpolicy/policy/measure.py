@@ -14,6 +14,7 @@ from evalpolicy.words import exact
 
 Average: TypeAlias = Literal["macro", "weighted", "micro"]
 Spread: TypeAlias = Literal["gap", "ratio", "z"]
+Rows: TypeAlias = Literal["positives", "negatives", "rows"]
 
 
 @lru_cache(maxsize=256)
@@ -94,7 +95,7 @@ class Measure:
         return _expr(self.metric, self.argument)
 
     @property
-    def rows_read(self) -> Literal["positives", "negatives", "rows"]:
+    def rows_read(self) -> Rows:
         """Which rows its formula reads: only the positives for recall, only the negatives for fpr,
         and all for most.
         """

@@ -41,7 +41,7 @@ class Origin:
     inherited_rules: tuple[int, ...] = ()
     """For each rule that comes from a parent, the position of its file in `files`."""
     set_by_a_child: tuple[str, ...] = ()
-    """The keys by which some file has changed the rows that its parent's rules judge."""
+    """The keys by which some file has changed what its parent's rules judge."""
 
     def file_of_rule(self, index: int) -> int:
         """The position in `files` of the one that states a rule."""

@@ -94,8 +94,12 @@ def needs_a_cap(policy: Policy, rule: Rule) -> bool:
     return policy.has_undecided and not is_capped(policy, rule)
 
 
-def is_guarded_by_class(measure: Measure) -> bool:
-    """Whether leaving out most of one class could pass a measure, as it could recall."""
+def is_guarded_within_a_class(measure: Measure) -> bool:
+    """Whether the guard holds for each class that a measure reads, as well as for all the rows.
+
+    It does where the measure is of one class, as recall is, or sets one against the other. A mean
+    over rows or over answers, such as accuracy, `brier` or precision, claims nothing of a class.
+    """
     metric = measure.metric
     if measure.counting != "left_out" or metric.kind in ("money", "probability"):
         return False

@@ -15,7 +15,12 @@ from evalpolicy.metrics import BY_NAME, Counting
 from evalpolicy.policy import Limit, Measure, Policy, Requirement, Rule, Skip, Waiver
 from evalpolicy.policy.bounded import why_no_bound
 from evalpolicy.policy.keys.grouping import is_class, meaning_of
-from evalpolicy.policy.undecided import MOST_UNDECIDED, is_a_cap, is_guarded_by_class, needs_a_cap
+from evalpolicy.policy.undecided import (
+    MOST_UNDECIDED,
+    is_a_cap,
+    is_guarded_within_a_class,
+    needs_a_cap,
+)
 
 
 def _decimal(number: float) -> Fraction:
@@ -151,9 +156,9 @@ class Claim:
         return self.rule.measure.counting
 
     @property
-    def is_guarded_by_class(self) -> bool:
-        """Whether that guard also holds within a class, which no cap on all the rows makes sure of."""
-        return self.is_guarded and is_guarded_by_class(self.rule.measure)
+    def is_guarded_within_a_class(self) -> bool:
+        """Whether it is inconclusive where over half of a class is undecided. A cap lifts that."""
+        return self.is_guarded and is_guarded_within_a_class(self.rule.measure)
 
     @cached_property
     def rows(self) -> tuple[frozenset[Any], frozenset[Any]]:

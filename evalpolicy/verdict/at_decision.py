@@ -1,13 +1,12 @@
 """A policy's rules at the one decision that is judged."""
 
-from dataclasses import replace
-
 from evalpolicy.engine.candidates import THE_DECISION
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.decisions import ByBand, Decision
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.measured import MeasuredTable
-from evalpolicy.engine.rules.evaluation import Measurement, RuleEvaluation, Scope
+from evalpolicy.engine.rules.chance import table_at_the_telling_end
+from evalpolicy.engine.rules.evaluation import RuleEvaluation
 from evalpolicy.engine.rules.status import PASS
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import WHOLE, Rule, Slice
@@ -42,15 +41,11 @@ def _against_chance(
     evaluator: Evaluator, chance: Rule, decision: Decision, all_rows: MeasuredTable
 ) -> RuleEvaluation:
     """A band beats chance if either of its ends does, taken as a single threshold."""
-    if not isinstance(decision, ByBand):
-        return evaluator.evaluate(chance, all_rows)
-    at_each_end = []
-    for counting in ("negative", "positive"):
-        measure = replace(chance.measure, undecided=counting)
-        values = all_rows.table.values([measure])[measure]
-        measurement = Measurement(all_rows.table.index, values)
-        at_each_end.append(RuleEvaluation(chance, Scope.of_all(group_count=1), measurement))
-    return max(at_each_end, key=lambda evaluation: bool(evaluation.holds[0]))
+    if isinstance(decision, ByBand):
+        measure = chance.measure
+        table = table_at_the_telling_end(measure, decision, evaluator.dataset, evaluator.plan)
+        all_rows = MeasuredTable(table, table.values([measure]))
+    return evaluator.evaluate(chance, all_rows)
 
 
 def judge_decision(

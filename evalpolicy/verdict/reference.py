@@ -45,7 +45,7 @@ def notes_on_the_reference(judged: Dataset, reference: Dataset) -> Iterator[str]
     yield f"{words}."
     if unscored := reference.profile.unscored[Model.JUDGED]:
         yield f"The reference has no score in {counted(unscored, 'row')}."
-    if judged.policy.other_labels and judged.is_labelled:
+    if judged.is_labelled:
         known = set(map(label_key, judged.profile.labels))
         labels = sorted(each for each in reference.profile.labels if label_key(each) not in known)
         if labels:

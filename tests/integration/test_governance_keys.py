@@ -207,6 +207,7 @@ def test_what_a_child_sets_is_put_before_the_reviewer(run, family, write, agains
 @pytest.mark.parametrize(
     ("of_the_parent", "code", "is_noted"),
     [
+        ("", 0, True),
         ("negative_class: 0", 0, True),
         ("other_labels: negative", 0, False),
         ("negative_class: 0\nother_labels: error", 2, False),

@@ -26,6 +26,7 @@ ONE_END = [
 ]
 CAPS = [("undecided", "<="), ("undecided", "<"), ("undecided_rate", "<="), ("coverage", ">")]
 COUNTS_AS = {"wrong": "fn fp", "positive": "tp fp", "negative": "fn tn", "left_out": "out out"}
+LABEL_OF_ERRORS = {"fn": 1, "fp": 0}
 FRACTIONS = {
     "recall": ("tp", "tp fn"),
     "precision": ("tp", "tp fp"),
@@ -36,7 +37,7 @@ FRACTIONS = {
 }
 
 
-def random_case(seed):
+def random_case(seed, *, limits_errors=False):
     rng = random.Random(seed)
     sign = rng.choice([1, -1])
     rows = []
@@ -73,6 +74,9 @@ def random_case(seed):
         metric, comparison = rng.choice(CAPS)
         limit = rng.randint(1, 6) if metric == "undecided" else rng.choice([0.2, 0.5, 0.75])
         rules.append((metric, comparison, None, limit))
+    if limits_errors:
+        counted = rng.sample(sorted(LABEL_OF_ERRORS), rng.randint(1, 2))
+        rules = [(metric, "<=", "left_out", rng.randint(0, 1)) for metric in counted]
     rules = [(*rule, rng.random() < 0.25) for rule in rules]
     policy["rules"] = [
         {"require": f"{metric} {comparison} {limit}"}
@@ -116,6 +120,10 @@ class BruteForce:
             total += self.weight(row) * (self.price(key, row) + review)
         return total
 
+    def is_mostly_undecided(self, judged):
+        share = self.value("undecided_rate", None, judged)
+        return max(share, self.value("undecided", None, judged) / len(judged)) > 0.5
+
     def value(self, metric, counting, judged):
         undecided = [row for row, action in judged if action is None]
         share = Fraction(
@@ -126,8 +134,15 @@ class BruteForce:
                 metric
             ]
         is_capped = any(rule[2] is None for rule in self.rules)
-        if counting != "wrong" and not is_capped and max(share, len(undecided) / len(judged)) > 0.5:
+        if counting != "wrong" and not is_capped and self.is_mostly_undecided(judged):
             return None
+        if metric in LABEL_OF_ERRORS and not is_capped:
+            of_the_class = [pair for pair in judged if pair[0]["label"] == LABEL_OF_ERRORS[metric]]
+            if of_the_class and self.is_mostly_undecided(of_the_class):
+                return None
+        if metric in LABEL_OF_ERRORS:
+            label = LABEL_OF_ERRORS[metric]
+            return sum(row["label"] == label and action == (not label) for row, action in judged)
         cells = dict.fromkeys(["tp", "fp", "fn", "tn", "out"], 0)
         for row, action in judged:
             names = {True: "tp fp", False: "fn tn", None: COUNTS_AS[counting]}[action]
@@ -166,9 +181,9 @@ class BruteForce:
         )
 
 
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(400))
 def test_the_search_equals_brute_force(seed):
-    policy, rows, rules, sign = random_case(seed)
+    policy, rows, rules, sign = random_case(seed, limits_errors=seed >= 300)
     limits = Limits()
     if seed % 3 == 0:
         limits = Limits(batch_rows=5, thresholds_at_once=4, sample_stride=1)

@@ -19,7 +19,7 @@ _MOST_SHORT_RANGES = 128
 class ScoreRange:
     """The scores from `low` up to, but not with, `high`.
 
-    It is a default argument, so it refuses assignment.
+    It refuses assignment, so that one instance can serve as a default argument.
     """
 
     low: float = -math.inf

@@ -1,7 +1,5 @@
 """Whether the model beats chance on the reference, which is otherwise no standard to meet."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from evalpolicy.arrays import Bools, Floats
@@ -13,14 +11,12 @@ from evalpolicy.engine.rules.chance import beats_chance_by_group, strictest_chan
 from evalpolicy.engine.rules.evaluation import RuleEvaluation
 from evalpolicy.engine.rules.skipping import skipped_groups
 from evalpolicy.engine.rules.weak_standards import mean_over_classes, mostly_gives_no_answer
-from evalpolicy.metrics import Counting
 from evalpolicy.policy import Rule, Slice
 from evalpolicy.policy.keys.grouping import in_words
 from evalpolicy.policy.undecided import MOST_UNDECIDED
 
 _NO_STANDARD = "so it is no standard to meet"
 _BY_LABEL = ("positives", "negatives")
-_AT_EACH_END: tuple[Counting, ...] = ("negative", "positive")
 
 
 def lacks_a_class(judged: Dataset, dataset: Dataset) -> str | None:
@@ -37,21 +33,18 @@ def weak_scores(rule: Rule, dataset: Dataset, auc: Floats) -> str | None:
     return f"the reference does not beat chance by an AUC above 0.5, {_NO_STANDARD}"
 
 
-def weak_decisions(rule: Rule, dataset: Dataset, table: ConfusionTable) -> str | None:
-    """The obstacle of a reference whose `table` of all the rows is no better than chance.
-
-    A band beats chance if either of its ends does, and a fallback if the decided rows do.
-    """
+def too_few_answers(rule: Rule, dataset: Dataset, table: ConfusionTable) -> str | None:
+    """The obstacle of a reference that mostly gives no answer, by its `table` of all the rows."""
     if mostly_gives_no_answer(rule, dataset, table):
         return f"the reference has no answer in most of these rows, {_NO_STANDARD}"
+    return None
+
+
+def weak_decisions(rule: Rule, dataset: Dataset, table: ConfusionTable) -> str | None:
+    """The obstacle of a reference whose `table` of all the rows is no better than chance."""
     chance = strictest_chance_rule(dataset).measure
-    measures = [chance]
-    if dataset.policy.has_band:
-        measures = [replace(chance, undecided=counting) for counting in _AT_EACH_END]
-    elif dataset.policy.has_fallback:
-        measures = [replace(chance, undecided="left_out")]
-    means = [mean_over_classes(rule, dataset, each) for each in table.values(measures).values()]
-    if meets(np.array(means), ">", 0, chance.unit).any():
+    mean = mean_over_classes(rule, dataset, table.values([chance])[chance])
+    if meets(mean, ">", 0, chance.unit):
         return None
     how = "at this threshold" if dataset.policy.flags_by_score else "by its answers"
     return f"the reference does not beat chance {how}, {_NO_STANDARD}"

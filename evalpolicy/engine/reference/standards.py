@@ -16,6 +16,8 @@ from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.candidates import THE_DECISION
 from evalpolicy.engine.classes.averages import average_of
 from evalpolicy.engine.classes.evaluator import ClassesEvaluator
+from evalpolicy.engine.counting.table import ConfusionTable
+from evalpolicy.engine.decisions import ByBand
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.judged_decision import candidates_for, class_decision_of, decision_of
 from evalpolicy.engine.measured import MeasuredTable
@@ -24,12 +26,14 @@ from evalpolicy.engine.plan import AUC, Plan
 from evalpolicy.engine.reference.chance import (
     lacks_a_class,
     no_better_than_chance,
+    too_few_answers,
     too_small,
     weak_decisions,
     weak_scores,
     weak_within_groups,
 )
 from evalpolicy.engine.reference.matching import Matching
+from evalpolicy.engine.rules.chance import strictest_chance_rule, table_at_the_telling_end
 from evalpolicy.engine.rules.evaluation import Measurement, RuleEvaluation
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import WHOLE, Rule, Slice
@@ -126,19 +130,27 @@ class TwoClassReference:
             rule.slice: Matching.of(rule.slice, judged, dataset) for rule, _ in self._pairs
         }
 
-    def _weakness(self, rule: Rule, tables: Mapping[Slice, MeasuredTable]) -> str | None:
+    def _weakness(
+        self, rule: Rule, tables: Mapping[Slice, MeasuredTable], band_end: ConfusionTable | None
+    ) -> str | None:
         if needs_reference_auc(rule):
             auc = self._evaluator.fixed.values(WHOLE, _AUC_OF_SCORED_ROWS)
             return weak_scores(rule, self.dataset, auc)
         if not rule.needs_threshold:
             return None
-        weakness = self._one_class or weak_decisions(rule, self.dataset, tables[WHOLE].table)
+        all_rows = tables[WHOLE].table
+        weakness = self._one_class or too_few_answers(rule, self.dataset, all_rows)
+        weakness = weakness or weak_decisions(rule, self.dataset, band_end or all_rows)
         for row_slice in self.dataset.policy.threshold_slices:
             table = tables[row_slice].table
             weakness = weakness or weak_within_groups(self.dataset, row_slice, table)
         return weakness
 
-    def _standards(self, tables: Mapping[Slice, MeasuredTable]) -> Standards:
+    def _standards(
+        self, tables: Mapping[Slice, MeasuredTable], band_end: ConfusionTable | None = None
+    ) -> Standards:
+        """Under a band, `band_end` is the table by which it must beat chance."""
+
         def evaluate(rule: Rule) -> RuleEvaluation:
             return self._evaluator.evaluate(rule, tables.get(rule.slice))
 
@@ -148,7 +160,7 @@ class TwoClassReference:
             standards[rule.name] = Standard(
                 evaluation.measurement,
                 matching=self._matchings[rule.slice],
-                obstacle=_obstacle_of(evaluation) or self._weakness(rule, tables),
+                obstacle=_obstacle_of(evaluation) or self._weakness(rule, tables, band_end),
                 is_weak=_weak_groups(rule, shown, self.dataset, evaluate),
             )
         return standards
@@ -157,8 +169,15 @@ class TwoClassReference:
         """At a threshold as a result states it."""
         if not _needs_decision(self.dataset):
             return self._standards({})
-        tables = self._evaluator.measure_decision(decision_of(self.dataset, threshold))
-        return self._standards(_at(tables, THE_DECISION))
+        decision = decision_of(self.dataset, threshold)
+        tables = self._evaluator.measure_decision(decision)
+        band_end = None
+        if isinstance(decision, ByBand):
+            chance = strictest_chance_rule(self.dataset).measure
+            band_end = table_at_the_telling_end(
+                chance, decision, self.dataset, self._evaluator.plan
+            )
+        return self._standards(_at(tables, THE_DECISION), band_end)
 
     def at_each(self, stated: Sequence[float | None]) -> Iterator[Standards]:
         """At each of some single thresholds, which share one pass."""
@@ -200,7 +219,8 @@ class ClassesReference:
                 weakness = weak_scores(rule, evaluator.view, auc)
             elif rule.needs_threshold:
                 table = counted.each_class[WHOLE].table
-                weakness = one_class or weak_decisions(rule, evaluator.view, table)
+                weakness = one_class or too_few_answers(rule, evaluator.view, table)
+                weakness = weakness or weak_decisions(rule, evaluator.view, table)
             evaluation = evaluate(shown)
             theirs = evaluator.dataset_of(shown)
             standards[rule.name] = Standard(

@@ -6,10 +6,16 @@ It is reported only when it fails.
 from evalpolicy.arrays import Bools, Floats
 from evalpolicy.compare import meets
 from evalpolicy.data.dataset import Dataset
+from evalpolicy.engine.candidates import THE_DECISION, SingleDecision
+from evalpolicy.engine.counting.counter import count_tables
+from evalpolicy.engine.counting.table import ConfusionTable
+from evalpolicy.engine.decisions import ByBand
+from evalpolicy.engine.plan import Plan
 from evalpolicy.metrics import Metric
 from evalpolicy.metrics.chance import INFORMEDNESS, RARER_ANSWERS
-from evalpolicy.policy import BEATS_CHANCE, Limit, Measure, Policy, Requirement, Rule, Slice
+from evalpolicy.policy import BEATS_CHANCE, WHOLE, Limit, Measure, Policy, Requirement, Rule, Slice
 from evalpolicy.policy.keys.thresholds import ABOVE_MEDIAN, FixedThreshold
+from evalpolicy.policy.undecided import End
 
 
 def _above_zero(metric: Metric) -> Rule:
@@ -58,6 +64,22 @@ def is_the_policys_own(policy: Policy, stated_threshold: FixedThreshold | None) 
     if stated_threshold is None:
         return not policy.flags_by_score
     return stated_threshold == policy.fixed_threshold
+
+
+def table_at_the_telling_end(
+    measure: Measure, band: ByBand, dataset: Dataset, plan: Plan
+) -> ConfusionTable:
+    """All the rows at an end of a band that beats chance as a single threshold, if either does.
+
+    The band's own table will not do, as it has the rows with no answer among those of the band.
+    """
+    for end in End:
+        at_the_end = SingleDecision(band.at(end))
+        tables = dict(count_tables(dataset, plan, at_the_end, {WHOLE: [measure]}))
+        table = tables[WHOLE].at(THE_DECISION)
+        if meets(table.values([measure])[measure], ">", 0, measure.unit).all():
+            break
+    return table
 
 
 def beats_chance_by_group(

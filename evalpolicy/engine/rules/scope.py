@@ -9,11 +9,15 @@ import numpy as np
 from evalpolicy.arrays import Bools
 from evalpolicy.compare import meets
 from evalpolicy.data.dataset import Dataset
-from evalpolicy.engine.decisions import ByGroupThreshold
+from evalpolicy.engine.decisions import ByBand, ByGroupThreshold
 from evalpolicy.engine.fixed_metrics import is_defined
 from evalpolicy.engine.measurer import Measurer
 from evalpolicy.engine.plan import AUC
-from evalpolicy.engine.rules.chance import beats_chance_by_group, strictest_chance_rule
+from evalpolicy.engine.rules.chance import (
+    beats_chance_by_group,
+    strictest_chance_rule,
+    table_at_the_telling_end,
+)
 from evalpolicy.engine.rules.evaluation import Scope
 from evalpolicy.engine.rules.naming import GroupFinder, group_to_compare_against
 from evalpolicy.engine.rules.skipping import skipped_groups, skipped_too_much
@@ -99,6 +103,9 @@ def weak_baseline(rule: Rule, measurer: Measurer) -> str | None:
         by_chance = 0.5
         how = "by an AUC above 0.5"
     values = measurer.fixed.values(WHOLE, measure, Model.BASELINE)
+    if measure != AUC and isinstance(measurer.baseline, ByBand):
+        table = table_at_the_telling_end(measure, measurer.baseline, dataset, measurer.plan)
+        values = table.values([measure])[measure]
     mean = mean_over_classes(rule, dataset, values)
     beats_chance = bool(meets(mean, ">", by_chance, measure.unit))
     if beats_chance and measure != AUC and isinstance(measurer.baseline, ByGroupThreshold):

@@ -5,7 +5,7 @@ from evalpolicy.compare import meets
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.one_vs_rest import classes_of
 from evalpolicy.engine.counting.table import ConfusionTable
-from evalpolicy.engine.rules.abstaining import undecided_share, undecided_share_of
+from evalpolicy.engine.rules.abstaining import undecided_share
 from evalpolicy.policy import WHOLE, Rule
 from evalpolicy.policy.undecided import MOST_UNDECIDED
 
@@ -29,10 +29,7 @@ def mostly_gives_no_answer(rule: Rule, dataset: Dataset, table: ConfusionTable) 
         return False
     if measure.metric.is_of_undecided_rows:
         return False
-    if measure.rows_read == "rows":
-        shares = undecided_share(table)
-    else:
-        shares = undecided_share_of(table, measure.rows_read)
+    shares = undecided_share(table, measure.rows_read)
     if rule.classes:
         shares = shares[classes_of(dataset.policy, rule.slice)]
     return bool(meets(shares, ">", MOST_UNDECIDED).any())

@@ -8,7 +8,7 @@ from evalpolicy.words import percentage
 
 
 def departures(policy: Policy) -> Iterator[str]:
-    """A sentence for its renames, and one for each key that changes the judged rows."""
+    """A sentence for its renames, and one for each key that changes which rows count, or how."""
     if policy.rename:
         yield f"A child policy renames inherited columns: {', '.join(map(str, policy.rename))}."
     if policy.where and "where" in policy.origin.set_by_a_child:

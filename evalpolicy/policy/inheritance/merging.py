@@ -252,10 +252,10 @@ def _places(parent: Policy, child: Policy) -> Places:
 
 
 def _departing_keys(parent: Policy, child: Policy) -> list[str]:
-    """Those by which a child changes the rows that its inherited rules judge."""
+    """Those by which a child changes which rows its inherited rules judge, or how they count."""
     keys: list[str] = [key for key in parent.children_may_set if getattr(child, key)]
-    names_every_label = bool(parent.negative_class) and parent.other_labels == "error"
-    if names_every_label and child.other_labels == "negative":
+    names_a_class = bool(parent.positive_class or parent.negative_class)
+    if names_a_class and parent.other_labels == "error" and child.other_labels == "negative":
         keys.append("other_labels")
     return keys
 

@@ -34,9 +34,9 @@ def undecided_changes(old: Claim, new: Claim) -> Iterator[Change]:
         yield Change(effect, f"{name}: for undecided rows, {edit}")
     if old.is_guarded and not new.needs_half_decided:
         yield Change("changed", f"{name}: it may now pass with over half its rows undecided")
-    elif old.is_guarded_by_class and not new.is_guarded_by_class:
+    elif old.is_guarded_within_a_class and not new.is_guarded_within_a_class:
         yield Change("changed", f"{name}: it may now pass with over half of a class undecided")
     if new.is_guarded and not old.needs_half_decided:
         yield Change("stricter", f"{name}: it no longer passes with over half its rows undecided")
-    elif new.is_guarded_by_class and not old.is_guarded_by_class:
+    elif new.is_guarded_within_a_class and not old.is_guarded_within_a_class:
         yield Change("stricter", f"{name}: it no longer passes with over half of a class undecided")

@@ -2,21 +2,15 @@
 
 import numpy as np
 
+from evalpolicy.engine.rules.abstaining import UNDECIDED_CELLS_OF
 from evalpolicy.engine.rules.evaluation import RuleEvaluation
-from evalpolicy.metrics import UNDECIDED_CELLS
 from evalpolicy.policy.rules.text import COUNTING_IN_WORDS
-from evalpolicy.policy.undecided import is_guarded_by_class
+from evalpolicy.policy.undecided import is_guarded_within_a_class
 from evalpolicy.words import counted, figure_beside
-
-_CELLS_READ = {
-    "positives": UNDECIDED_CELLS[:1],
-    "negatives": UNDECIDED_CELLS[1:],
-    "rows": UNDECIDED_CELLS,
-}
 
 
 def _rows_guarded(evaluation: RuleEvaluation) -> str:
-    if is_guarded_by_class(evaluation.rule.measure):
+    if is_guarded_within_a_class(evaluation.rule.measure):
         return "rows, or of one class's,"
     return "rows"
 
@@ -50,7 +44,7 @@ def _count(evaluation: RuleEvaluation, group: int) -> float:
         return measurement.undecided_rows.item(group)
     if measurement.measured is None:
         return 0
-    cells = _CELLS_READ[evaluation.rule.measure.rows_read]
+    cells = UNDECIDED_CELLS_OF[evaluation.rule.measure.rows_read]
     return measurement.measured.table.total(cells).item(group)
 
 

@@ -11,14 +11,25 @@ from evalpolicy.compare import slack
 from evalpolicy.engine.candidates import FLAG_NONE
 from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.engine.counting.table import ConfusionTable
-from evalpolicy.engine.rules.abstaining import UNDECIDED_RATE
+from evalpolicy.engine.rules.abstaining import (
+    CELLS_OF,
+    UNDECIDED_CELLS_OF,
+    guarded_rows,
+    undecided_share_of_weight,
+)
 from evalpolicy.engine.rules.evaluation import RuleEvaluation
 from evalpolicy.engine.rules.status import PASS, WAIVED
-from evalpolicy.metrics import BY_NAME, CELLS, UNDECIDED_CELLS
+from evalpolicy.metrics import BY_NAME
 from evalpolicy.policy import Measure, Policy
+from evalpolicy.policy.measure import Rows
 from evalpolicy.policy.undecided import MOST_UNDECIDED, is_a_cap, needs_a_cap
 
-_FLAG_RATE = Measure(BY_NAME["flag_rate"])
+_FLAGGED_CELLS = {"positives": ["tp"], "negatives": ["fp"], "rows": ["tp", "fp"]}
+_FLAGGED_SHARE = {
+    "positives": Measure(BY_NAME["recall"], undecided="negative"),
+    "negatives": Measure(BY_NAME["fpr"], undecided="negative"),
+    "rows": Measure(BY_NAME["flag_rate"]),
+}
 
 
 @dataclass
@@ -28,6 +39,8 @@ class Cap:
     unit: Literal["count", "rate"]
     room: dict[int, Floats]
     """How much the band may hold in each group: for PASS, and for WAIVED."""
+    rows: Rows = "rows"
+    """Those that it counts."""
     _groups: list[Ints] = field(default_factory=list)
     _candidates: list[Ints] = field(default_factory=list)
     _flagged: list[Floats] = field(default_factory=list)
@@ -36,9 +49,10 @@ class Cap:
         """Go on through a chunk, whose first threshold is the curve's candidate `first`."""
         index = table.index
         if self.unit == "count":
-            flagged = table.counting("left_out").total(["tp", "fp"])
+            flagged = table.counting("left_out").total(_FLAGGED_CELLS[self.rows])
         else:
-            flagged = np.nan_to_num(table.values([_FLAG_RATE])[_FLAG_RATE])
+            share = _FLAGGED_SHARE[self.rows]
+            flagged = np.nan_to_num(table.values([share])[share])
         is_kept = index.candidate < index.candidate_count - 1
         if not is_first_chunk:
             is_kept &= index.candidate != FLAG_NONE
@@ -92,22 +106,22 @@ def _stated_cap(evaluation: RuleEvaluation) -> Cap:
     return Cap(unit, {PASS: passing, WAIVED: waived})
 
 
-def _caps_of_the_guard(evaluation: RuleEvaluation) -> list[Cap]:
-    """Those that keep a rule from being inconclusive for its undecided rows, by count and by weight."""
+def _caps_of_the_guard(evaluation: RuleEvaluation, rows: Rows) -> list[Cap]:
+    """Those that keep over half of some rows from being undecided, by count and by weight."""
     assert evaluation.measurement.measured is not None
     table = evaluation.measurement.measured.table.counting("wrong")
+    most_rows = np.floor(MOST_UNDECIDED * table.total(CELLS_OF[rows]))
     rooms: dict[Literal["count", "rate"], Floats] = {
-        "count": np.floor(MOST_UNDECIDED * table.total(CELLS)) - table.total(UNDECIDED_CELLS),
-        "rate": MOST_UNDECIDED
-        + slack(MOST_UNDECIDED)
-        - table.values([UNDECIDED_RATE])[UNDECIDED_RATE],
+        "count": most_rows - table.total(UNDECIDED_CELLS_OF[rows])
     }
-    if not table.is_weighted and not table.class_weights:
-        del rooms["rate"]
-    return [
-        Cap(unit, dict.fromkeys((PASS, WAIVED), np.where(evaluation.scope.skipped, math.inf, room)))
-        for unit, room in rooms.items()
-    ]
+    if table.is_weighted or table.class_weights:
+        most_weight = MOST_UNDECIDED + slack(MOST_UNDECIDED)
+        rooms["rate"] = most_weight - undecided_share_of_weight(table, rows)
+    caps = []
+    for unit, room in rooms.items():
+        by_group = np.where(evaluation.scope.skipped, math.inf, room)
+        caps.append(Cap(unit, {PASS: by_group, WAIVED: by_group}, rows))
+    return caps
 
 
 def caps_of(evaluation: RuleEvaluation, policy: Policy) -> list[Cap]:
@@ -118,5 +132,6 @@ def caps_of(evaluation: RuleEvaluation, policy: Policy) -> list[Cap]:
     if is_a_cap(evaluation.rule):
         return [_stated_cap(evaluation)]
     if needs_a_cap(policy, evaluation.rule):
-        return _caps_of_the_guard(evaluation)
+        guarded = guarded_rows(evaluation.rule.measure)
+        return [cap for rows in guarded for cap in _caps_of_the_guard(evaluation, rows)]
     return []

@@ -1,0 +1,89 @@
+"""`beats-chance` is judged on the rows that have an answer."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import balanced_accuracy_score
+
+import evalpolicy
+
+POLICY = {"positive_class": 1, "undecided": [""]}
+ANY_RECALL = {"require": "recall >= 0", "undecided": "wrong"}
+
+
+def random_rows(seed):
+    """Scores that tell nothing, so that one row decides whether a threshold beats chance."""
+    rng = np.random.default_rng(seed)
+    return [
+        {
+            "label": number % 2,
+            "score": None if number > 1 and rng.random() < 0.2 else int(rng.integers(1, 5)),
+        }
+        for number in range(10)
+    ]
+
+
+def beats_chance(rows, threshold):
+    answered = [row for row in rows if row["score"] is not None]
+    flagged = [int(row["score"] >= threshold) for row in answered]
+    return balanced_accuracy_score([row["label"] for row in answered], flagged) > 0.5 + 1e-9
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_threshold_against_scikit_learn(seed):
+    rows = random_rows(seed)
+    for threshold in range(1, 6):
+        result = evalpolicy.check(POLICY | {"rules": [ANY_RECALL]}, rows, threshold=threshold)
+        assert result.passed == beats_chance(rows, threshold)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_searched_band_against_scikit_learn(seed):
+    rows = random_rows(seed)
+    costs = {"false_negative": 5, "false_positive": 5, "undecided": 2}
+    policy = POLICY | {"costs": costs, "threshold": {"band": "cheapest"}, "rules": [ANY_RECALL]}
+    result = evalpolicy.check(policy, rows)
+    ends = [np.inf if end is None else end for end in result.threshold.band]
+    assert result.passed == any(beats_chance(rows, end) for end in ends)
+
+
+@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("threshold", [1, 3, {"band": [1, 3]}, {"band": [2, 5]}], ids=str)
+@pytest.mark.parametrize("standard", ["baseline", "reference"])
+def test_a_standard_against_scikit_learn(standard, threshold, seed):
+    theirs = random_rows(seed)
+    rows = [row | {"score": 5 * row["label"], "old": row["score"]} for row in theirs]
+    rule = {"require": f"accuracy >= {standard}", "undecided": "wrong"}
+    policy = POLICY | {"threshold": threshold, "rules": [rule]}
+    if standard == "baseline":
+        result = evalpolicy.check(policy | {"columns": {"baseline_score": "old"}}, rows)
+    else:
+        result = evalpolicy.check(policy, rows, reference=theirs)
+    ends = threshold["band"] if isinstance(threshold, dict) else [threshold]
+    if not any(beats_chance(theirs, end) for end in ends):
+        assert result.verdict == "inconclusive"
+    else:
+        assert "does not beat chance" not in result.rules[0].reason
+
+
+def test_a_search_does_not_pass_by_flagging_every_row_that_has_a_score():
+    rows = {"label": [1] * 10 + [0] * 90, "score": [0.5] * 99 + [None]}
+    costs = {"false_negative": 20, "false_positive": 1}
+    result = evalpolicy.check(POLICY | {"costs": costs, "rules": ["recall >= 0.95"]}, rows)
+    assert (result.verdict, result.rules[-1].id) == ("fail", "beats-chance")
+
+
+@pytest.mark.parametrize("silent", [0, 1])
+def test_a_class_with_no_answer_shows_nothing(silent):
+    labels = [silent] + [1 - silent] * 4
+    rows = {"label": labels, "score": [None, 0.1, 0.1, 0.9, 0.9]}
+    result = evalpolicy.check(POLICY | {"rules": [ANY_RECALL]}, rows, threshold=0.5)
+    assert (result.verdict, result.rules[-1].id) == ("fail", "beats-chance")
+
+
+def test_a_band_does_not_pass_by_clearing_every_row_that_has_a_score():
+    rows = {"label": [1] * 5 + [0] * 95, "score": [None] + [0.1] * 4 + [0.2] * 95}
+    costs = {"false_negative": 5, "false_positive": 5, "undecided": 1}
+    rules = [{"require": "accuracy >= 0.9", "undecided": "wrong"}]
+    policy = POLICY | {"costs": costs, "threshold": {"band": "cheapest"}, "rules": rules}
+    result = evalpolicy.check(policy, rows)
+    assert (result.verdict, result.rules[-1].id) == ("fail", "beats-chance")
