@@ -2,15 +2,22 @@
 
 import polars as pl
 
-from evalpolicy.metrics.columns import fpr, recall
-from evalpolicy.metrics.metric import ANY_COUNT, Metric, sum_of
+from evalpolicy.metrics.columns import fpr, negatives, positives, recall
+from evalpolicy.metrics.metric import ANY_COUNT, Metric, quotient, sum_of
 
 
 def _informedness(_: float) -> pl.Expr:
-    """A class with no rows counts as all right, and one with only undecided rows as all wrong."""
-    has_undecided_positives = pl.col("n_up") > 0
-    has_undecided_negatives = pl.col("n_un") > 0
-    return recall.fill_null(~has_undecided_positives) - fpr.fill_null(has_undecided_negatives)
+    """Youden's J, which is scikit-learn's `balanced_accuracy_score(adjusted=True)`.
+
+    Rows with no answer give it two values: how much more often a positive is flagged than a
+    negative, and how much more often a negative is cleared than a positive. This is the lesser, so
+    that those rows cannot stand in for either answer. A class with no rows counts as all correct.
+    """
+    cleared_negatives = quotient(pl.col("dtn"), negatives)
+    cleared_positives = quotient(pl.col("dfn"), positives)
+    of_flagging = recall.fill_null(1) - fpr.fill_null(0)
+    of_clearing = cleared_negatives.fill_null(1) - cleared_positives.fill_null(0)
+    return pl.min_horizontal(of_flagging, of_clearing)
 
 
 INFORMEDNESS = Metric(
@@ -21,8 +28,7 @@ INFORMEDNESS = Metric(
     use="Above 0, the decisions tell something about the class.",
     range=(-1, 1),
     false_alarm=-1,
-    # Counted as an answer, one such row would hide that all the real answers are the same.
-    counts_undecided_as="left_out",
+    counts_undecided_as="negative",
     needs_both_classes=False,
 )
 

@@ -5,7 +5,7 @@ from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.decisions import ByBand, Decision
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.measured import MeasuredTable
-from evalpolicy.engine.rules.chance import table_at_the_telling_end
+from evalpolicy.engine.rules.chance import table_at_the_better_end
 from evalpolicy.engine.rules.evaluation import RuleEvaluation
 from evalpolicy.engine.rules.status import PASS
 from evalpolicy.frozen import frozen
@@ -43,7 +43,7 @@ def _against_chance(
     """A band beats chance if either of its ends does, taken as a single threshold."""
     if isinstance(decision, ByBand):
         measure = chance.measure
-        table = table_at_the_telling_end(measure, decision, evaluator.dataset, evaluator.plan)
+        table = table_at_the_better_end(measure, decision, evaluator.dataset, evaluator.plan)
         all_rows = MeasuredTable(table, table.values([measure]))
     return evaluator.evaluate(chance, all_rows)
 

@@ -5,7 +5,7 @@ import numpy as np
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.one_vs_rest import EachClass
 from evalpolicy.engine.measured import MeasuredTable
-from evalpolicy.engine.rules.chance import beats_chance_by_group
+from evalpolicy.engine.rules.chance import GIVES_BOTH_ANSWERS, beats_chance_by_group
 from evalpolicy.metrics import BY_NAME, DECIDED_CELLS, UNDECIDED_CELLS
 from evalpolicy.policy import BEATS_CHANCE, WHOLE, Measure, Rule, Slice
 from evalpolicy.policy.keys.grouping import in_words
@@ -50,11 +50,16 @@ def chance_failure(metrics: Metrics) -> RuleResult:
     return _failure(why, recall, fpr)
 
 
-def chance_failure_with_undecided_rows(*, has_band: bool) -> RuleResult:
+def chance_failure_with_undecided_rows(rule: Rule, *, has_band: bool) -> RuleResult:
     """The figures in `metrics` count those as wrong, so they would not explain it."""
     if has_band:
         return _failure("neither end of the band does better than ignoring the model")
-    return _failure("where the model answers, it does no better than ignoring it")
+    if rule is GIVES_BOTH_ANSWERS:
+        return _failure("every row that has an answer gets the same one, which takes no model")
+    return _failure(
+        "a positive is flagged no more often than a negative, or cleared no less often: "
+        "ignoring the model does as well"
+    )
 
 
 def chance_within_groups(

@@ -50,7 +50,8 @@ def _chance(evaluator: Evaluator, chosen: ChosenThreshold, metrics: Metrics) -> 
     if evaluation is None:
         return None
     if not evaluation.holds[0] and metrics.get("undecided"):
-        return chance_failure_with_undecided_rows(has_band=chosen.threshold.band is not None)
+        has_band = chosen.threshold.band is not None
+        return chance_failure_with_undecided_rows(evaluation.rule, has_band=has_band)
     if not evaluation.holds[0]:
         return chance_failure(metrics)
     if not chosen.threshold.values:

@@ -1,4 +1,4 @@
-"""`beats-chance` is judged on the rows that have an answer."""
+"""`beats-chance` takes a row with no answer as neither flagged nor cleared."""
 
 import numpy as np
 import pytest
@@ -23,9 +23,11 @@ def random_rows(seed):
 
 
 def beats_chance(rows, threshold):
-    answered = [row for row in rows if row["score"] is not None]
-    flagged = [int(row["score"] >= threshold) for row in answered]
-    return balanced_accuracy_score([row["label"] for row in answered], flagged) > 0.5 + 1e-9
+    """Whichever answer is put in for those that are missing."""
+    labels = [row["label"] for row in rows]
+    answers = [None if row["score"] is None else int(row["score"] >= threshold) for row in rows]
+    filled = [[put_in if each is None else each for each in answers] for put_in in (0, 1)]
+    return min(balanced_accuracy_score(labels, each) for each in filled) > 0.5 + 1e-9
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -87,3 +89,37 @@ def test_a_band_does_not_pass_by_clearing_every_row_that_has_a_score():
     policy = POLICY | {"costs": costs, "threshold": {"band": "cheapest"}, "rules": rules}
     result = evalpolicy.check(policy, rows)
     assert (result.verdict, result.rules[-1].id) == ("fail", "beats-chance")
+
+
+def one_answer_in(label):
+    """That answer is right. In the other class, every row has one and 20 of 50 are wrong."""
+    right, wrong = (0.9, 0.1) if label else (0.1, 0.9)
+    scores = [right] + [None] * 49 + [right] * 20 + [wrong] * 30
+    return {"label": [label] * 50 + [1 - label] * 50, "score": scores}
+
+
+@pytest.mark.parametrize("label", [0, 1])
+def test_one_right_answer_does_not_speak_for_its_class(label):
+    result = evalpolicy.check(POLICY | {"rules": [ANY_RECALL]}, one_answer_in(label), threshold=0.5)
+    assert (result.verdict, result.rules[-1].id) == ("fail", "beats-chance")
+    assert "flagged no more often than a negative" in result.rules[-1].reason
+
+
+@pytest.mark.parametrize("label", [0, 1])
+def test_nor_does_it_in_one_group_of_a_reference(label):
+    weak = one_answer_in(label)
+    good = {"label": [1, 0] * 100, "score": [0.8, 0.2] * 100}
+    reference = {key: weak[key] + good[key] for key in weak} | {"site": ["a"] * 100 + ["b"] * 200}
+    rule = {"require": "accuracy >= reference", "per": "site"}
+    rows = good | {"site": ["a"] * 100 + ["b"] * 100}
+    result = evalpolicy.check(
+        POLICY | {"threshold": 0.5, "rules": [rule]}, rows, reference=reference
+    )
+    assert result.verdict == "inconclusive"
+    assert sorted(group.status for group in result.rules[0].groups) == ["inconclusive", "pass"]
+
+
+def test_a_fixed_threshold_that_gives_one_answer_says_so():
+    rows = {"label": [1, 0, 0], "score": [0.9, 0.9, None]}
+    result = evalpolicy.check(POLICY | {"threshold": 0.5, "rules": [ANY_RECALL]}, rows)
+    assert result.rules[-1].reason.startswith("every row that has an answer gets the same one")

@@ -7,7 +7,12 @@ from evalpolicy.compare import meets
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.rules.abstaining import undecided_share
-from evalpolicy.engine.rules.chance import beats_chance_by_group, strictest_chance_rule
+from evalpolicy.engine.rules.chance import (
+    RECALL_ABOVE_FPR,
+    beats_chance_by_group,
+    is_above_chance,
+    strictest_chance_rule,
+)
 from evalpolicy.engine.rules.evaluation import RuleEvaluation
 from evalpolicy.engine.rules.skipping import skipped_groups
 from evalpolicy.engine.rules.weak_standards import mean_over_classes, mostly_gives_no_answer
@@ -44,14 +49,14 @@ def weak_decisions(rule: Rule, dataset: Dataset, table: ConfusionTable) -> str |
     """The obstacle of a reference whose `table` of all the rows is no better than chance."""
     chance = strictest_chance_rule(dataset).measure
     mean = mean_over_classes(rule, dataset, table.values([chance])[chance])
-    if meets(mean, ">", 0, chance.unit):
+    if is_above_chance(chance, mean):
         return None
     how = "at this threshold" if dataset.policy.flags_by_score else "by its answers"
     return f"the reference does not beat chance {how}, {_NO_STANDARD}"
 
 
 def weak_within_groups(dataset: Dataset, row_slice: Slice, table: ConfusionTable) -> str | None:
-    """The same where each group of a slice has its own threshold, and one must beat chance."""
+    """The obstacle of a reference that beats chance in no group, where each has its own threshold."""
     chance = strictest_chance_rule(dataset).measure
     _, holds = beats_chance_by_group(chance, table.values([chance])[chance], dataset, row_slice)
     if holds.any():
@@ -77,8 +82,11 @@ def no_better_than_chance(chance: RuleEvaluation, dataset: Dataset) -> Bools:
 
     `chance` shows the AUC or the balanced accuracy, of the rows that have an answer.
     """
-    is_weak = dataset.groups[chance.rule.slice].has_both_classes & ~meets(chance.value, ">", 0.5)
+    can_show = dataset.groups[chance.rule.slice].has_both_classes
+    is_weak = can_show & ~meets(chance.value, ">", 0.5)
     measured = chance.measurement.measured
     if measured is not None and dataset.policy.undecided:
         is_weak |= meets(undecided_share(measured.table), ">", MOST_UNDECIDED)
+        measure = RECALL_ABOVE_FPR.measure
+        is_weak |= can_show & ~is_above_chance(measure, measured.table.values([measure])[measure])
     return is_weak

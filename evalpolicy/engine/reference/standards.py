@@ -33,7 +33,7 @@ from evalpolicy.engine.reference.chance import (
     weak_within_groups,
 )
 from evalpolicy.engine.reference.matching import Matching
-from evalpolicy.engine.rules.chance import strictest_chance_rule, table_at_the_telling_end
+from evalpolicy.engine.rules.chance import strictest_chance_rule, table_at_the_better_end
 from evalpolicy.engine.rules.evaluation import Measurement, RuleEvaluation
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import WHOLE, Rule, Slice
@@ -131,7 +131,10 @@ class TwoClassReference:
         }
 
     def _weakness(
-        self, rule: Rule, tables: Mapping[Slice, MeasuredTable], band_end: ConfusionTable | None
+        self,
+        rule: Rule,
+        tables: Mapping[Slice, MeasuredTable],
+        at_better_end: ConfusionTable | None,
     ) -> str | None:
         if needs_reference_auc(rule):
             auc = self._evaluator.fixed.values(WHOLE, _AUC_OF_SCORED_ROWS)
@@ -140,16 +143,16 @@ class TwoClassReference:
             return None
         all_rows = tables[WHOLE].table
         weakness = self._one_class or too_few_answers(rule, self.dataset, all_rows)
-        weakness = weakness or weak_decisions(rule, self.dataset, band_end or all_rows)
+        weakness = weakness or weak_decisions(rule, self.dataset, at_better_end or all_rows)
         for row_slice in self.dataset.policy.threshold_slices:
             table = tables[row_slice].table
             weakness = weakness or weak_within_groups(self.dataset, row_slice, table)
         return weakness
 
     def _standards(
-        self, tables: Mapping[Slice, MeasuredTable], band_end: ConfusionTable | None = None
+        self, tables: Mapping[Slice, MeasuredTable], at_better_end: ConfusionTable | None = None
     ) -> Standards:
-        """Under a band, `band_end` is the table by which it must beat chance."""
+        """Under a band, `at_better_end` is the table by which it must beat chance."""
 
         def evaluate(rule: Rule) -> RuleEvaluation:
             return self._evaluator.evaluate(rule, tables.get(rule.slice))
@@ -160,7 +163,7 @@ class TwoClassReference:
             standards[rule.name] = Standard(
                 evaluation.measurement,
                 matching=self._matchings[rule.slice],
-                obstacle=_obstacle_of(evaluation) or self._weakness(rule, tables, band_end),
+                obstacle=_obstacle_of(evaluation) or self._weakness(rule, tables, at_better_end),
                 is_weak=_weak_groups(rule, shown, self.dataset, evaluate),
             )
         return standards
@@ -171,13 +174,13 @@ class TwoClassReference:
             return self._standards({})
         decision = decision_of(self.dataset, threshold)
         tables = self._evaluator.measure_decision(decision)
-        band_end = None
+        at_better_end = None
         if isinstance(decision, ByBand):
             chance = strictest_chance_rule(self.dataset).measure
-            band_end = table_at_the_telling_end(
+            at_better_end = table_at_the_better_end(
                 chance, decision, self.dataset, self._evaluator.plan
             )
-        return self._standards(_at(tables, THE_DECISION), band_end)
+        return self._standards(_at(tables, THE_DECISION), at_better_end)
 
     def at_each(self, stated: Sequence[float | None]) -> Iterator[Standards]:
         """At each of some single thresholds, which share one pass."""

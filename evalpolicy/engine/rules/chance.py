@@ -3,6 +3,8 @@
 It is reported only when it fails.
 """
 
+import numpy as np
+
 from evalpolicy.arrays import Bools, Floats
 from evalpolicy.compare import meets
 from evalpolicy.data.dataset import Dataset
@@ -66,18 +68,24 @@ def is_the_policys_own(policy: Policy, stated_threshold: FixedThreshold | None) 
     return stated_threshold == policy.fixed_threshold
 
 
-def table_at_the_telling_end(
+def is_above_chance(measure: Measure, values: Floats | float) -> Bools:
+    """Whether each value of what `beats-chance` measures meets it."""
+    return meets(np.asarray(values), ">", 0, measure.unit)
+
+
+def table_at_the_better_end(
     measure: Measure, band: ByBand, dataset: Dataset, plan: Plan
 ) -> ConfusionTable:
-    """All the rows at an end of a band that beats chance as a single threshold, if either does.
+    """The table of all the rows, with one end of a band taken as a single threshold.
 
-    The band's own table will not do, as it has the rows with no answer among those of the band.
+    That is the first end that beats chance, or the last if neither does. The band's own table will
+    not do, as it cannot tell the rows with no answer from those inside the band.
     """
     for end in End:
         at_the_end = SingleDecision(band.at(end))
         tables = dict(count_tables(dataset, plan, at_the_end, {WHOLE: [measure]}))
         table = tables[WHOLE].at(THE_DECISION)
-        if meets(table.values([measure])[measure], ">", 0, measure.unit).all():
+        if is_above_chance(measure, table.values([measure])[measure]).all():
             break
     return table
 
@@ -87,4 +95,4 @@ def beats_chance_by_group(
 ) -> tuple[Bools, Bools]:
     """Whether each group of a slice can show that a decision beats chance, and whether it does."""
     can_show = dataset.groups[row_slice].has_both_classes | (not dataset.is_labelled)
-    return can_show, can_show & meets(values, ">", 0, measure.unit)
+    return can_show, can_show & is_above_chance(measure, values)

@@ -16,7 +16,7 @@ from evalpolicy.engine.plan import AUC
 from evalpolicy.engine.rules.chance import (
     beats_chance_by_group,
     strictest_chance_rule,
-    table_at_the_telling_end,
+    table_at_the_better_end,
 )
 from evalpolicy.engine.rules.evaluation import Scope
 from evalpolicy.engine.rules.naming import GroupFinder, group_to_compare_against
@@ -104,7 +104,7 @@ def weak_baseline(rule: Rule, measurer: Measurer) -> str | None:
         how = "by an AUC above 0.5"
     values = measurer.fixed.values(WHOLE, measure, Model.BASELINE)
     if measure != AUC and isinstance(measurer.baseline, ByBand):
-        table = table_at_the_telling_end(measure, measurer.baseline, dataset, measurer.plan)
+        table = table_at_the_better_end(measure, measurer.baseline, dataset, measurer.plan)
         values = table.values([measure])[measure]
     mean = mean_over_classes(rule, dataset, values)
     beats_chance = bool(meets(mean, ">", by_chance, measure.unit))

@@ -40,7 +40,7 @@ class Cap:
     room: dict[int, Floats]
     """How much the band may hold in each group: for PASS, and for WAIVED."""
     rows: Rows = "rows"
-    """Those that it counts."""
+    """Whether it limits the undecided among all the rows, or among one class's."""
     _groups: list[Ints] = field(default_factory=list)
     _candidates: list[Ints] = field(default_factory=list)
     _flagged: list[Floats] = field(default_factory=list)
