@@ -16,8 +16,9 @@ from evalpolicy.engine.measured import MeasuredTable
 from evalpolicy.engine.measurer import Measurer
 from evalpolicy.engine.plan import Plan, by_slice, measures_of
 from evalpolicy.engine.rules.evaluation import RuleEvaluation, Scope
-from evalpolicy.engine.rules.scope import scope_of, weak_baseline
+from evalpolicy.engine.rules.scope import answers_in_one_class, scope_of
 from evalpolicy.engine.rules.unscored import problems_of_unscored_rows
+from evalpolicy.engine.rules.weak_baseline import weak_baseline
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.policy import BEATS_CHANCE, Rule
 from evalpolicy.policy.certifiable import can_certify, rules_to_certify
@@ -95,7 +96,7 @@ class Evaluator(Measurer):
 
     def scope_of(self, rule: Rule) -> Scope:
         """That of a rule that measures what one of the plan's does."""
-        obstacle = weak_baseline(rule, self)
+        obstacle = answers_in_one_class(rule, self) or weak_baseline(rule, self)
         return scope_of(rule, self.dataset, as_of=self.as_of, further_obstacle=obstacle)
 
     def release(self) -> None:

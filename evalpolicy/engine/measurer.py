@@ -13,7 +13,7 @@ from evalpolicy.engine.counting.counter import count_tables
 from evalpolicy.engine.counting.curve import AnyCurve
 from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.engine.counting.table import ConfusionTable
-from evalpolicy.engine.decisions import AbstainsWhereUnscored, Decision
+from evalpolicy.engine.decisions import AbstainsWhereUnscored, AsPredicted, Decision
 from evalpolicy.engine.fixed_metrics import FixedMetrics, is_defined, undefined_where_due
 from evalpolicy.engine.measured import MeasuredTable
 from evalpolicy.engine.plan import Measures, Plan
@@ -143,7 +143,16 @@ class Measurer:
 
     def unscored_rows(self, row_slice: Slice, model: Model) -> ConfusionTable:
         """A table of one candidate, whose undecided rows are those with no score."""
-        candidates = SingleDecision(AbstainsWhereUnscored(model))
+        return self._table_at(AbstainsWhereUnscored(model), row_slice)
+
+    def unanswered_rows(self, rule: Rule) -> ConfusionTable:
+        """The same of all the rows, for the scores or the predictions that a rule reads."""
+        if rule.needs_threshold and not self.policy.flags_by_score:
+            return self._table_at(AsPredicted(Model.JUDGED), WHOLE)
+        return self.unscored_rows(WHOLE, Model.JUDGED)
+
+    def _table_at(self, decision: Decision, row_slice: Slice) -> ConfusionTable:
+        candidates = SingleDecision(decision)
         ((_, table),) = count_tables(self.dataset, self.plan, candidates, {row_slice: ()})
         return table.at(THE_DECISION)
 

@@ -57,8 +57,8 @@ def _caps_the_rows_of(policy: Policy, cap: Rule, rule: Rule) -> bool:
     # A child's cap that caps nothing would otherwise ease an inherited rule.
     if cap.files_above < rule.files_above:
         return False
-    if cap.compares_with_reference:
-        # The same band may leave nearly all of the reference undecided too.
+    if cap.has_relative_limit:
+        # The baseline or the reference may be nearly all undecided too.
         return False
     if any(waiver.limit is None for waiver in policy.waivers_of(cap)):
         return False

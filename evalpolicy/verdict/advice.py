@@ -16,6 +16,7 @@ from evalpolicy.engine.search.stated import stated_thresholds
 from evalpolicy.policy import Rule
 from evalpolicy.policy.keys.thresholds import ABOVE_MEDIAN, CHEAPEST
 from evalpolicy.policy.task import Model
+from evalpolicy.policy.undecided import needs_a_cap
 from evalpolicy.result import Alternative, Options
 from evalpolicy.verdict.chosen import ChosenThreshold
 from evalpolicy.verdict.edits import what_to_change
@@ -72,6 +73,9 @@ def _why_nowhere(evaluator: Evaluator, scan: ScanResult) -> str:
     unmet = f"{tried} meets {listing(rule.text for rule in conflict.rules)}"
     *others, last = conflict.rules
     if conflict.best_of_last is None or not _is_surely_the_best(last, conflict.best_of_last):
+        return f"{unmet}."
+    if needs_a_cap(evaluator.policy, last) and _meets_the_limit(last, conflict.best_of_last):
+        # The value is good enough, so the guard against abstaining may be what stops the rule.
         return f"{unmet}."
     best = f"the best {last.measure}"
     if last.per and not last.measure.overall_spread:

@@ -7,7 +7,7 @@ from datetime import date
 import numpy as np
 
 from evalpolicy.arrays import Floats
-from evalpolicy.compare import without_rounding_error
+from evalpolicy.compare import meets, without_rounding_error
 from evalpolicy.data.class_sizes import class_sizes
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.one_vs_rest import EachClass, PooledClasses, classes_of
@@ -28,16 +28,18 @@ from evalpolicy.engine.measurer import Measurer, standard_of_entries
 from evalpolicy.engine.plan import Plan, grouped
 from evalpolicy.engine.reference.views import ReferenceViews
 from evalpolicy.engine.rules.evaluation import Measurement, RuleEvaluation, Scope
-from evalpolicy.engine.rules.scope import scope_of, weak_baseline
+from evalpolicy.engine.rules.scope import scope_of
 from evalpolicy.engine.rules.skipping import classes_skipped_too_much
 from evalpolicy.engine.rules.unscored import problems_of_unscored_rows
+from evalpolicy.engine.rules.weak_baseline import unanswered_group, weak_baseline
+from evalpolicy.engine.rules.weak_standards import counts_no_answer_as_an_error
 from evalpolicy.errors import DataError
 from evalpolicy.frozen import frozen
 from evalpolicy.metrics import UNDECIDED_CELLS
 from evalpolicy.policy import WHOLE, Measure, Rule, Slice
 from evalpolicy.policy.keys.thresholds import FixedThreshold
 from evalpolicy.policy.task import Model
-from evalpolicy.policy.undecided import needs_a_cap
+from evalpolicy.policy.undecided import MOST_UNDECIDED, needs_a_cap
 
 
 @frozen
@@ -154,11 +156,22 @@ class ClassesEvaluator:
         """The one whose groups are the rule's."""
         return self.view if rule.by_class else self.dataset
 
+    def _group_that_the_baseline_leaves(self, rule: Rule) -> str | None:
+        """For a rule on several classes together, the obstacle of a mostly unanswered group."""
+        if self._baseline is None or not rule.uses_baseline or rule.by_class:
+            return None
+        if not rule.needs_threshold or not counts_no_answer_as_an_error(rule, self.dataset):
+            return None
+        matrix = count_matrices(self.dataset, self._baseline, {rule.slice})[rule.slice]
+        is_unanswered = meets(matrix.undecided_share(), ">", MOST_UNDECIDED)
+        return unanswered_group(rule, self.dataset, is_unanswered)
+
     def _scope_of(self, rule: Rule) -> Scope:
         obstacle = (
             class_that_shows_nothing(rule, self.view)
             or classes_skipped_too_much(rule, self.view)
             or weak_baseline(rule, self.each_class)
+            or self._group_that_the_baseline_leaves(rule)
         )
         return scope_of(rule, self.dataset_of(rule), as_of=self.as_of, further_obstacle=obstacle)
 

@@ -7,25 +7,16 @@ from datetime import date
 import numpy as np
 
 from evalpolicy.arrays import Bools
-from evalpolicy.compare import meets
 from evalpolicy.data.dataset import Dataset
-from evalpolicy.engine.decisions import ByBand, ByGroupThreshold
 from evalpolicy.engine.fixed_metrics import is_defined
 from evalpolicy.engine.measurer import Measurer
-from evalpolicy.engine.plan import AUC
-from evalpolicy.engine.rules.chance import (
-    beats_chance_by_group,
-    strictest_chance_rule,
-    table_at_the_better_end,
-)
 from evalpolicy.engine.rules.evaluation import Scope
 from evalpolicy.engine.rules.naming import GroupFinder, group_to_compare_against
 from evalpolicy.engine.rules.skipping import skipped_groups, skipped_too_much
 from evalpolicy.engine.rules.waiving import GroupWaivers
-from evalpolicy.engine.rules.weak_standards import mean_over_classes, mostly_gives_no_answer
+from evalpolicy.metrics.metric import MARGINS
 from evalpolicy.policy import WHOLE, Rule, Waiver
-from evalpolicy.policy.keys.grouping import in_words
-from evalpolicy.policy.task import Class, Model
+from evalpolicy.policy.task import Class
 from evalpolicy.result import group_name
 from evalpolicy.words import listing, shorten
 
@@ -86,37 +77,18 @@ def _obstacle_in_the_rows(
     return skipped_too_much(rule, dataset, skipped)
 
 
-def weak_baseline(rule: Rule, measurer: Measurer) -> str | None:
-    """The obstacle of a baseline that does not beat chance. Of a rule's classes, their mean must."""
-    if not rule.uses_baseline:
+def answers_in_one_class(rule: Rule, measurer: Measurer) -> str | None:
+    """The obstacle of a rule that has rows of one class, once it leaves out those with no answer."""
+    policy = measurer.policy
+    if not policy.undecided or policy.has_classes or not measurer.dataset.has_both_classes:
         return None
-    dataset = measurer.dataset
-    tables = measurer.fixed.baseline_tables
-    if rule.needs_threshold and mostly_gives_no_answer(rule, dataset, tables[WHOLE]):
-        return "the baseline leaves most of these rows undecided, so it is no standard to meet"
-    if measurer.plan.tests_baseline_at_decision(rule):
-        measure = strictest_chance_rule(dataset).measure
-        by_chance = 0.0
-        how = "by its answers" if measurer.policy.is_multi_class else "at its threshold"
-    else:
-        measure = AUC
-        by_chance = 0.5
-        how = "by an AUC above 0.5"
-    values = measurer.fixed.values(WHOLE, measure, Model.BASELINE)
-    if measure != AUC and isinstance(measurer.baseline, ByBand):
-        table = table_at_the_better_end(measure, measurer.baseline, dataset, measurer.plan)
-        values = table.values([measure])[measure]
-    mean = mean_over_classes(rule, dataset, values)
-    beats_chance = bool(meets(mean, ">", by_chance, measure.unit))
-    if beats_chance and measure != AUC and isinstance(measurer.baseline, ByGroupThreshold):
-        row_slice = measurer.baseline.slice
-        values = measurer.fixed.values(row_slice, measure, Model.BASELINE)
-        _, holds = beats_chance_by_group(measure, values, dataset, row_slice)
-        beats_chance = bool(holds.any())
-        how = f"within any {in_words(row_slice.per)}"
-    if beats_chance:
+    if rule.measure.counting != "left_out" or not rule.measure.metric.needs_both_classes:
         return None
-    return f"the baseline does not beat chance {how}, so it is no standard to meet"
+    table = measurer.unanswered_rows(rule).counting("left_out")
+    for noun, margin in (("positive", "positives"), ("negative", "negatives")):
+        if not table.total(MARGINS[margin]).any():
+            return f"no {noun} has an answer, so {rule.measure.plain} of the others is undefined"
+    return None
 
 
 def _waivers_in_force(rule: Rule, dataset: Dataset, as_of: date) -> GroupWaivers | None:
