@@ -162,6 +162,20 @@ def _abstaining_with(said: Membership, actions: Ints) -> Ints:
 
 
 @frozen
+class AbstainsWhereUnanswered:
+    """Leaves undecided the rows on which a model gave no answer, and clears the others."""
+
+    model: Model
+
+    def actions(self, batch: Batch) -> Ints:
+        """The `Action` for each row."""
+        is_cleared = np.ones(len(batch), bool)
+        if batch.classes is None:
+            return _actions(is_cleared, batch, self.model)
+        return _abstaining_with(batch.classes.answers[self.model], _cleared_where(is_cleared))
+
+
+@frozen
 class FlagsWrongRows:
     """Flags the rows that another decision gets wrong, and abstains where that does.
 

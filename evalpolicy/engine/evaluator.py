@@ -16,9 +16,9 @@ from evalpolicy.engine.measured import MeasuredTable
 from evalpolicy.engine.measurer import Measurer
 from evalpolicy.engine.plan import Plan, by_slice, measures_of
 from evalpolicy.engine.rules.evaluation import RuleEvaluation, Scope
-from evalpolicy.engine.rules.scope import answers_in_one_class, scope_of
+from evalpolicy.engine.rules.scope import scope_of
 from evalpolicy.engine.rules.unscored import problems_of_unscored_rows
-from evalpolicy.engine.rules.weak_baseline import weak_baseline
+from evalpolicy.engine.rules.weak_baseline import baseline_at_chance, unanswering_baseline
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.policy import BEATS_CHANCE, Rule
 from evalpolicy.policy.certifiable import can_certify, rules_to_certify
@@ -94,9 +94,17 @@ class Evaluator(Measurer):
             assert can_certify(self.policy)
             self.certification = Certification(rules, self.full_curve, self.scopes)
 
+    def _weak_baseline(self, rule: Rule) -> str | None:
+        if not rule.uses_baseline:
+            return None
+        is_unanswered = self.unanswered[Model.BASELINE].are_most(rule)
+        obstacle = unanswering_baseline(rule, self.dataset, is_unanswered)
+        return obstacle or baseline_at_chance(rule, self)
+
     def scope_of(self, rule: Rule) -> Scope:
         """That of a rule that measures what one of the plan's does."""
-        obstacle = answers_in_one_class(rule, self) or weak_baseline(rule, self)
+        obstacle = self.unanswered[Model.JUDGED].one_class_obstacle(rule)
+        obstacle = obstacle or self._weak_baseline(rule)
         return scope_of(rule, self.dataset, as_of=self.as_of, further_obstacle=obstacle)
 
     def release(self) -> None:

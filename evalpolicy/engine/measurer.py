@@ -4,26 +4,29 @@ that a rule is evaluated on.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 
 from evalpolicy.arrays import Floats
 from evalpolicy.data.dataset import Dataset
-from evalpolicy.engine.candidates import THE_DECISION, Candidates, SingleDecision
+from evalpolicy.engine.candidates import Candidates, SingleDecision
 from evalpolicy.engine.counting.clusters import count_clusters
 from evalpolicy.engine.counting.counter import count_tables
 from evalpolicy.engine.counting.curve import AnyCurve
 from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.engine.counting.table import ConfusionTable
-from evalpolicy.engine.decisions import AbstainsWhereUnscored, AsPredicted, Decision
+from evalpolicy.engine.decisions import ByBand, Decision
 from evalpolicy.engine.fixed_metrics import FixedMetrics, is_defined, undefined_where_due
 from evalpolicy.engine.measured import MeasuredTable
 from evalpolicy.engine.plan import Measures, Plan
 from evalpolicy.engine.rules.abstaining import guarded_share
 from evalpolicy.engine.rules.against import values_against
+from evalpolicy.engine.rules.chance import ends_above_chance
 from evalpolicy.engine.rules.evaluation import Measurement, Scope
 from evalpolicy.engine.rules.spread import spread_of
+from evalpolicy.engine.rules.unanswered import UnansweredRows
 from evalpolicy.policy import WHOLE, Rule, Slice
 from evalpolicy.policy.task import Model
-from evalpolicy.policy.undecided import needs_a_cap
+from evalpolicy.policy.undecided import End, needs_a_cap
 
 
 def standard_of_entries(rule: Rule, scope: Scope, index: TableIndex, by_group: Floats) -> Floats:
@@ -59,6 +62,13 @@ class Measurer:
         if Model.BASELINE in plan.models:
             self.baseline = baseline
         self.fixed = FixedMetrics(dataset, plan, curves, self.baseline, reference=reference)
+        self.unanswered = {model: UnansweredRows(dataset, model, plan.rules) for model in Model}
+
+    @cached_property
+    def baseline_ends_above_chance(self) -> set[End]:
+        """For a baseline that is a band."""
+        assert isinstance(self.baseline, ByBand)
+        return ends_above_chance(self.baseline, self.dataset, self.plan)
 
     def measure(
         self, candidates: Candidates, measures: Measures, *, all_rows: ConfusionTable | None = None
@@ -143,18 +153,7 @@ class Measurer:
 
     def unscored_rows(self, row_slice: Slice, model: Model) -> ConfusionTable:
         """A table of one candidate, whose undecided rows are those with no score."""
-        return self._table_at(AbstainsWhereUnscored(model), row_slice)
-
-    def unanswered_rows(self, rule: Rule) -> ConfusionTable:
-        """The same of all the rows, for the scores or the predictions that a rule reads."""
-        if rule.needs_threshold and not self.policy.flags_by_score:
-            return self._table_at(AsPredicted(Model.JUDGED), WHOLE)
-        return self.unscored_rows(WHOLE, Model.JUDGED)
-
-    def _table_at(self, decision: Decision, row_slice: Slice) -> ConfusionTable:
-        candidates = SingleDecision(decision)
-        ((_, table),) = count_tables(self.dataset, self.plan, candidates, {row_slice: ()})
-        return table.at(THE_DECISION)
+        return self.unanswered[model].with_no_score[row_slice]
 
     def bounded(self, rule: Rule, scope: Scope, measured: MeasuredTable | None) -> Measurement:
         """The same with the bounds that its `confidence` asks for."""

@@ -24,7 +24,7 @@ INFORMEDNESS = Metric(
     "informedness",
     "threshold",
     _informedness,
-    formula="recall - fpr",
+    formula="recall - fpr, or the same of clearing if that is less",
     use="Above 0, the decisions tell something about the class.",
     range=(-1, 1),
     false_alarm=-1,

@@ -83,8 +83,9 @@ def _excuses_undecided_rows(policy: Policy, rule: Rule) -> bool:
     # An undecided row is no class's false alarm, so it cannot count against precision or fpr.
     cells = rule.measure.cells_read
     ignores_misses = "fn" not in cells and bool(cells & {"fp", "tn"})
-    # Nor against the ratio of recall to fpr, which fall together.
-    return policy.has_classes and (ignores_misses or rule.measure.metric.name == "lr_positive")
+    # Nor against the ratio of recall to fpr or to the share flagged, which fall together.
+    is_a_ratio = rule.measure.metric.name in ("lr_positive", "lift")
+    return policy.has_classes and (ignores_misses or is_a_ratio)
 
 
 def needs_a_cap(policy: Policy, rule: Rule) -> bool:

@@ -5,11 +5,12 @@ from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.decisions import ByBand, Decision
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.measured import MeasuredTable
-from evalpolicy.engine.rules.chance import table_at_the_better_end
+from evalpolicy.engine.rules.chance import table_at_end
 from evalpolicy.engine.rules.evaluation import RuleEvaluation
 from evalpolicy.engine.rules.status import PASS
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import WHOLE, Rule, Slice
+from evalpolicy.policy.undecided import End
 
 
 @frozen
@@ -41,11 +42,17 @@ def _against_chance(
     evaluator: Evaluator, chance: Rule, decision: Decision, all_rows: MeasuredTable
 ) -> RuleEvaluation:
     """A band beats chance if either of its ends does, taken as a single threshold."""
-    if isinstance(decision, ByBand):
-        measure = chance.measure
-        table = table_at_the_better_end(measure, decision, evaluator.dataset, evaluator.plan)
-        all_rows = MeasuredTable(table, table.values([measure]))
-    return evaluator.evaluate(chance, all_rows)
+    if not isinstance(decision, ByBand):
+        return evaluator.evaluate(chance, all_rows)
+
+    def at(end: End) -> RuleEvaluation:
+        table = table_at_end(decision, end, evaluator.dataset, evaluator.plan)
+        return evaluator.evaluate(chance, MeasuredTable(table, table.values([chance.measure])))
+
+    flagging = at(End.FLAGGING)
+    if flagging.holds.all():
+        return flagging
+    return at(End.CLEARING)
 
 
 def judge_decision(

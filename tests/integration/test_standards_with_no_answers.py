@@ -6,6 +6,7 @@ import evalpolicy
 
 POLICY = {"positive_class": 1, "undecided": [""], "threshold": 0.5}
 WITH_BASELINE = POLICY | {"columns": {"baseline_score": "old"}}
+CLASSES = {"classes": list("abc"), "undecided": ["?"], "columns": {"prediction": "said"}}
 WHEN_SURE = {"require": "accuracy >= 0.9", "undecided": "left_out"}
 SELDOM_SURE = {"label": [1, 0] * 5, "score": [0.9, 0.1] + [None] * 8}
 
@@ -17,7 +18,8 @@ SCOPES = [
     ({"per": "site", "skip_groups": ["new"]}, "pass"),
 ]
 SITES = ["known"] * 120 + ["new"] * 12
-ANSWERED_BY_THE_BASELINE = 123
+NEW_POSITIVES = range(120, 132, 2)
+NEW_NEGATIVES = range(121, 132, 2)
 
 
 @pytest.mark.parametrize(
@@ -58,35 +60,136 @@ def test_so_does_leaving_out_every_positive_of_predicted_labels():
     assert "no positive has an answer" in result.rules[0].reason
 
 
-@pytest.mark.parametrize(("scope", "verdict"), SCOPES, ids=str)
-@pytest.mark.parametrize("metric", ["recall", "accuracy"])
-def test_a_baseline_must_answer_in_each_judged_group(metric, scope, verdict):
-    scores = [0.9, 0.1] * 66
-    old = scores[:ANSWERED_BY_THE_BASELINE] + [None] * 9
-    rows = {"label": [1, 0] * 66, "score": scores, "old": old, "site": SITES}
-    rule = {"require": f"{metric} >= baseline"} | scope
-    result = evalpolicy.check(WITH_BASELINE | {"rules": [rule]}, rows)
-    assert result.verdict == verdict
-    assert ("no standard" in result.rules[0].reason) == (verdict != "pass")
+def test_or_every_class_but_one():
+    rows = {"label": list("a" * 20 + "bc"), "said": list("a" * 19 + "b??")}
+    result = evalpolicy.check(CLASSES | {"rules": [WHEN_SURE]}, rows)
+    assert result.verdict == "inconclusive"
+    assert "no two classes have answers" in result.rules[0].reason
+
+
+def test_a_metric_of_one_class_needs_no_answer_in_the_other():
+    rows = {"label": [1] * 20 + [0], "score": [0.9] * 19 + [0.1, None]}
+    rule = {"require": "recall >= 0.9", "undecided": "left_out"}
+    assert evalpolicy.check(POLICY | {"rules": [rule]}, rows).passed
+
+
+@pytest.mark.parametrize("metric", ["precision >= 0.9", "lift >= 2"])
+def test_a_class_is_not_precise_by_being_said_once(metric):
+    rows = {"label": list("abc") * 10, "said": list("abc") + ["?"] * 27}
+    result = evalpolicy.check(CLASSES | {"rules": [{"require": metric, "per": "class"}]}, rows)
+    assert result.verdict == "inconclusive"
+    assert "abstaining could pass it" in result.rules[0].reason
+
+
+@pytest.fixture(params=["baseline", "reference"])
+def against(request):
+    """Judge one rule, whose limit is `{}`, against the same rows with other outputs."""
+
+    def check(policy, rule, rows, old):
+        rule = rule | {"require": rule["require"].format(request.param)}
+        standard = old if request.param == "baseline" else rows | old
+        result = evalpolicy.check(policy | {"rules": [rule]}, rows, **{request.param: standard})
+        assert ("no standard" in result.rules[0].reason) == (result.verdict == "inconclusive")
+        return result.verdict
+
+    return check
+
+
+def two_classes():
+    return {"label": [1, 0] * 66, "score": [0.9, 0.1] * 66, "site": SITES}
+
+
+def blanked(scores, rows):
+    return {"score": [None if row in rows else score for row, score in enumerate(scores)]}
 
 
 @pytest.mark.parametrize(("scope", "verdict"), SCOPES, ids=str)
 @pytest.mark.parametrize(
     "rule",
     [
-        {"require": "accuracy >= baseline"},
-        {"require": "kappa >= baseline"},
-        {"require": "macro(recall) >= baseline"},
-        {"require": "micro(f1) >= baseline"},
-        {"require": "recall >= baseline", "class": "a"},
+        {"require": "recall >= {}"},
+        {"require": "recall >= {}", "undecided": "negative"},
+        {"require": "recall >= {}", "undecided": "left_out"},
+        {"require": "accuracy >= {}"},
+        {"require": "f1 >= {}"},
+        {"require": "roc_auc >= {}", "undecided": "left_out"},
+    ],
+    ids=str,
+)
+def test_a_standard_must_answer_most_positives_in_each_judged_group(against, rule, scope, verdict):
+    rows = two_classes()
+    old = blanked(rows["score"], rows=NEW_POSITIVES[:4])
+    assert against(POLICY, rule | scope, rows, old) == verdict
+
+
+@pytest.mark.parametrize(
+    ("rule", "blank", "verdict"),
+    [
+        ({"require": "recall >= {}"}, NEW_POSITIVES[:3], "pass"),
+        ({"require": "fpr <= {}"}, NEW_POSITIVES[:4], "pass"),
+        ({"require": "recall >= {}"}, NEW_NEGATIVES[:4], "pass"),
+        ({"require": "fpr <= {}", "undecided": "positive"}, NEW_NEGATIVES[:4], "inconclusive"),
+        ({"require": "flag_rate >= {}"}, NEW_POSITIVES, "pass"),
+        ({"require": "flag_rate >= {}"}, [*NEW_POSITIVES, NEW_NEGATIVES[0]], "inconclusive"),
+        ({"require": "coverage >= {}"}, [*NEW_POSITIVES, *NEW_NEGATIVES], "pass"),
+    ],
+    ids=str,
+)
+def test_only_the_rows_that_a_rule_reads_need_answers(against, rule, blank, verdict):
+    rows = two_classes()
+    assert against(POLICY, rule | {"per": "site"}, rows, blanked(rows["score"], blank)) == verdict
+
+
+@pytest.mark.parametrize(("weight", "verdict"), [(5, "pass"), (6, "inconclusive")])
+def test_one_heavy_row_can_be_most_of_a_class(against, weight, verdict):
+    heavy = NEW_POSITIVES[0]
+    rows = two_classes() | {"w": [weight if row == heavy else 1 for row in range(len(SITES))]}
+    rule = {"require": "recall >= {}", "per": "site"}
+    policy = POLICY | {"columns": {"weight": "w"}}
+    assert against(policy, rule, rows, blanked(rows["score"], [heavy])) == verdict
+
+
+@pytest.mark.parametrize("listed", [{}, {"undecided": [""]}], ids=str)
+def test_rows_inside_a_band_have_an_answer(against, listed):
+    policy = {"positive_class": 1, "threshold": {"band": [0.3, 0.7]}} | listed
+    rule = {"require": "recall >= {}", "undecided": "wrong", "per": "site"}
+    old = {"score": [0.9, 0.1, 0.5, 0.5, 0.5, 0.5] * 22}
+    assert against(policy, rule, two_classes(), old) == "pass"
+
+
+def three_classes():
+    return {"label": list("abc") * 44, "said": list("abc") * 44, "site": SITES}
+
+
+@pytest.mark.parametrize(("scope", "verdict"), SCOPES, ids=str)
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"require": "accuracy >= {}"},
+        {"require": "kappa >= {}"},
+        {"require": "macro(recall) >= {}"},
+        {"require": "micro(f1) >= {}"},
+        {"require": "recall >= {}", "class": "a"},
     ],
     ids=lambda rule: rule["require"],
 )
-def test_so_must_one_of_several_classes(rule, scope, verdict):
-    labels = list("abc") * 44
-    policy = {"classes": list("abc"), "undecided": ["?"], "columns": {"prediction": "said"}}
-    rows = {"label": labels, "said": labels, "site": SITES}
-    old = {"said": labels[:ANSWERED_BY_THE_BASELINE] + ["?"] * 9}
-    result = evalpolicy.check(policy | {"rules": [rule | scope]}, rows, baseline=old)
-    assert result.verdict == verdict
-    assert ("no standard" in result.rules[0].reason) == (verdict != "pass")
+def test_a_standard_of_several_classes_must_answer_in_each_group(against, rule, scope, verdict):
+    rows = three_classes()
+    old = {"said": rows["said"][:-9] + ["?"] * 9}
+    assert against(CLASSES, rule | scope, rows, old) == verdict
+
+
+@pytest.mark.parametrize(
+    ("rule", "verdict"),
+    [
+        ({"require": "macro(recall) >= {}"}, "inconclusive"),
+        ({"require": "weighted(recall) >= {}"}, "inconclusive"),
+        ({"require": "macro(recall) >= {}", "skip_classes_under": 3}, "pass"),
+        ({"require": "accuracy >= {}"}, "pass"),
+    ],
+    ids=str,
+)
+def test_an_average_needs_answers_in_each_class_that_counts(against, rule, verdict):
+    labels = list("ab" * 50 + "cc")
+    old = {"said": labels[:-2] + ["?"] * 2}
+    assert against(CLASSES, rule, {"label": labels, "said": labels}, old) == verdict

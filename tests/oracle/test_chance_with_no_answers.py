@@ -48,23 +48,45 @@ def test_a_searched_band_against_scikit_learn(seed):
     assert result.passed == any(beats_chance(rows, end) for end in ends)
 
 
+def has_too_few_answers(rows, labels):
+    scores = [[row["score"] for row in rows if row["label"] == label] for label in labels]
+    return any(each.count(None) > len(each) / 2 for each in scores)
+
+
 @pytest.mark.parametrize("seed", range(20))
-@pytest.mark.parametrize("threshold", [1, 3, {"band": [1, 3]}, {"band": [2, 5]}], ids=str)
+@pytest.mark.parametrize("ends", [(3, 3), (2, 3), (2, 4), (1, 3), (2, 5)], ids=str)
 @pytest.mark.parametrize("standard", ["baseline", "reference"])
-def test_a_standard_against_scikit_learn(standard, threshold, seed):
+def test_a_standard_against_scikit_learn(standard, ends, seed):
     theirs = random_rows(seed)
-    rows = [row | {"score": 5 * row["label"], "old": row["score"]} for row in theirs]
-    rule = {"require": f"accuracy >= {standard}", "undecided": "wrong"}
-    policy = POLICY | {"threshold": threshold, "rules": [rule]}
+    rows = [row | {"score": 6 * row["label"], "old": row["score"]} for row in theirs]
+    clears, flags = (beats_chance(theirs, end) for end in ends)
+    labels_read_and_skill = {
+        "recall": ([1], flags),
+        "specificity": ([0], clears),
+        "f1": ([0, 1], flags and clears),
+        "savings": ([0, 1], flags or clears),
+    }
+    rules = [
+        {"require": f"{metric} >= {standard}"}
+        | ({} if metric == "savings" else {"undecided": "wrong"})
+        for metric in labels_read_and_skill
+    ]
+    policy = POLICY | {
+        "threshold": ends[0] if ends[0] == ends[1] else {"band": list(ends)},
+        "costs": {"false_negative": 2, "false_positive": 1},
+        "rules": rules,
+    }
     if standard == "baseline":
         result = evalpolicy.check(policy | {"columns": {"baseline_score": "old"}}, rows)
     else:
         result = evalpolicy.check(policy, rows, reference=theirs)
-    ends = threshold["band"] if isinstance(threshold, dict) else [threshold]
-    if not any(beats_chance(theirs, end) for end in ends):
-        assert result.verdict == "inconclusive"
-    else:
-        assert "does not beat chance" not in result.rules[0].reason
+    for rule, (labels, has_skill) in zip(result.rules, labels_read_and_skill.values(), strict=True):
+        if has_too_few_answers(theirs, labels):
+            assert (rule.status, "too few answers" in rule.reason) == ("inconclusive", True)
+        elif not has_skill:
+            assert (rule.status, "not beat chance" in rule.reason) == ("inconclusive", True)
+        else:
+            assert rule.status == "pass"
 
 
 def test_a_search_does_not_pass_by_flagging_every_row_that_has_a_score():

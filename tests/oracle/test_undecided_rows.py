@@ -307,4 +307,4 @@ def test_a_baseline_that_mostly_gives_no_answer_is_no_standard():
     }
     result = evalpolicy.check(policy | {"columns": {"baseline_score": "old"}}, data)
     assert result.verdict == "inconclusive"
-    assert "the baseline leaves most of these rows undecided" in result.rules[0].reason
+    assert "the baseline has too few answers in these rows" in result.rules[0].reason

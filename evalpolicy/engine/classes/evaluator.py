@@ -6,8 +6,8 @@ from datetime import date
 
 import numpy as np
 
-from evalpolicy.arrays import Floats
-from evalpolicy.compare import meets, without_rounding_error
+from evalpolicy.arrays import Bools, Floats
+from evalpolicy.compare import without_rounding_error
 from evalpolicy.data.class_sizes import class_sizes
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.one_vs_rest import EachClass, PooledClasses, classes_of
@@ -30,16 +30,16 @@ from evalpolicy.engine.reference.views import ReferenceViews
 from evalpolicy.engine.rules.evaluation import Measurement, RuleEvaluation, Scope
 from evalpolicy.engine.rules.scope import scope_of
 from evalpolicy.engine.rules.skipping import classes_skipped_too_much
+from evalpolicy.engine.rules.unanswered import UnansweredRows
 from evalpolicy.engine.rules.unscored import problems_of_unscored_rows
-from evalpolicy.engine.rules.weak_baseline import unanswered_group, weak_baseline
-from evalpolicy.engine.rules.weak_standards import counts_no_answer_as_an_error
+from evalpolicy.engine.rules.weak_baseline import baseline_at_chance, unanswering_baseline
 from evalpolicy.errors import DataError
 from evalpolicy.frozen import frozen
 from evalpolicy.metrics import UNDECIDED_CELLS
 from evalpolicy.policy import WHOLE, Measure, Rule, Slice
 from evalpolicy.policy.keys.thresholds import FixedThreshold
 from evalpolicy.policy.task import Model
-from evalpolicy.policy.undecided import MOST_UNDECIDED, needs_a_cap
+from evalpolicy.policy.undecided import needs_a_cap
 
 
 @frozen
@@ -115,6 +115,7 @@ class ClassesEvaluator:
         if self._baseline is not None:
             slices = {rule.slice for rule in self._on(Route.MATRIX) if rule.uses_baseline}
             self._baseline_matrices = count_matrices(dataset, self._baseline, slices)
+        self._unanswered = {model: UnansweredRows(dataset, model, rules) for model in Model}
         self.scopes = {rule.name: self._scope_of(rule) for rule in rules}
 
     def _on(self, *routes: Route) -> list[Rule]:
@@ -156,22 +157,34 @@ class ClassesEvaluator:
         """The one whose groups are the rule's."""
         return self.view if rule.by_class else self.dataset
 
-    def _group_that_the_baseline_leaves(self, rule: Rule) -> str | None:
-        """For a rule on several classes together, the obstacle of a mostly unanswered group."""
-        if self._baseline is None or not rule.uses_baseline or rule.by_class:
+    def is_mostly_unanswered(self, rule: Rule, model: Model) -> Bools:
+        """In each of a rule's groups, whether a model has too few answers to set its limit.
+
+        An average needs them in each class that counts.
+        """
+        by_class = self.each_class.unanswered[model]
+        match route_of(self.policy, rule):
+            case Route.EACH_CLASS:
+                return by_class.are_most(rule)
+            case Route.AVERAGE:
+                skipped = Averager(rule, self.view).skipped
+                in_each_class = by_class.are_most(rule.with_measure(rule.measure.of_one_class))
+                return np.asarray((in_each_class.reshape(skipped.shape) & ~skipped).any(axis=0))
+        return self._unanswered[model].are_most(rule)
+
+    def _weak_baseline(self, rule: Rule) -> str | None:
+        if not rule.uses_baseline:
             return None
-        if not rule.needs_threshold or not counts_no_answer_as_an_error(rule, self.dataset):
-            return None
-        matrix = count_matrices(self.dataset, self._baseline, {rule.slice})[rule.slice]
-        is_unanswered = meets(matrix.undecided_share(), ">", MOST_UNDECIDED)
-        return unanswered_group(rule, self.dataset, is_unanswered)
+        is_unanswered = self.is_mostly_unanswered(rule, Model.BASELINE)
+        obstacle = unanswering_baseline(rule, self.dataset_of(rule), is_unanswered)
+        return obstacle or baseline_at_chance(rule, self.each_class)
 
     def _scope_of(self, rule: Rule) -> Scope:
         obstacle = (
             class_that_shows_nothing(rule, self.view)
             or classes_skipped_too_much(rule, self.view)
-            or weak_baseline(rule, self.each_class)
-            or self._group_that_the_baseline_leaves(rule)
+            or self.each_class.unanswered[Model.JUDGED].one_class_obstacle(rule)
+            or self._weak_baseline(rule)
         )
         return scope_of(rule, self.dataset_of(rule), as_of=self.as_of, further_obstacle=obstacle)
 

@@ -6,7 +6,6 @@ from evalpolicy.arrays import Bools, Floats
 from evalpolicy.compare import meets
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.counting.table import ConfusionTable
-from evalpolicy.engine.rules.abstaining import undecided_share
 from evalpolicy.engine.rules.chance import (
     RECALL_ABOVE_FPR,
     beats_chance_by_group,
@@ -15,19 +14,22 @@ from evalpolicy.engine.rules.chance import (
 )
 from evalpolicy.engine.rules.evaluation import RuleEvaluation
 from evalpolicy.engine.rules.skipping import skipped_groups
-from evalpolicy.engine.rules.weak_standards import mean_over_classes, mostly_gives_no_answer
+from evalpolicy.engine.rules.weak_standards import (
+    NO_STANDARD,
+    band_is_a_standard,
+    mean_over_classes,
+)
 from evalpolicy.policy import Rule, Slice
 from evalpolicy.policy.keys.grouping import in_words
-from evalpolicy.policy.undecided import MOST_UNDECIDED
+from evalpolicy.policy.undecided import End
 
-_NO_STANDARD = "so it is no standard to meet"
 _BY_LABEL = ("positives", "negatives")
 
 
 def lacks_a_class(judged: Dataset, dataset: Dataset) -> str | None:
     """The obstacle of a reference with rows of one class, where the judged rows have both."""
     if judged.has_both_classes and dataset.is_labelled and not dataset.has_both_classes:
-        return f"the reference has rows of one class and cannot beat chance, {_NO_STANDARD}"
+        return f"the reference has rows of one class and cannot beat chance, {NO_STANDARD}"
     return None
 
 
@@ -35,14 +37,21 @@ def weak_scores(rule: Rule, dataset: Dataset, auc: Floats) -> str | None:
     """The obstacle of a reference whose scores rank its rows no better than chance."""
     if meets(mean_over_classes(rule, dataset, auc), ">", 0.5):
         return None
-    return f"the reference does not beat chance by an AUC above 0.5, {_NO_STANDARD}"
+    return f"the reference does not beat chance by an AUC above 0.5, {NO_STANDARD}"
 
 
-def too_few_answers(rule: Rule, dataset: Dataset, table: ConfusionTable) -> str | None:
-    """The obstacle of a reference that mostly gives no answer, by its `table` of all the rows."""
-    if mostly_gives_no_answer(rule, dataset, table):
-        return f"the reference has no answer in most of these rows, {_NO_STANDARD}"
+def too_few_answers(is_unanswered: Bools) -> str | None:
+    """The obstacle of a reference that mostly gives no answer, in each of a rule's groups."""
+    if is_unanswered.size and is_unanswered.all():
+        return f"the reference has too few answers in these rows, {NO_STANDARD}"
     return None
+
+
+def weak_band(rule: Rule, ends_above_chance: set[End]) -> str | None:
+    """The obstacle of a reference on which a band does not beat chance."""
+    if band_is_a_standard(rule, ends_above_chance):
+        return None
+    return f"the reference does not beat chance at an end of this band, {NO_STANDARD}"
 
 
 def weak_decisions(rule: Rule, dataset: Dataset, table: ConfusionTable) -> str | None:
@@ -52,7 +61,7 @@ def weak_decisions(rule: Rule, dataset: Dataset, table: ConfusionTable) -> str |
     if is_above_chance(chance, mean):
         return None
     how = "at this threshold" if dataset.policy.flags_by_score else "by its answers"
-    return f"the reference does not beat chance {how}, {_NO_STANDARD}"
+    return f"the reference does not beat chance {how}, {NO_STANDARD}"
 
 
 def weak_within_groups(dataset: Dataset, row_slice: Slice, table: ConfusionTable) -> str | None:
@@ -61,9 +70,7 @@ def weak_within_groups(dataset: Dataset, row_slice: Slice, table: ConfusionTable
     _, holds = beats_chance_by_group(chance, table.values([chance])[chance], dataset, row_slice)
     if holds.any():
         return None
-    return (
-        f"the reference does not beat chance within any {in_words(row_slice.per)}, {_NO_STANDARD}"
-    )
+    return f"the reference does not beat chance within any {in_words(row_slice.per)}, {NO_STANDARD}"
 
 
 def too_small(rule: Rule, shown: Rule, dataset: Dataset) -> Bools:
@@ -78,15 +85,13 @@ def too_small(rule: Rule, shown: Rule, dataset: Dataset) -> Bools:
 
 
 def no_better_than_chance(chance: RuleEvaluation, dataset: Dataset) -> Bools:
-    """Whether the reference is so in each group that can show it, or mostly has no answer there.
+    """Whether the reference is so, in each group that can show it.
 
-    `chance` shows the AUC or the balanced accuracy, of the rows that have an answer.
+    `chance` shows the AUC or the balanced accuracy, of the decided rows. Decisions must also beat
+    chance with the undecided rows as neither flagged nor cleared.
     """
-    can_show = dataset.groups[chance.rule.slice].has_both_classes
-    is_weak = can_show & ~meets(chance.value, ">", 0.5)
-    measured = chance.measurement.measured
-    if measured is not None and dataset.policy.undecided:
-        is_weak |= meets(undecided_share(measured.table), ">", MOST_UNDECIDED)
+    beats_chance = meets(chance.value, ">", 0.5)
+    if (measured := chance.measurement.measured) is not None:
         measure = RECALL_ABOVE_FPR.measure
-        is_weak |= can_show & ~is_above_chance(measure, measured.table.values([measure])[measure])
-    return is_weak
+        beats_chance &= is_above_chance(measure, measured.table.values([measure])[measure])
+    return dataset.groups[chance.rule.slice].has_both_classes & ~beats_chance

@@ -16,7 +16,6 @@ from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.candidates import THE_DECISION
 from evalpolicy.engine.classes.averages import average_of
 from evalpolicy.engine.classes.evaluator import ClassesEvaluator
-from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.decisions import ByBand
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.judged_decision import candidates_for, class_decision_of, decision_of
@@ -28,17 +27,19 @@ from evalpolicy.engine.reference.chance import (
     no_better_than_chance,
     too_few_answers,
     too_small,
+    weak_band,
     weak_decisions,
     weak_scores,
     weak_within_groups,
 )
 from evalpolicy.engine.reference.matching import Matching
-from evalpolicy.engine.rules.chance import strictest_chance_rule, table_at_the_better_end
+from evalpolicy.engine.rules.chance import ends_above_chance
 from evalpolicy.engine.rules.evaluation import Measurement, RuleEvaluation
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import WHOLE, Rule, Slice
 from evalpolicy.policy.reference import chance_in_groups, has_standard_by_group, needs_reference_auc
 from evalpolicy.policy.task import Model
+from evalpolicy.policy.undecided import End
 from evalpolicy.result import Threshold
 
 _AUC_OF_SCORED_ROWS = replace(AUC, undecided="left_out")
@@ -131,28 +132,25 @@ class TwoClassReference:
         }
 
     def _weakness(
-        self,
-        rule: Rule,
-        tables: Mapping[Slice, MeasuredTable],
-        at_better_end: ConfusionTable | None,
+        self, rule: Rule, tables: Mapping[Slice, MeasuredTable], good_ends: set[End] | None
     ) -> str | None:
         if needs_reference_auc(rule):
             auc = self._evaluator.fixed.values(WHOLE, _AUC_OF_SCORED_ROWS)
             return weak_scores(rule, self.dataset, auc)
         if not rule.needs_threshold:
             return None
-        all_rows = tables[WHOLE].table
-        weakness = self._one_class or too_few_answers(rule, self.dataset, all_rows)
-        weakness = weakness or weak_decisions(rule, self.dataset, at_better_end or all_rows)
+        if good_ends is not None:
+            return self._one_class or weak_band(rule, good_ends)
+        weakness = self._one_class or weak_decisions(rule, self.dataset, tables[WHOLE].table)
         for row_slice in self.dataset.policy.threshold_slices:
             table = tables[row_slice].table
             weakness = weakness or weak_within_groups(self.dataset, row_slice, table)
         return weakness
 
     def _standards(
-        self, tables: Mapping[Slice, MeasuredTable], at_better_end: ConfusionTable | None = None
+        self, tables: Mapping[Slice, MeasuredTable], good_ends: set[End] | None = None
     ) -> Standards:
-        """Under a band, `at_better_end` is the table by which it must beat chance."""
+        """Under a band, `good_ends` are those at which it beats chance."""
 
         def evaluate(rule: Rule) -> RuleEvaluation:
             return self._evaluator.evaluate(rule, tables.get(rule.slice))
@@ -160,11 +158,13 @@ class TwoClassReference:
         standards = {}
         for rule, shown in self._pairs:
             evaluation = evaluate(shown)
+            is_unanswered = self._evaluator.unanswered[Model.JUDGED].are_most(shown)
+            weakness = too_few_answers(is_unanswered) or self._weakness(rule, tables, good_ends)
             standards[rule.name] = Standard(
                 evaluation.measurement,
                 matching=self._matchings[rule.slice],
-                obstacle=_obstacle_of(evaluation) or self._weakness(rule, tables, at_better_end),
-                is_weak=_weak_groups(rule, shown, self.dataset, evaluate),
+                obstacle=_obstacle_of(evaluation) or weakness,
+                is_weak=is_unanswered | _weak_groups(rule, shown, self.dataset, evaluate),
             )
         return standards
 
@@ -174,13 +174,10 @@ class TwoClassReference:
             return self._standards({})
         decision = decision_of(self.dataset, threshold)
         tables = self._evaluator.measure_decision(decision)
-        at_better_end = None
+        good_ends = None
         if isinstance(decision, ByBand):
-            chance = strictest_chance_rule(self.dataset).measure
-            at_better_end = table_at_the_better_end(
-                chance, decision, self.dataset, self._evaluator.plan
-            )
-        return self._standards(_at(tables, THE_DECISION), at_better_end)
+            good_ends = ends_above_chance(decision, self.dataset, self._evaluator.plan)
+        return self._standards(_at(tables, THE_DECISION), good_ends)
 
     def at_each(self, stated: Sequence[float | None]) -> Iterator[Standards]:
         """At each of some single thresholds, which share one pass."""
@@ -222,15 +219,17 @@ class ClassesReference:
                 weakness = weak_scores(rule, evaluator.view, auc)
             elif rule.needs_threshold:
                 table = counted.each_class[WHOLE].table
-                weakness = one_class or too_few_answers(rule, evaluator.view, table)
-                weakness = weakness or weak_decisions(rule, evaluator.view, table)
+                weakness = one_class or weak_decisions(rule, evaluator.view, table)
+            is_unanswered = evaluator.is_mostly_unanswered(
+                shown.with_options(skip_classes_under=rule.skip_classes_under), Model.JUDGED
+            )
             evaluation = evaluate(shown)
             theirs = evaluator.dataset_of(shown)
             standards[rule.name] = Standard(
                 evaluation.measurement,
                 matching=Matching.of(rule.slice, judged.dataset_of(rule), theirs),
-                obstacle=_obstacle_of(evaluation) or weakness,
-                is_weak=_weak_groups(rule, shown, theirs, evaluate),
+                obstacle=_obstacle_of(evaluation) or too_few_answers(is_unanswered) or weakness,
+                is_weak=is_unanswered | _weak_groups(rule, shown, theirs, evaluate),
             )
         return standards
 

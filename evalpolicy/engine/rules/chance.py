@@ -73,21 +73,24 @@ def is_above_chance(measure: Measure, values: Floats | float) -> Bools:
     return meets(np.asarray(values), ">", 0, measure.unit)
 
 
-def table_at_the_better_end(
-    measure: Measure, band: ByBand, dataset: Dataset, plan: Plan
-) -> ConfusionTable:
+def table_at_end(band: ByBand, end: End, dataset: Dataset, plan: Plan) -> ConfusionTable:
     """The table of all the rows, with one end of a band taken as a single threshold.
 
-    That is the first end that beats chance, or the last if neither does. The band's own table will
-    not do, as it cannot tell the rows with no answer from those inside the band.
+    The band's own table will not do, as it cannot tell the rows with no answer from those inside it.
     """
+    tables = dict(count_tables(dataset, plan, SingleDecision(band.at(end)), {WHOLE: ()}))
+    return tables[WHOLE].at(THE_DECISION)
+
+
+def ends_above_chance(band: ByBand, dataset: Dataset, plan: Plan) -> set[End]:
+    """The ends at which a band beats chance."""
+    measure = strictest_chance_rule(dataset).measure
+    ends = set()
     for end in End:
-        at_the_end = SingleDecision(band.at(end))
-        tables = dict(count_tables(dataset, plan, at_the_end, {WHOLE: [measure]}))
-        table = tables[WHOLE].at(THE_DECISION)
-        if is_above_chance(measure, table.values([measure])[measure]).all():
-            break
-    return table
+        values = table_at_end(band, end, dataset, plan).values([measure])[measure]
+        if is_above_chance(measure, values).all():
+            ends.add(end)
+    return ends
 
 
 def beats_chance_by_group(

@@ -9,12 +9,10 @@ import numpy as np
 from evalpolicy.arrays import Bools
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.fixed_metrics import is_defined
-from evalpolicy.engine.measurer import Measurer
 from evalpolicy.engine.rules.evaluation import Scope
 from evalpolicy.engine.rules.naming import GroupFinder, group_to_compare_against
 from evalpolicy.engine.rules.skipping import skipped_groups, skipped_too_much
 from evalpolicy.engine.rules.waiving import GroupWaivers
-from evalpolicy.metrics.metric import MARGINS
 from evalpolicy.policy import WHOLE, Rule, Waiver
 from evalpolicy.policy.task import Class
 from evalpolicy.result import group_name
@@ -75,20 +73,6 @@ def _obstacle_in_the_rows(
     if rule.require and (obstacle := _one_renamed_group(rule, dataset, skipped)):
         return obstacle
     return skipped_too_much(rule, dataset, skipped)
-
-
-def answers_in_one_class(rule: Rule, measurer: Measurer) -> str | None:
-    """The obstacle of a rule that has rows of one class, once it leaves out those with no answer."""
-    policy = measurer.policy
-    if not policy.undecided or policy.has_classes or not measurer.dataset.has_both_classes:
-        return None
-    if rule.measure.counting != "left_out" or not rule.measure.metric.needs_both_classes:
-        return None
-    table = measurer.unanswered_rows(rule).counting("left_out")
-    for noun, margin in (("positive", "positives"), ("negative", "negatives")):
-        if not table.total(MARGINS[margin]).any():
-            return f"no {noun} has an answer, so {rule.measure.plain} of the others is undefined"
-    return None
 
 
 def _waivers_in_force(rule: Rule, dataset: Dataset, as_of: date) -> GroupWaivers | None:

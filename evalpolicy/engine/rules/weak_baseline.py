@@ -10,14 +10,14 @@ from evalpolicy.engine.measurer import Measurer
 from evalpolicy.engine.plan import AUC
 from evalpolicy.engine.rules.chance import (
     beats_chance_by_group,
+    is_above_chance,
     strictest_chance_rule,
-    table_at_the_better_end,
 )
 from evalpolicy.engine.rules.skipping import skipped_groups
 from evalpolicy.engine.rules.weak_standards import (
-    has_mostly_no_answer,
+    NO_STANDARD,
+    band_is_a_standard,
     mean_over_classes,
-    mostly_gives_no_answer,
 )
 from evalpolicy.policy import WHOLE, Rule
 from evalpolicy.policy.keys.grouping import in_words
@@ -25,62 +25,55 @@ from evalpolicy.policy.task import Model
 from evalpolicy.result import group_name
 from evalpolicy.words import shorten
 
-_NO_STANDARD = "so it is no standard to meet"
 
-
-def _leaves_undecided(rows: str) -> str:
-    return f"the baseline leaves most of {rows} undecided, {_NO_STANDARD}"
-
-
-def unanswered_group(rule: Rule, dataset: Dataset, is_unanswered: Bools) -> str | None:
+def unanswering_baseline(rule: Rule, dataset: Dataset, is_unanswered: Bools) -> str | None:
     """The obstacle of a baseline that mostly has no answer in a group that a rule does not skip."""
     groups = np.flatnonzero(is_unanswered & ~skipped_groups(rule, dataset))
     if not len(groups):
         return None
-    if not rule.slice.per:
-        return _leaves_undecided("these rows")
-    name = group_name(dataset.groups[rule.slice].names[groups[0]])
-    return _leaves_undecided(f"the rows of {shorten(name)}")
+    rows = "these rows"
+    if rule.group_keys:
+        rows = f"the rows of {shorten(group_name(dataset.groups[rule.slice].names[groups[0]]))}"
+    return f"the baseline has too few answers in {rows}, {NO_STANDARD}"
 
 
-def _too_few_answers(rule: Rule, measurer: Measurer) -> str | None:
-    dataset = measurer.dataset
-    tables = measurer.fixed.baseline_tables
-    if mostly_gives_no_answer(rule, dataset, tables[WHOLE]):
-        return _leaves_undecided("these rows")
-    if measurer.policy.has_classes and not rule.by_class:
-        # These tables do not have its groups, so `ClassesEvaluator` tests those.
+def _does_not_beat_chance(how: str) -> str:
+    return f"the baseline does not beat chance {how}, {NO_STANDARD}"
+
+
+def _weak_scores(rule: Rule, measurer: Measurer) -> str | None:
+    auc = measurer.fixed.values(WHOLE, AUC, Model.BASELINE)
+    if meets(mean_over_classes(rule, measurer.dataset, auc), ">", 0.5):
         return None
-    return unanswered_group(rule, dataset, has_mostly_no_answer(rule, dataset, tables[rule.slice]))
+    return _does_not_beat_chance("by an AUC above 0.5")
 
 
-def weak_baseline(rule: Rule, measurer: Measurer) -> str | None:
-    """The obstacle of a baseline that does not beat chance. Of a rule's classes, their mean must."""
-    if not rule.uses_baseline:
+def _weak_band(rule: Rule, measurer: Measurer) -> str | None:
+    if band_is_a_standard(rule, measurer.baseline_ends_above_chance):
         return None
+    return _does_not_beat_chance("at an end of its band")
+
+
+def _weak_decisions(rule: Rule, measurer: Measurer) -> str | None:
     dataset = measurer.dataset
-    if rule.needs_threshold and (obstacle := _too_few_answers(rule, measurer)):
-        return obstacle
-    if measurer.plan.tests_baseline_at_decision(rule):
-        measure = strictest_chance_rule(dataset).measure
-        by_chance = 0.0
+    chance = strictest_chance_rule(dataset).measure
+    values = measurer.fixed.values(WHOLE, chance, Model.BASELINE)
+    if not is_above_chance(chance, mean_over_classes(rule, dataset, values)):
         how = "by its answers" if measurer.policy.is_multi_class else "at its threshold"
-    else:
-        measure = AUC
-        by_chance = 0.5
-        how = "by an AUC above 0.5"
-    values = measurer.fixed.values(WHOLE, measure, Model.BASELINE)
-    if measure != AUC and isinstance(measurer.baseline, ByBand):
-        table = table_at_the_better_end(measure, measurer.baseline, dataset, measurer.plan)
-        values = table.values([measure])[measure]
-    mean = mean_over_classes(rule, dataset, values)
-    beats_chance = bool(meets(mean, ">", by_chance, measure.unit))
-    if beats_chance and measure != AUC and isinstance(measurer.baseline, ByGroupThreshold):
+        return _does_not_beat_chance(how)
+    if isinstance(measurer.baseline, ByGroupThreshold):
         row_slice = measurer.baseline.slice
-        values = measurer.fixed.values(row_slice, measure, Model.BASELINE)
-        _, holds = beats_chance_by_group(measure, values, dataset, row_slice)
-        beats_chance = bool(holds.any())
-        how = f"within any {in_words(row_slice.per)}"
-    if beats_chance:
-        return None
-    return f"the baseline does not beat chance {how}, {_NO_STANDARD}"
+        values = measurer.fixed.values(row_slice, chance, Model.BASELINE)
+        _, holds = beats_chance_by_group(chance, values, dataset, row_slice)
+        if not holds.any():
+            return _does_not_beat_chance(f"within any {in_words(row_slice.per)}")
+    return None
+
+
+def baseline_at_chance(rule: Rule, measurer: Measurer) -> str | None:
+    """The obstacle of a baseline that does not beat chance. Of a rule's classes, their mean must."""
+    if not measurer.plan.tests_baseline_at_decision(rule):
+        return _weak_scores(rule, measurer)
+    if isinstance(measurer.baseline, ByBand):
+        return _weak_band(rule, measurer)
+    return _weak_decisions(rule, measurer)

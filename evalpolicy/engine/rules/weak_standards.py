@@ -1,15 +1,12 @@
 """What the baseline and the reference share of the test that makes either a standard to meet."""
 
-import numpy as np
-
-from evalpolicy.arrays import Bools, Floats
-from evalpolicy.compare import meets
+from evalpolicy.arrays import Floats
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.one_vs_rest import classes_of
-from evalpolicy.engine.counting.table import ConfusionTable
-from evalpolicy.engine.rules.abstaining import undecided_share
 from evalpolicy.policy import WHOLE, Rule
-from evalpolicy.policy.undecided import MOST_UNDECIDED
+from evalpolicy.policy.undecided import End, end_of
+
+NO_STANDARD = "so it is no standard to meet"
 
 
 def mean_over_classes(rule: Rule, dataset: Dataset, values: Floats) -> float:
@@ -24,23 +21,12 @@ def mean_over_classes(rule: Rule, dataset: Dataset, values: Floats) -> float:
     return float(values.mean())
 
 
-def counts_no_answer_as_an_error(rule: Rule, dataset: Dataset) -> bool:
-    """Whether rows with no answer would lower the limit that a standard sets for a rule."""
-    measure = rule.measure
-    is_an_error = measure.counting == "wrong" and not measure.metric.is_of_undecided_rows
-    return bool(dataset.policy.undecided) and is_an_error
-
-
-def has_mostly_no_answer(rule: Rule, dataset: Dataset, table: ConfusionTable) -> Bools:
-    """At each entry, whether most of the rows that a rule reads are errors of that kind."""
-    if not counts_no_answer_as_an_error(rule, dataset):
-        return np.zeros(len(table.index), bool)
-    return meets(undecided_share(table, rule.measure.rows_read), ">", MOST_UNDECIDED)
-
-
-def mostly_gives_no_answer(rule: Rule, dataset: Dataset, table: ConfusionTable) -> bool:
-    """Whether that is so in a `table` of all the rows, or for any of the rule's classes there."""
-    is_unanswered = has_mostly_no_answer(rule, dataset, table)
-    if rule.classes:
-        is_unanswered = is_unanswered[classes_of(dataset.policy, rule.slice)]
-    return bool(is_unanswered.any())
+def band_is_a_standard(rule: Rule, ends_above_chance: set[End]) -> bool:
+    """Whether a band beats chance at the ends that set a rule's limit."""
+    if end := end_of(rule):
+        return end in ends_above_chance
+    metric = rule.measure.metric
+    if metric.kind == "money" or metric.is_of_undecided_rows:
+        # A band that only clears rows or sends them to review still has a cost to beat.
+        return bool(ends_above_chance)
+    return ends_above_chance == set(End)
