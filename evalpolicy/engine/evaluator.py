@@ -18,7 +18,7 @@ from evalpolicy.engine.plan import Plan, by_slice, measures_of
 from evalpolicy.engine.rules.evaluation import RuleEvaluation, Scope
 from evalpolicy.engine.rules.scope import scope_of
 from evalpolicy.engine.rules.unscored import problems_of_unscored_rows
-from evalpolicy.engine.rules.weak_baseline import baseline_at_chance, unanswering_baseline
+from evalpolicy.engine.rules.weak_baseline import baseline_at_chance, baseline_with_too_few_answers
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.policy import BEATS_CHANCE, Rule
 from evalpolicy.policy.certifiable import can_certify, rules_to_certify
@@ -97,8 +97,8 @@ class Evaluator(Measurer):
     def _weak_baseline(self, rule: Rule) -> str | None:
         if not rule.uses_baseline:
             return None
-        is_unanswered = self.unanswered[Model.BASELINE].are_most(rule)
-        obstacle = unanswering_baseline(rule, self.dataset, is_unanswered)
+        has_too_few = self.unanswered[Model.BASELINE].too_few_answers(rule)
+        obstacle = baseline_with_too_few_answers(rule, self.dataset, has_too_few)
         return obstacle or baseline_at_chance(rule, self)
 
     def scope_of(self, rule: Rule) -> Scope:

@@ -84,8 +84,8 @@ def _excuses_undecided_rows(policy: Policy, rule: Rule) -> bool:
     cells = rule.measure.cells_read
     ignores_misses = "fn" not in cells and bool(cells & {"fp", "tn"})
     # Nor against the ratio of recall to fpr or to the share flagged, which fall together.
-    is_a_ratio = rule.measure.metric.name in ("lr_positive", "lift")
-    return policy.has_classes and (ignores_misses or is_a_ratio)
+    is_such_a_ratio = rule.measure.metric.name in ("lr_positive", "lift")
+    return policy.has_classes and (ignores_misses or is_such_a_ratio)
 
 
 def needs_a_cap(policy: Policy, rule: Rule) -> bool:

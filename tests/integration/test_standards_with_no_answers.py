@@ -193,3 +193,26 @@ def test_an_average_needs_answers_in_each_class_that_counts(against, rule, verdi
     labels = list("ab" * 50 + "cc")
     old = {"said": labels[:-2] + ["?"] * 2}
     assert against(CLASSES, rule, {"label": labels, "said": labels}, old) == verdict
+
+
+@pytest.mark.parametrize(
+    ("judged", "in_reference", "verdict"), [(50, 2, "inconclusive"), (2, 4, "pass")]
+)
+def test_the_judged_rows_say_which_classes_count(judged, in_reference, verdict):
+    common = list("ab" * 50)
+    rows = {"label": common + ["c"] * judged, "said": common + ["a"] * judged}
+    reference = {"label": common + ["c"] * in_reference, "said": common + ["?"] * in_reference}
+    rule = {"require": "macro(recall) >= reference", "skip_classes_under": 3}
+    assert (
+        evalpolicy.check(CLASSES | {"rules": [rule]}, rows, reference=reference).verdict == verdict
+    )
+
+
+@pytest.mark.parametrize(
+    ("blank", "verdict"), [(range(2, 40), "inconclusive"), (range(40, 138), "pass")]
+)
+def test_a_micro_average_needs_answers_in_its_own_classes(against, blank, verdict):
+    labels = list("ab" * 20 + "c" * 100)
+    old = {"said": ["?" if row in blank else label for row, label in enumerate(labels)]}
+    rule = {"require": "micro(recall) >= {}", "class": ["a", "b"]}
+    assert against(CLASSES, rule, {"label": labels, "said": labels}, old) == verdict

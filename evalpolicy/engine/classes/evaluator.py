@@ -32,7 +32,7 @@ from evalpolicy.engine.rules.scope import scope_of
 from evalpolicy.engine.rules.skipping import classes_skipped_too_much
 from evalpolicy.engine.rules.unanswered import UnansweredRows
 from evalpolicy.engine.rules.unscored import problems_of_unscored_rows
-from evalpolicy.engine.rules.weak_baseline import baseline_at_chance, unanswering_baseline
+from evalpolicy.engine.rules.weak_baseline import baseline_at_chance, baseline_with_too_few_answers
 from evalpolicy.errors import DataError
 from evalpolicy.frozen import frozen
 from evalpolicy.metrics import UNDECIDED_CELLS
@@ -116,6 +116,7 @@ class ClassesEvaluator:
             slices = {rule.slice for rule in self._on(Route.MATRIX) if rule.uses_baseline}
             self._baseline_matrices = count_matrices(dataset, self._baseline, slices)
         self._unanswered = {model: UnansweredRows(dataset, model, rules) for model in Model}
+        """Those of the rows as they are, where `each_class` has those of each class."""
         self.scopes = {rule.name: self._scope_of(rule) for rule in rules}
 
     def _on(self, *routes: Route) -> list[Rule]:
@@ -157,26 +158,32 @@ class ClassesEvaluator:
         """The one whose groups are the rule's."""
         return self.view if rule.by_class else self.dataset
 
-    def is_mostly_unanswered(self, rule: Rule, model: Model) -> Bools:
-        """In each of a rule's groups, whether a model has too few answers to set its limit.
+    def too_few_answers(self, rule: Rule, model: Model) -> Bools:
+        """For each of a rule's groups, whether a model has too few answers to set its limit.
 
-        An average needs them in each class that counts.
+        For a macro or a weighted average, that is by class and group.
         """
-        by_class = self.each_class.unanswered[model]
+        of_one_class = rule.with_measure(rule.measure.of_one_class)
         match route_of(self.policy, rule):
             case Route.EACH_CLASS:
-                return by_class.are_most(rule)
+                return self.each_class.unanswered[model].too_few_answers(rule)
             case Route.AVERAGE:
-                skipped = Averager(rule, self.view).skipped
-                in_each_class = by_class.are_most(rule.with_measure(rule.measure.of_one_class))
-                return np.asarray((in_each_class.reshape(skipped.shape) & ~skipped).any(axis=0))
-        return self._unanswered[model].are_most(rule)
+                has_too_few = self.each_class.unanswered[model].too_few_answers(of_one_class)
+                return has_too_few.reshape(len(classes_of(self.policy, rule.slice)), -1)
+            case Route.POOLED:
+                pooled = self._pooled[rule.slice.classes]
+                return pooled.unanswered[model].too_few_answers(of_one_class)
+            case Route.TOTAL_COST | Route.MATRIX | Route.ROWS:
+                return self._unanswered[model].too_few_answers(rule)
 
     def _weak_baseline(self, rule: Rule) -> str | None:
         if not rule.uses_baseline:
             return None
-        is_unanswered = self.is_mostly_unanswered(rule, Model.BASELINE)
-        obstacle = unanswering_baseline(rule, self.dataset_of(rule), is_unanswered)
+        has_too_few = self.too_few_answers(rule, Model.BASELINE)
+        if route_of(self.policy, rule) is Route.AVERAGE:
+            is_skipped = Averager(rule, self.view).skipped
+            has_too_few = np.asarray((has_too_few & ~is_skipped).any(axis=0))
+        obstacle = baseline_with_too_few_answers(rule, self.dataset_of(rule), has_too_few)
         return obstacle or baseline_at_chance(rule, self.each_class)
 
     def _scope_of(self, rule: Rule) -> Scope:

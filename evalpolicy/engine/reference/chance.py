@@ -40,16 +40,16 @@ def weak_scores(rule: Rule, dataset: Dataset, auc: Floats) -> str | None:
     return f"the reference does not beat chance by an AUC above 0.5, {NO_STANDARD}"
 
 
-def too_few_answers(is_unanswered: Bools) -> str | None:
-    """The obstacle of a reference that mostly gives no answer, in each of a rule's groups."""
-    if is_unanswered.size and is_unanswered.all():
+def reference_with_too_few_answers(has_too_few: Bools) -> str | None:
+    """The obstacle of a reference that has too few answers in every one of a rule's groups."""
+    if has_too_few.size and has_too_few.all():
         return f"the reference has too few answers in these rows, {NO_STANDARD}"
     return None
 
 
-def weak_band(rule: Rule, ends_above_chance: set[End]) -> str | None:
+def weak_band(rule: Rule, good_ends: set[End]) -> str | None:
     """The obstacle of a reference on which a band does not beat chance."""
-    if band_is_a_standard(rule, ends_above_chance):
+    if band_is_a_standard(rule, good_ends):
         return None
     return f"the reference does not beat chance at an end of this band, {NO_STANDARD}"
 
@@ -85,7 +85,7 @@ def too_small(rule: Rule, shown: Rule, dataset: Dataset) -> Bools:
 
 
 def no_better_than_chance(chance: RuleEvaluation, dataset: Dataset) -> Bools:
-    """Whether the reference is so, in each group that can show it.
+    """For each group, whether it has both classes and the reference does not beat chance there.
 
     `chance` shows the AUC or the balanced accuracy, of the decided rows. Decisions must also beat
     chance with the undecided rows as neither flagged nor cleared.

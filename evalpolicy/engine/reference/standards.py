@@ -25,7 +25,7 @@ from evalpolicy.engine.plan import AUC, Plan
 from evalpolicy.engine.reference.chance import (
     lacks_a_class,
     no_better_than_chance,
-    too_few_answers,
+    reference_with_too_few_answers,
     too_small,
     weak_band,
     weak_decisions,
@@ -55,22 +55,30 @@ class Standard:
     obstacle: str | None
     is_weak: Bools
     """Whether each of those groups is no standard to meet. One value may stand for all."""
+    has_too_few_answers: Bools
+    """By those groups, or for a macro or a weighted average by class and group."""
+
+    def _in_judged_groups(self, flags: Bools) -> Bools:
+        return np.asarray(self.matching.aligned(flags.astype(float)) == 1)
 
     def applied_to(self, evaluation: RuleEvaluation) -> RuleEvaluation:
         """An evaluation at one candidate, made again with its limit."""
         ours = evaluation.measurement
         theirs = self.measurement
         by_group = self.matching.aligned(theirs.values)
+        has_too_few = self._in_judged_groups(self.has_too_few_answers)
         if ours.averaged is not None and theirs.averaged is not None:
             # Both averages are of the classes that the judged rows do not skip.
             weight = np.where(
                 ours.averaged.skipped, 0, self.matching.aligned(theirs.averaged.weight)
             )
             by_group = average_of(self.matching.aligned(theirs.averaged.values), weight)
+            has_too_few = np.asarray((has_too_few & ~ours.averaged.skipped).any(axis=0))
         is_weak = np.broadcast_to(self.is_weak, theirs.values.shape)
-        is_weak = self.matching.aligned(is_weak.astype(float)) == 1
+        is_weak = self._in_judged_groups(is_weak) | has_too_few
         by_group = np.where(is_weak, math.nan, by_group)
-        scope = replace(evaluation.scope, obstacle=evaluation.scope.obstacle or self.obstacle)
+        obstacle = reference_with_too_few_answers(has_too_few) or self.obstacle
+        scope = replace(evaluation.scope, obstacle=evaluation.scope.obstacle or obstacle)
         measurement = replace(
             ours,
             standard=standard_of_entries(evaluation.rule, scope, ours.index, by_group),
@@ -158,13 +166,12 @@ class TwoClassReference:
         standards = {}
         for rule, shown in self._pairs:
             evaluation = evaluate(shown)
-            is_unanswered = self._evaluator.unanswered[Model.JUDGED].are_most(shown)
-            weakness = too_few_answers(is_unanswered) or self._weakness(rule, tables, good_ends)
             standards[rule.name] = Standard(
                 evaluation.measurement,
                 matching=self._matchings[rule.slice],
-                obstacle=_obstacle_of(evaluation) or weakness,
-                is_weak=is_unanswered | _weak_groups(rule, shown, self.dataset, evaluate),
+                obstacle=_obstacle_of(evaluation) or self._weakness(rule, tables, good_ends),
+                is_weak=_weak_groups(rule, shown, self.dataset, evaluate),
+                has_too_few_answers=self._evaluator.unanswered[Model.JUDGED].too_few_answers(shown),
             )
         return standards
 
@@ -220,16 +227,14 @@ class ClassesReference:
             elif rule.needs_threshold:
                 table = counted.each_class[WHOLE].table
                 weakness = one_class or weak_decisions(rule, evaluator.view, table)
-            is_unanswered = evaluator.is_mostly_unanswered(
-                shown.with_options(skip_classes_under=rule.skip_classes_under), Model.JUDGED
-            )
             evaluation = evaluate(shown)
             theirs = evaluator.dataset_of(shown)
             standards[rule.name] = Standard(
                 evaluation.measurement,
                 matching=Matching.of(rule.slice, judged.dataset_of(rule), theirs),
-                obstacle=_obstacle_of(evaluation) or too_few_answers(is_unanswered) or weakness,
-                is_weak=is_unanswered | _weak_groups(rule, shown, theirs, evaluate),
+                obstacle=_obstacle_of(evaluation) or weakness,
+                is_weak=_weak_groups(rule, shown, theirs, evaluate),
+                has_too_few_answers=evaluator.too_few_answers(shown, Model.JUDGED),
             )
         return standards
 

@@ -69,15 +69,15 @@ class UnansweredRows:
             return self._with_no_answer[row_slice]
         return self.with_no_score[row_slice]
 
-    def are_most(self, rule: Rule) -> Bools:
-        """In each of a rule's groups, whether they are most of a class that it reads."""
-        is_most = np.zeros(self._dataset.groups[rule.slice].count, bool)
+    def too_few_answers(self, rule: Rule) -> Bools:
+        """For each of a rule's groups, whether they are most of some rows that need answers."""
+        has_too_few = np.zeros(self._dataset.groups[rule.slice].count, bool)
         if not self._dataset.policy.undecided:
-            return is_most
+            return has_too_few
         for rows in _rows_that_need_answers(rule.measure):
             share = undecided_share(self._table(rule, rule.slice), rows)
-            is_most |= meets(share, ">", MOST_UNDECIDED)
-        return is_most
+            has_too_few |= meets(share, ">", MOST_UNDECIDED)
+        return has_too_few
 
     def one_class_obstacle(self, rule: Rule) -> str | None:
         """The obstacle of a rule that has rows of one class, once it leaves these out.

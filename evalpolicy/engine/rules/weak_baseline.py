@@ -26,9 +26,9 @@ from evalpolicy.result import group_name
 from evalpolicy.words import shorten
 
 
-def unanswering_baseline(rule: Rule, dataset: Dataset, is_unanswered: Bools) -> str | None:
+def baseline_with_too_few_answers(rule: Rule, dataset: Dataset, has_too_few: Bools) -> str | None:
     """The obstacle of a baseline that mostly has no answer in a group that a rule does not skip."""
-    groups = np.flatnonzero(is_unanswered & ~skipped_groups(rule, dataset))
+    groups = np.flatnonzero(has_too_few & ~skipped_groups(rule, dataset))
     if not len(groups):
         return None
     rows = "these rows"
