@@ -107,7 +107,7 @@ class FixedMetrics:
 
     def values(self, row_slice: Slice, measure: Measure, model: Model = Model.JUDGED) -> Floats:
         """A planned measure, or one of the labels alone, in each group of a slice."""
-        if measure.metric.at_a_point and not measure.metric.needs_threshold:
+        if measure.metric.is_of_labels_alone:
             return self.labels(row_slice).values([measure])[measure]
         return undefined_where_due(self._values[model][row_slice, measure], measure, self._dataset)
 

@@ -66,7 +66,7 @@ class Measurer:
 
     @cached_property
     def baseline_ends_above_chance(self) -> set[End]:
-        """For a baseline that is a band."""
+        """The ends at which a baseline that is a band beats chance."""
         assert isinstance(self.baseline, ByBand)
         return ends_above_chance(self.baseline, self.dataset, self.plan)
 

@@ -189,6 +189,11 @@ class Metric:
         return f"{self.name}({self.parameter.name})"
 
     @property
+    def is_of_labels_alone(self) -> bool:
+        """Whether it reads nothing that a model gave, like `rows` and `positive_rate`."""
+        return self.at_a_point and not self.needs_threshold
+
+    @property
     def is_of_undecided_rows(self) -> bool:
         """Whether it says how many rows are undecided."""
         return self.name in ("undecided", "undecided_rate", "coverage")

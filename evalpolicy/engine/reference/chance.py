@@ -47,9 +47,9 @@ def reference_with_too_few_answers(has_too_few: Bools) -> str | None:
     return None
 
 
-def weak_band(rule: Rule, good_ends: set[End]) -> str | None:
+def weak_band(rule: Rule, ends_beating_chance: set[End]) -> str | None:
     """The obstacle of a reference on which a band does not beat chance."""
-    if band_is_a_standard(rule, good_ends):
+    if band_is_a_standard(rule, ends_beating_chance):
         return None
     return f"the reference does not beat chance at an end of this band, {NO_STANDARD}"
 

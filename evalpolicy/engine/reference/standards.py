@@ -140,15 +140,18 @@ class TwoClassReference:
         }
 
     def _weakness(
-        self, rule: Rule, tables: Mapping[Slice, MeasuredTable], good_ends: set[End] | None
+        self,
+        rule: Rule,
+        tables: Mapping[Slice, MeasuredTable],
+        ends_beating_chance: set[End] | None,
     ) -> str | None:
         if needs_reference_auc(rule):
             auc = self._evaluator.fixed.values(WHOLE, _AUC_OF_SCORED_ROWS)
             return weak_scores(rule, self.dataset, auc)
         if not rule.needs_threshold:
             return None
-        if good_ends is not None:
-            return self._one_class or weak_band(rule, good_ends)
+        if ends_beating_chance is not None:
+            return self._one_class or weak_band(rule, ends_beating_chance)
         weakness = self._one_class or weak_decisions(rule, self.dataset, tables[WHOLE].table)
         for row_slice in self.dataset.policy.threshold_slices:
             table = tables[row_slice].table
@@ -156,9 +159,9 @@ class TwoClassReference:
         return weakness
 
     def _standards(
-        self, tables: Mapping[Slice, MeasuredTable], good_ends: set[End] | None = None
+        self, tables: Mapping[Slice, MeasuredTable], ends_beating_chance: set[End] | None = None
     ) -> Standards:
-        """Under a band, `good_ends` are those at which it beats chance."""
+        """`ends_beating_chance` is None unless the decision is a band."""
 
         def evaluate(rule: Rule) -> RuleEvaluation:
             return self._evaluator.evaluate(rule, tables.get(rule.slice))
@@ -169,7 +172,8 @@ class TwoClassReference:
             standards[rule.name] = Standard(
                 evaluation.measurement,
                 matching=self._matchings[rule.slice],
-                obstacle=_obstacle_of(evaluation) or self._weakness(rule, tables, good_ends),
+                obstacle=_obstacle_of(evaluation)
+                or self._weakness(rule, tables, ends_beating_chance),
                 is_weak=_weak_groups(rule, shown, self.dataset, evaluate),
                 has_too_few_answers=self._evaluator.unanswered[Model.JUDGED].too_few_answers(shown),
             )
@@ -181,10 +185,10 @@ class TwoClassReference:
             return self._standards({})
         decision = decision_of(self.dataset, threshold)
         tables = self._evaluator.measure_decision(decision)
-        good_ends = None
+        ends_beating_chance = None
         if isinstance(decision, ByBand):
-            good_ends = ends_above_chance(decision, self.dataset, self._evaluator.plan)
-        return self._standards(_at(tables, THE_DECISION), good_ends)
+            ends_beating_chance = ends_above_chance(decision, self.dataset, self._evaluator.plan)
+        return self._standards(_at(tables, THE_DECISION), ends_beating_chance)
 
     def at_each(self, stated: Sequence[float | None]) -> Iterator[Standards]:
         """At each of some single thresholds, which share one pass."""

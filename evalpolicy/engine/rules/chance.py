@@ -9,13 +9,13 @@ from evalpolicy.arrays import Bools, Floats
 from evalpolicy.compare import meets
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.candidates import THE_DECISION, SingleDecision
-from evalpolicy.engine.counting.counter import count_tables
+from evalpolicy.engine.counting.counter import count_all_rows
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.decisions import ByBand
 from evalpolicy.engine.plan import Plan
 from evalpolicy.metrics import Metric
 from evalpolicy.metrics.chance import INFORMEDNESS, RARER_ANSWERS
-from evalpolicy.policy import BEATS_CHANCE, WHOLE, Limit, Measure, Policy, Requirement, Rule, Slice
+from evalpolicy.policy import BEATS_CHANCE, Limit, Measure, Policy, Requirement, Rule, Slice
 from evalpolicy.policy.keys.thresholds import ABOVE_MEDIAN, FixedThreshold
 from evalpolicy.policy.undecided import End
 
@@ -78,8 +78,7 @@ def table_at_end(band: ByBand, end: End, dataset: Dataset, plan: Plan) -> Confus
 
     The band's own table will not do, as it cannot tell the rows with no answer from those inside it.
     """
-    tables = dict(count_tables(dataset, plan, SingleDecision(band.at(end)), {WHOLE: ()}))
-    return tables[WHOLE].at(THE_DECISION)
+    return count_all_rows(dataset, plan, SingleDecision(band.at(end))).at(THE_DECISION)
 
 
 def ends_above_chance(band: ByBand, dataset: Dataset, plan: Plan) -> set[End]:

@@ -27,9 +27,7 @@ from evalpolicy.policy.undecided import MOST_UNDECIDED
 
 def _rows_that_need_answers(measure: Measure) -> list[Rows]:
     """The sets of rows of which most must have an answer, for a measure to say what a model does."""
-    metric = measure.metric
-    is_of_the_labels_alone = metric.at_a_point and not metric.needs_threshold
-    if is_of_the_labels_alone or metric.is_of_undecided_rows:
+    if measure.metric.is_of_labels_alone or measure.metric.is_of_undecided_rows:
         return []
     if not measure.needs_labels:
         return ["rows"]
@@ -39,7 +37,7 @@ def _rows_that_need_answers(measure: Measure) -> list[Rows]:
 
 
 class UnansweredRows:
-    """Those of one model, in each group of some rules.
+    """The rows on which one model gave no answer, in each group of some rules.
 
     They are counted when first asked for, in one pass for all the rules.
     """
@@ -70,7 +68,7 @@ class UnansweredRows:
         return self.with_no_score[row_slice]
 
     def too_few_answers(self, rule: Rule) -> Bools:
-        """For each of a rule's groups, whether they are most of some rows that need answers."""
+        """For each of a rule's groups, whether most of some rows that it reads have no answer."""
         has_too_few = np.zeros(self._dataset.groups[rule.slice].count, bool)
         if not self._dataset.policy.undecided:
             return has_too_few
@@ -91,10 +89,14 @@ class UnansweredRows:
         if measure.counting != "left_out" or not measure.metric.needs_both_classes:
             return None
         answered = self._table(rule, WHOLE).counting("left_out")
-        undefined = f"so {measure.plain} of the others is undefined"
-        has_negatives = answered.total(MARGINS["negatives"]).all()
+        positives = answered.total(MARGINS["positives"])
+        negatives = answered.total(MARGINS["negatives"])
+        if positives.any() and negatives.all():
+            return None
         if policy.has_classes:
-            return None if has_negatives else f"no two classes have answers, {undefined}"
-        if not answered.total(MARGINS["positives"]).any():
-            return f"no positive has an answer, {undefined}"
-        return None if has_negatives else f"no negative has an answer, {undefined}"
+            fault = "no two classes have answers"
+        elif positives.any():
+            fault = "no negative has an answer"
+        else:
+            fault = "no positive has an answer"
+        return f"{fault}, so {measure.plain} of the others is undefined"

@@ -21,12 +21,12 @@ def mean_over_classes(rule: Rule, dataset: Dataset, values: Floats) -> float:
     return float(values.mean())
 
 
-def band_is_a_standard(rule: Rule, good_ends: set[End]) -> bool:
-    """Whether `good_ends`, at which a band beats chance, are those that set a rule's limit."""
+def band_is_a_standard(rule: Rule, ends_beating_chance: set[End]) -> bool:
+    """Whether a band beats chance at the ends that set a rule's limit."""
     if end := end_of(rule):
-        return end in good_ends
+        return end in ends_beating_chance
     metric = rule.measure.metric
     if metric.kind == "money" or metric.is_of_undecided_rows:
         # A band that only clears rows or sends them to review still has a cost to beat.
-        return bool(good_ends)
-    return good_ends == set(End)
+        return bool(ends_beating_chance)
+    return ends_beating_chance == set(End)
