@@ -18,7 +18,6 @@ from evalpolicy.engine.plan import Plan, by_slice, measures_of
 from evalpolicy.engine.rules.evaluation import RuleEvaluation, Scope
 from evalpolicy.engine.rules.scope import scope_of
 from evalpolicy.engine.rules.unscored import problems_of_unscored_rows
-from evalpolicy.engine.rules.weak_baseline import baseline_at_chance, baseline_with_too_few_answers
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.policy import BEATS_CHANCE, Rule
 from evalpolicy.policy.certifiable import can_certify, rules_to_certify
@@ -94,17 +93,14 @@ class Evaluator(Measurer):
             assert can_certify(self.policy)
             self.certification = Certification(rules, self.full_curve, self.scopes)
 
-    def _weak_baseline(self, rule: Rule) -> str | None:
-        if not rule.uses_baseline:
-            return None
-        has_too_few = self.unanswered[Model.BASELINE].too_few_answers(rule)
-        obstacle = baseline_with_too_few_answers(rule, self.dataset, has_too_few)
-        return obstacle or baseline_at_chance(rule, self)
-
     def scope_of(self, rule: Rule) -> Scope:
         """That of a rule that measures what one of the plan's does."""
         obstacle = self.unanswered[Model.JUDGED].one_class_obstacle(rule)
-        obstacle = obstacle or self._weak_baseline(rule)
+        if obstacle is None and rule.uses_baseline:
+            from evalpolicy.engine.rules.weak_baseline import weak_baseline
+
+            too_few = self.unanswered[Model.BASELINE].too_few_answers(rule)
+            obstacle = weak_baseline(rule, self, dataset=self.dataset, has_too_few_answers=too_few)
         return scope_of(rule, self.dataset, as_of=self.as_of, further_obstacle=obstacle)
 
     def release(self) -> None:

@@ -32,7 +32,7 @@ from evalpolicy.engine.rules.scope import scope_of
 from evalpolicy.engine.rules.skipping import classes_skipped_too_much
 from evalpolicy.engine.rules.unanswered import UnansweredRows
 from evalpolicy.engine.rules.unscored import problems_of_unscored_rows
-from evalpolicy.engine.rules.weak_baseline import baseline_at_chance, baseline_with_too_few_answers
+from evalpolicy.engine.rules.weak_baseline import weak_baseline
 from evalpolicy.errors import DataError
 from evalpolicy.frozen import frozen
 from evalpolicy.metrics import UNDECIDED_CELLS
@@ -183,8 +183,9 @@ class ClassesEvaluator:
         if route_of(self.policy, rule) is Route.AVERAGE:
             is_skipped = Averager(rule, self.view).skipped
             has_too_few = np.asarray((has_too_few & ~is_skipped).any(axis=0))
-        obstacle = baseline_with_too_few_answers(rule, self.dataset_of(rule), has_too_few)
-        return obstacle or baseline_at_chance(rule, self.each_class)
+        return weak_baseline(
+            rule, self.each_class, dataset=self.dataset_of(rule), has_too_few_answers=has_too_few
+        )
 
     def _scope_of(self, rule: Rule) -> Scope:
         obstacle = (

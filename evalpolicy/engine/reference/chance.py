@@ -1,27 +1,24 @@
 """Whether the model beats chance on the reference, which is otherwise no standard to meet."""
 
+from collections.abc import Iterable, Mapping
+
 import numpy as np
 
 from evalpolicy.arrays import Bools, Floats
 from evalpolicy.compare import meets
 from evalpolicy.data.dataset import Dataset
-from evalpolicy.engine.counting.table import ConfusionTable
+from evalpolicy.engine.measured import MeasuredTable
 from evalpolicy.engine.rules.chance import (
     RECALL_ABOVE_FPR,
-    beats_chance_by_group,
     is_above_chance,
-    strictest_chance_rule,
 )
 from evalpolicy.engine.rules.evaluation import RuleEvaluation
 from evalpolicy.engine.rules.skipping import skipped_groups
 from evalpolicy.engine.rules.weak_standards import (
     NO_STANDARD,
-    band_is_a_standard,
-    mean_over_classes,
+    ChanceTests,
 )
-from evalpolicy.policy import Rule, Slice
-from evalpolicy.policy.keys.grouping import in_words
-from evalpolicy.policy.undecided import End
+from evalpolicy.policy import WHOLE, Rule, Slice
 
 _BY_LABEL = ("positives", "negatives")
 
@@ -33,13 +30,6 @@ def lacks_a_class(judged: Dataset, dataset: Dataset) -> str | None:
     return None
 
 
-def weak_scores(rule: Rule, dataset: Dataset, auc: Floats) -> str | None:
-    """The obstacle of a reference whose scores rank its rows no better than chance."""
-    if meets(mean_over_classes(rule, dataset, auc), ">", 0.5):
-        return None
-    return f"the reference does not beat chance by an AUC above 0.5, {NO_STANDARD}"
-
-
 def reference_with_too_few_answers(has_too_few: Bools) -> str | None:
     """The obstacle of a reference that has too few answers in every one of a rule's groups."""
     if has_too_few.size and has_too_few.all():
@@ -47,30 +37,32 @@ def reference_with_too_few_answers(has_too_few: Bools) -> str | None:
     return None
 
 
-def weak_band(rule: Rule, ends_beating_chance: set[End]) -> str | None:
-    """The obstacle of a reference on which a band does not beat chance."""
-    if band_is_a_standard(rule, ends_beating_chance):
-        return None
-    return f"the reference does not beat chance at an end of this band, {NO_STANDARD}"
+def tests_of(dataset: Dataset) -> ChanceTests:
+    """The tests of chance on the reference's rows."""
+    return ChanceTests(dataset, name="reference", whose_threshold="this")
 
 
-def weak_decisions(rule: Rule, dataset: Dataset, table: ConfusionTable) -> str | None:
-    """The obstacle of a reference whose `table` of all the rows is no better than chance."""
-    chance = strictest_chance_rule(dataset).measure
-    mean = mean_over_classes(rule, dataset, table.values([chance])[chance])
-    if is_above_chance(chance, mean):
-        return None
-    how = "at this threshold" if dataset.policy.flags_by_score else "by its answers"
-    return f"the reference does not beat chance {how}, {NO_STANDARD}"
+def weak_decisions(
+    rule: Rule,
+    dataset: Dataset,
+    tables: Mapping[Slice, MeasuredTable],
+    threshold_slices: Iterable[Slice] = (),
+) -> str | None:
+    """The obstacle of a reference whose decisions are no better than chance.
 
+    That is on all its rows, or within every group of a slice whose groups have their own thresholds.
+    """
+    tests = tests_of(dataset)
 
-def weak_within_groups(dataset: Dataset, row_slice: Slice, table: ConfusionTable) -> str | None:
-    """The obstacle of a reference that beats chance in no group, where each has its own threshold."""
-    chance = strictest_chance_rule(dataset).measure
-    _, holds = beats_chance_by_group(chance, table.values([chance])[chance], dataset, row_slice)
-    if holds.any():
-        return None
-    return f"the reference does not beat chance within any {in_words(row_slice.per)}, {NO_STANDARD}"
+    def values_of(row_slice: Slice) -> Floats:
+        return tables[row_slice].table.values([tests.measure])[tests.measure]
+
+    obstacle = tests.of_decisions(
+        rule, values_of(WHOLE), by_threshold=dataset.policy.flags_by_score
+    )
+    for row_slice in threshold_slices:
+        obstacle = obstacle or tests.within_groups(row_slice, values_of(row_slice))
+    return obstacle
 
 
 def too_small(rule: Rule, shown: Rule, dataset: Dataset) -> Bools:

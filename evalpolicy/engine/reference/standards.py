@@ -26,11 +26,9 @@ from evalpolicy.engine.reference.chance import (
     lacks_a_class,
     no_better_than_chance,
     reference_with_too_few_answers,
+    tests_of,
     too_small,
-    weak_band,
     weak_decisions,
-    weak_scores,
-    weak_within_groups,
 )
 from evalpolicy.engine.reference.matching import Matching
 from evalpolicy.engine.rules.chance import ends_above_chance
@@ -147,16 +145,14 @@ class TwoClassReference:
     ) -> str | None:
         if needs_reference_auc(rule):
             auc = self._evaluator.fixed.values(WHOLE, _AUC_OF_SCORED_ROWS)
-            return weak_scores(rule, self.dataset, auc)
+            return tests_of(self.dataset).of_scores(rule, auc)
         if not rule.needs_threshold:
             return None
+        if self._one_class:
+            return self._one_class
         if ends_beating_chance is not None:
-            return self._one_class or weak_band(rule, ends_beating_chance)
-        weakness = self._one_class or weak_decisions(rule, self.dataset, tables[WHOLE].table)
-        for row_slice in self.dataset.policy.threshold_slices:
-            table = tables[row_slice].table
-            weakness = weakness or weak_within_groups(self.dataset, row_slice, table)
-        return weakness
+            return tests_of(self.dataset).of_band(rule, ends_beating_chance)
+        return weak_decisions(rule, self.dataset, tables, self.dataset.policy.threshold_slices)
 
     def _standards(
         self, tables: Mapping[Slice, MeasuredTable], ends_beating_chance: set[End] | None = None
@@ -227,10 +223,9 @@ class ClassesReference:
             weakness = None
             if needs_reference_auc(rule):
                 auc = evaluator.each_class.fixed.values(WHOLE, _AUC_OF_SCORED_ROWS)
-                weakness = weak_scores(rule, evaluator.view, auc)
+                weakness = tests_of(evaluator.view).of_scores(rule, auc)
             elif rule.needs_threshold:
-                table = counted.each_class[WHOLE].table
-                weakness = one_class or weak_decisions(rule, evaluator.view, table)
+                weakness = one_class or weak_decisions(rule, evaluator.view, counted.each_class)
             evaluation = evaluate(shown)
             theirs = evaluator.dataset_of(shown)
             standards[rule.name] = Standard(
