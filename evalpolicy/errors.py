@@ -4,7 +4,7 @@ import errno
 import importlib
 from types import ModuleType
 
-from evalpolicy.frozen import immutable
+from evalpolicy.frozen import frozen
 from evalpolicy.words import printable
 
 _MOST_PROBLEMS_SHOWN = 50
@@ -14,7 +14,7 @@ OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 """The codes of a full disk, a used-up quota and a limit on the size of files."""
 
 
-@immutable()
+@frozen
 class Place:
     """A position in a policy file, counted from 1."""
 
@@ -39,7 +39,7 @@ def _excerpt(place: Place) -> list[str]:
     return [f"  | {shown}", f"  | {' ' * len(before_caret)}^"]
 
 
-@immutable()
+@frozen
 class Problem:
     """One fault: what is wrong, what to do about it, and where it is if that is in a policy."""
 

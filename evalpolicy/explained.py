@@ -3,7 +3,7 @@
 from dataclasses import field
 from typing import Any, Literal, TypeAlias
 
-from evalpolicy.frozen import immutable
+from evalpolicy.frozen import frozen
 
 ErrorKind: TypeAlias = Literal["missed", "false_alarm", "wrong", "undecided", "lost"]
 """`wrong` is any error under `classes`, and `lost` an error that the baseline does not make.
@@ -12,7 +12,7 @@ An undecided row is of its own kind, and of no other.
 """
 
 
-@immutable()
+@frozen
 class ErrorRates:
     """The share of errors in a segment, and outside it."""
 
@@ -20,7 +20,7 @@ class ErrorRates:
     elsewhere: float
 
 
-@immutable()
+@frozen
 class Segment:
     """Rows on which one kind of error is commoner than elsewhere."""
 
@@ -38,7 +38,7 @@ class Segment:
     """False where weights or clusters void the test that it passed."""
 
 
-@immutable()
+@frozen
 class ConfidentError:
     """A misjudged row whose score was far on the wrong side."""
 
@@ -51,7 +51,7 @@ class ConfidentError:
     score: float
 
 
-@immutable()
+@frozen
 class Findings:
     """Where a model's errors are."""
 

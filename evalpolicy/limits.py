@@ -1,9 +1,11 @@
 """How much is held, and worked on, at once."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from evalpolicy.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Limits:
     """Sizes that trade memory for time.
 

@@ -6,10 +6,10 @@ from datetime import datetime
 from functools import cached_property
 from typing import Self
 
-from evalpolicy.frozen import immutable
+from evalpolicy.frozen import frozen
 
 
-@immutable()
+@frozen
 class ModelFile:
     """The file or folder of the model that is said to have made the predictions."""
 
@@ -17,7 +17,7 @@ class ModelFile:
     sha256: str
 
 
-@immutable()
+@frozen
 class SuiteGate:
     """The gate for which a suite wrote a record."""
 
@@ -38,7 +38,7 @@ class GitCommit:
         return self._find()
 
 
-@immutable()
+@frozen
 class Provenance:
     """None of it bears on the verdict, so `verify` cannot recompute it."""
 

@@ -1,13 +1,13 @@
 """What a check found. `report/record.py` says which parts of it are stored."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import field
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import date
 from typing import Literal, NamedTuple, TypeAlias
 
 from evalpolicy.compare import Operator
 from evalpolicy.errors import Place
-from evalpolicy.frozen import immutable
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import Policy
 from evalpolicy.provenance import Provenance
 from evalpolicy.words import figure
@@ -36,7 +36,7 @@ def blocks_release(status: Status, severity: Severity) -> bool:
     return severity == "error" and status in UNMET
 
 
-@immutable()
+@frozen
 class Counts:
     """The confusion matrix, in rows and never weighted. Undecided rows count as wrong."""
 
@@ -46,7 +46,7 @@ class Counts:
     tn: int
 
 
-@immutable()
+@frozen
 class UndecidedCounts:
     """The undecided rows of each of two classes."""
 
@@ -63,7 +63,7 @@ class ConfusionCell(NamedTuple):
     rows: int
 
 
-@immutable(slots=True)
+@dataclass(frozen=True, slots=True)
 class ClassCounts:
     """The confusion matrix of one class against the rest."""
 
@@ -71,7 +71,7 @@ class ClassCounts:
     counts: Counts
 
 
-@immutable(slots=True)
+@dataclass(frozen=True, slots=True)
 class GroupThreshold:
     """The threshold of one group, or of one class."""
 
@@ -85,7 +85,7 @@ class GroupThreshold:
         return group_name(self.group.values())
 
 
-@immutable()
+@frozen
 class Threshold:
     """The threshold at which the rules were judged, and where it came from."""
 
@@ -120,7 +120,7 @@ class Threshold:
         return self.source != "policy" or self.value is not None
 
 
-@immutable()
+@frozen
 class Alternative:
     """Another threshold, at which the rules hold, and the total cost there."""
 
@@ -133,7 +133,7 @@ def group_name(values: Iterable[str | None]) -> str:
     return ", ".join("(missing)" if value is None else value for value in values)
 
 
-@immutable(slots=True)
+@dataclass(frozen=True, slots=True)
 class Group:
     """The result of a `per` rule on one group of rows."""
 
@@ -169,7 +169,7 @@ class Group:
         return group_name(self.group.values())
 
 
-@immutable()
+@frozen
 class RuleResult:
     """The result of one rule.
 
@@ -216,7 +216,7 @@ class RuleResult:
         return self.severity == "warning" and self.status in UNMET
 
 
-@immutable()
+@frozen
 class WaiverUse:
     """One of the policy's waivers, and whether the check made use of it."""
 
@@ -229,7 +229,7 @@ class WaiverUse:
     state: Literal["used", "unused", "expired"]
 
 
-@immutable()
+@frozen
 class DataSummary:
     """The names of the classes, and how many rows were judged."""
 
@@ -243,7 +243,7 @@ class DataSummary:
     """Counted as negative."""
 
 
-@immutable()
+@frozen
 class ConstantCosts:
     """The total costs of the two decisions that need no model."""
 
@@ -251,7 +251,7 @@ class ConstantCosts:
     flag_none: float
 
 
-@immutable()
+@frozen
 class ConstantAnswer:
     """With one class a row, the cheapest answer that needs no model, and its total cost."""
 
@@ -259,7 +259,7 @@ class ConstantAnswer:
     cost: float
 
 
-@immutable()
+@frozen
 class Input:
     """One file, Delta table or frame that the check read."""
 
@@ -282,7 +282,7 @@ class Input:
         return self.sha256
 
 
-@immutable()
+@frozen
 class ThresholdRecord:
     """All that a check takes from the earlier record of --threshold."""
 
@@ -296,7 +296,7 @@ class ThresholdRecord:
     """The files that it was searched on, if it was searched."""
 
 
-@immutable()
+@frozen
 class Options:
     """The options given beside the policy.
 
@@ -328,7 +328,7 @@ def counted_name(measure: str, undecided: str) -> str:
     return f"{measure}[{undecided}]"
 
 
-@immutable()
+@frozen
 class Point:
     """One threshold of a sweep, or one band."""
 
@@ -345,10 +345,11 @@ class Point:
     """As in `Threshold`."""
 
 
-@immutable(kw_only=True)
+@frozen
 class ScoreShare:
     """One of the reference's bins of scores, with its share of either dataset's rows."""
 
+    _: KW_ONLY
     above: float | None
     """None for the lowest bin, as `up_to` is for the highest."""
     up_to: float | None
@@ -366,7 +367,7 @@ class ScoreShare:
         return " and ".join(words) or "all"
 
 
-@immutable()
+@frozen
 class Outlook:
     """What to expect on new rows of a threshold that was searched on the judged rows."""
 
@@ -387,7 +388,7 @@ def _no_outlook() -> None:
     """The outlook of a threshold that was not searched on the judged rows."""
 
 
-@immutable()
+@frozen
 class Outcome:
     """A verdict with its evidence."""
 

@@ -5,7 +5,7 @@ from datetime import date
 from typing import Generic, NamedTuple, TypeVar
 
 from evalpolicy.errors import Place, Problem
-from evalpolicy.frozen import immutable
+from evalpolicy.frozen import frozen
 from evalpolicy.result import Outcome
 
 VERDICTS_BEST_FIRST = ("pass", "inconclusive", "fail", "error")
@@ -25,7 +25,7 @@ class Objective(NamedTuple):
     maximize: bool
 
 
-@immutable()
+@frozen
 class GateOutcome(Generic[_Outcome]):
     """One gate's result, or the problems that kept it from having one."""
 
@@ -55,7 +55,7 @@ class GateOutcome(Generic[_Outcome]):
         return self.passed
 
 
-@immutable()
+@frozen
 class SuiteOutcome(Generic[_Outcome]):
     """Gates in the order of their file, or candidates from the best on."""
 

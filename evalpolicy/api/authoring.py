@@ -1,7 +1,6 @@
 """Help in writing a policy: its own tests, and its dataset's fingerprint."""
 
 import os
-from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
@@ -14,6 +13,7 @@ from evalpolicy.data.inputs import Inputs
 from evalpolicy.data.loading import load_datasets
 from evalpolicy.errors import PolicyError
 from evalpolicy.execution.executor import Executor, Progress
+from evalpolicy.frozen import frozen
 from evalpolicy.limits import DEFAULT_LIMITS
 from evalpolicy.policy import Policy, PolicyTest, load_policy
 from evalpolicy.policy.governance import check_in_force
@@ -24,7 +24,7 @@ from evalpolicy.result import Outcome
 from evalpolicy.words import listing
 
 
-@dataclass(frozen=True)
+@frozen
 class Case:
     """A test of a policy, with the outcome that it got."""
 

@@ -29,7 +29,7 @@ from evalpolicy.api.provenance import provenance_of
 from evalpolicy.api.result import Result
 from evalpolicy.api.thresholds import ThresholdLike, with_thresholds
 from evalpolicy.data.dataset import Dataset
-from evalpolicy.data.new_rows import Vocabulary
+from evalpolicy.data.vocabulary import Vocabulary
 from evalpolicy.errors import PolicyError
 from evalpolicy.execution.executor import Progress
 from evalpolicy.limits import DEFAULT_LIMITS, Limits

@@ -14,7 +14,8 @@ from evalpolicy.arrays import Ints
 from evalpolicy.data.batch import Batch
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.membership import ClassSets
-from evalpolicy.data.new_rows import Vocabulary, load_new_rows
+from evalpolicy.data.new_rows import load_new_rows
+from evalpolicy.data.vocabulary import Vocabulary
 from evalpolicy.engine.decisions import ClassDecision, Decision
 from evalpolicy.engine.judged_decision import class_decision_of, decision_of
 from evalpolicy.errors import PolicyError, Problem

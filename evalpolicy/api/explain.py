@@ -1,7 +1,7 @@
 """Why a model fails."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, field, replace
 from datetime import date
 from typing import IO, Any, Literal
 
@@ -21,16 +21,18 @@ from evalpolicy.engine.fixed_decisions import class_decision_at, decision_at
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.execution.executor import Progress
 from evalpolicy.explained import Findings
+from evalpolicy.frozen import frozen
 from evalpolicy.limits import DEFAULT_LIMITS, Limits
 from evalpolicy.policy.task import Model
 from evalpolicy.report.listings import explanation
 from evalpolicy.result import Options, Role
 
 
-@dataclass(frozen=True, repr=False, kw_only=True)
+@frozen
 class Explanation(Findings):
     """Where a model's errors are, as `explain` returns it. It prints as the command's report."""
 
+    _: KW_ONLY
     result: Result
     """What `check` would return."""
     _judged: JudgedRows | None = field(compare=False)

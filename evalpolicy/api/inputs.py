@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 from functools import cache
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from evalpolicy.addresses import is_address
 from evalpolicy.api.options import (
@@ -19,18 +19,19 @@ from evalpolicy.api.options import (
     today,
 )
 from evalpolicy.data.dataset import Dataset
-from evalpolicy.data.fingerprint import check_fingerprint
 from evalpolicy.data.inputs import Inputs
 from evalpolicy.data.loading import load_datasets
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.execution.executor import Executor, Progress
 from evalpolicy.io.sources.file import File
-from evalpolicy.io.sources.in_memory import InMemory
 from evalpolicy.io.sources.source import STDIN, Source
 from evalpolicy.limits import DEFAULT_LIMITS, Limits
 from evalpolicy.policy import Policy
 from evalpolicy.policy.keys.columns import is_pattern
 from evalpolicy.result import Input, Options, Role
+
+if TYPE_CHECKING:
+    from evalpolicy.io.sources.in_memory import InMemory
 
 PolicyLike: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | Policy"
 Sources: TypeAlias = dict[Role, Source]
@@ -143,7 +144,10 @@ def open_datasets(
         inputs["reference"] = Inputs(sources["reference"], is_reference=True)
     loaded = load_datasets(policy, list(inputs.values()), executor, limits_for(policy, limits))
     datasets = dict(zip(inputs, loaded, strict=True))
-    check_fingerprint(datasets["data"])
+    if policy.dataset is not None:
+        from evalpolicy.data.fingerprint import check_fingerprint
+
+        check_fingerprint(datasets["data"], policy.dataset)
     if "tune_on" in datasets:
         from evalpolicy.data.overlap import check_disjoint
 
@@ -174,9 +178,9 @@ def hasher(sources: Sources, *, start_now: bool) -> Iterator[Callable[[File], st
 
 
 def _input(
-    role: Role, part: File | InMemory, *, rows: int, sha256: Callable[[File], str | None]
+    role: Role, part: "File | InMemory", *, rows: int, sha256: Callable[[File], str | None]
 ) -> Input:
-    if isinstance(part, InMemory):
+    if not isinstance(part, File):
         return Input(role, path=None, size=None, rows=rows, sha256=None)
     path = _as_recorded(part.name)
     if part.table is None:

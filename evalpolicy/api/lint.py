@@ -1,11 +1,11 @@
 """`lint`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date
 
 from evalpolicy.api.options import today
 from evalpolicy.errors import PolicyError
+from evalpolicy.frozen import frozen
 from evalpolicy.policy import read_policy
 from evalpolicy.review.folders import PolicyFiles, find_policies
 from evalpolicy.review.found import Found
@@ -13,7 +13,7 @@ from evalpolicy.review.lint import Finding, findings
 from evalpolicy.review.lint.between_policies import dated_gates, missing_ancestor, shared_names
 
 
-@dataclass(frozen=True)
+@frozen
 class Linted:
     """The files that `lint` read, and what it found in them."""
 

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from evalpolicy.api.model_files import model_file
 from evalpolicy.errors import PolicyError, Problem
 from evalpolicy.provenance import GitCommit, Provenance
 from evalpolicy.words import quote
@@ -53,9 +52,15 @@ def provenance_of(
     facts = {str(key): str(value) for key, value in (meta or {}).items()}
     if not all(key.strip() for key in facts):
         raise PolicyError(Problem("--meta: a key is empty", _META_REMEDY))
+    created = _now()
+    hashed = None
+    if model is not None:
+        from evalpolicy.api.model_files import model_file
+
+        hashed = model_file(model)
     return Provenance(
-        created=_now(),
-        model=None if model is None else model_file(model),
+        created=created,
+        model=hashed,
         meta=facts,
         git=GitCommit(partial(_commit_around, os.getcwd())),
     )

@@ -1,13 +1,13 @@
 """An outcome that can show itself, and decide new rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from evalpolicy.api.options import Header
-from evalpolicy.data.new_rows import Vocabulary
+from evalpolicy.data.vocabulary import Vocabulary
 from evalpolicy.errors import EvalPolicyError, GateFailure
 from evalpolicy.frozen import frozen
 from evalpolicy.limits import DEFAULT_LIMITS, Limits
@@ -22,7 +22,7 @@ def _no_curves() -> None:
     """The curves of a result that no longer has its data."""
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@frozen
 class Result(Outcome):
     """The outcome of a check, as `check` returns it.
 

@@ -5,7 +5,7 @@ import gc
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from functools import partial
 from typing import Any
@@ -17,6 +17,7 @@ from evalpolicy.api.result import Result
 from evalpolicy.errors import EvalPolicyError, GateFailure, PolicyError, as_failure
 from evalpolicy.execution.executor import Progress
 from evalpolicy.execution.memory import release_memory
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.gates import Gate, conflicts, gates_for_each, gates_of
 from evalpolicy.policy.suites import read_suite
 from evalpolicy.report.overview import json as overview_json
@@ -27,7 +28,7 @@ _SECONDS_OF_A_SMALL_GATE = 0.05
 """A quicker gate leaves too little behind to be worth a full garbage collection."""
 
 
-@dataclass(frozen=True, repr=False)
+@frozen
 class SuiteResult(SuiteOutcome[Result]):
     """The outcome of several gates. It is true only if all passed, and prints as the overview."""
 

@@ -3,7 +3,7 @@ faults found in them.
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
@@ -11,15 +11,13 @@ import polars as pl
 from evalpolicy.data.outputs import Output
 from evalpolicy.io.categories import Categories
 from evalpolicy.io.columns import ColumnSpec, ColumnSpecs
-from evalpolicy.io.dates.faults import date_faults
-from evalpolicy.io.dates.moments import read_dates
 from evalpolicy.io.faults import FaultKind, Faults
 from evalpolicy.io.missing import is_missing
 from evalpolicy.io.numbers import Mark, widen
 from evalpolicy.io.raw import RawBatch, RawColumn
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Column:
     """One column of the rows that are still kept."""
 
@@ -28,11 +26,11 @@ class Column:
     row_places: pl.Series
     faults: list[Faults]
     """Those of the whole batch, which this column adds to."""
-    _categories: Categories | None = field(default=None, repr=False)
-    _decimals: pl.Series | None = field(default=None, repr=False)
-    _moments: pl.Series | None = field(default=None, repr=False)
-    _has_refused_missing: bool = field(default=False, repr=False)
-    _has_refused_odd_numbers: bool = field(default=False, repr=False)
+    _categories: Categories | None = None
+    _decimals: pl.Series | None = None
+    _moments: pl.Series | None = None
+    _has_refused_missing: bool = False
+    _has_refused_odd_numbers: bool = False
 
     @property
     def categories(self) -> Categories:
@@ -87,11 +85,7 @@ class Column:
             "Mend these rows. Write plain numbers such as 0.95. "
             "1,234 is refused where it could mean 1234 or 1.234."
         )
-        if (
-            read_dates(self.raw.cells.drop_nulls().head(1), self.spec.date_style)
-            .is_not_null()
-            .any()
-        ):
+        if self._read_dates(self.raw.cells.drop_nulls().head(1)).is_not_null().any():
             remedy = (
                 "If the column holds dates, compare it with a date such as 2026-01-31, "
                 f"or group it by month. Otherwise: {remedy}"
@@ -161,7 +155,14 @@ class Column:
             self._decimals = numbers
         return self._decimals
 
+    def _read_dates(self, cells: pl.Series) -> pl.Series:
+        from evalpolicy.io.dates.moments import read_dates
+
+        return read_dates(cells, self.spec.date_style)
+
     def _refuse_dates(self, is_bad: pl.Series) -> None:
+        from evalpolicy.io.dates.faults import date_faults
+
         cells = self.raw.cells
         if cells.dtype in (pl.Date, pl.Datetime):
             # Polars cannot print all such dates.
@@ -181,7 +182,7 @@ class Column:
         Any other cell is refused, once, and stands as the start of 1970 until the run stops.
         """
         if self._moments is None:
-            moments = read_dates(self.raw.cells, self.spec.date_style)
+            moments = self._read_dates(self.raw.cells)
             is_bad = self._is_unreadable(moments)
             if is_bad.any():
                 self._refuse_dates(is_bad)

@@ -20,6 +20,7 @@ from evalpolicy.io.columns import Tags
 from evalpolicy.io.dates.standard_text import standard_text
 from evalpolicy.io.numbers import widen
 from evalpolicy.labels import WORD_OF_LETTER, label_key
+from evalpolicy.policy.keys.identity import DatasetPin
 from evalpolicy.words import listing, quote
 
 _FRACTION = re.compile(r"[+-]?[0-9]+\.[0-9]+")
@@ -173,11 +174,8 @@ def _other_spellings(schema: Schema, columns: Sequence[str]) -> Iterator[_Spelli
             yield partial(_spell_letters_as_written, keys)
 
 
-def check_fingerprint(dataset: Dataset) -> None:
+def check_fingerprint(dataset: Dataset, pin: DatasetPin) -> None:
     """Refuse rows other than those that the policy pins."""
-    pin = dataset.policy.dataset
-    if pin is None:
-        return
     found = fingerprint(dataset, pin.columns)
     if pin.sha256 == found:
         return

@@ -8,7 +8,6 @@ from evalpolicy.data.schema import Schema
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.frozen import frozen
 from evalpolicy.io.raw import Part
-from evalpolicy.io.sources.in_memory import BY_POSITION, in_different_orders, pandas_columns
 from evalpolicy.io.sources.source import Source
 from evalpolicy.limits import Limits
 from evalpolicy.policy.task import Model
@@ -52,6 +51,8 @@ class Inputs:
         return not all(source.files for source in self.by_role.values())
 
     def _refuse_reordered(self, role: Role, schema: Schema) -> None:
+        from evalpolicy.io.sources.in_memory import BY_POSITION, in_different_orders, pandas_columns
+
         ours = pandas_columns(self.data.parts[0], schema.columns)
         theirs = pandas_columns(self.by_role[role].parts[0], schema.columns)
         if any(in_different_orders(first, second) for first, second in product(ours, theirs)):

@@ -12,7 +12,6 @@ from evalpolicy.data.inputs import Inputs
 from evalpolicy.data.pairing import check_pairing
 from evalpolicy.data.problems import problems_of
 from evalpolicy.data.profile import DataProfile
-from evalpolicy.data.quantiles import with_quantiles
 from evalpolicy.data.schema import Schema
 from evalpolicy.data.store import KeptBatch, Store
 from evalpolicy.data.validation.validate import validate
@@ -29,7 +28,6 @@ from evalpolicy.io.evidence import Evidence
 from evalpolicy.io.raw import RawBatch, RawRows
 from evalpolicy.limits import Limits
 from evalpolicy.policy import Policy
-from evalpolicy.policy.reference import reference_policy
 from evalpolicy.words import listing
 
 
@@ -96,7 +94,9 @@ def _store_for(inputs: Inputs, executor: Executor, limits: Limits) -> Store | No
 
 def _first_pass(schema: Schema, inputs: Inputs, executor: Executor, limits: Limits) -> Dataset:
     raw = RawRows(inputs.parts(schema, limits), schema.columns, executor)
-    if not schema.is_of_reference:
+    if schema.quantiles_wanted and not schema.is_of_reference:
+        from evalpolicy.data.quantiles import with_quantiles
+
         schema = with_quantiles(schema, raw, limits)
     first_pass = _FirstPass(
         schema, _store_for(inputs, executor, limits), limits, shares_arrays=inputs.in_memory
@@ -119,6 +119,8 @@ def _schemas(policy: Policy, inputs: Sequence[Inputs]) -> list[Schema]:
     ]
     for other in others:
         if other.is_reference:
+            from evalpolicy.policy.reference_policy import reference_policy
+
             schemas.append(Schema(reference_policy(policy), is_of_reference=True))
             continue
         # The pin is that of the judged rows, so the others need not hold its columns.

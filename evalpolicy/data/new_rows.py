@@ -9,12 +9,11 @@ from evalpolicy.data.inputs import Inputs
 from evalpolicy.data.loading import read_datasets
 from evalpolicy.data.problems import problems_of
 from evalpolicy.data.schema import Schema
+from evalpolicy.data.vocabulary import Vocabulary
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.execution.executor import Executor
-from evalpolicy.frozen import frozen
 from evalpolicy.io.joining.row_order import PairedInput
 from evalpolicy.io.sources.source import Source
-from evalpolicy.labels import label_key
 from evalpolicy.limits import Limits
 from evalpolicy.policy import Policy, Rule
 from evalpolicy.policy.keys.columns import OUTPUT_ROLES
@@ -30,35 +29,6 @@ class _DecidingPolicy(Policy):
         if "prediction" in roles and not self.has_undecided:
             return {"prediction": roles["prediction"]}
         return {role: name for role, name in roles.items() if role in OUTPUT_ROLES}
-
-
-@frozen
-class Vocabulary:
-    """What the judged rows and rules settled about the words in cells, which new rows keep to."""
-
-    negative_labels: tuple[str, ...]
-    """Of two classes, those that the policy names or the judged rows had."""
-    no_answers: tuple[str, ...]
-    with_letters_for_booleans: frozenset[str]
-    """The keys of the columns in which t and f are true and false."""
-
-    @staticmethod
-    def of(judged: Dataset) -> "Vocabulary":
-        """That of a check."""
-        schema = judged.schema
-        profile = judged.profile
-        seen = []
-        if not judged.policy.has_classes:
-            seen = [*judged.policy.negative_labels, *profile.labels, *profile.predictions]
-        return Vocabulary(
-            negative_labels=tuple(
-                label for label in seen if label_key(label) not in schema.positive_labels
-            ),
-            no_answers=tuple(schema.no_answers),
-            with_letters_for_booleans=frozenset(
-                key for key, spec in schema.columns.items() if spec.letters_are_booleans
-            ),
-        )
 
 
 def _deciding_policy(policy: Policy, vocabulary: Vocabulary) -> Policy:

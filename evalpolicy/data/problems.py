@@ -8,7 +8,6 @@ from evalpolicy.data.classes import ClassCheck
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.exports import pooled_exports
 from evalpolicy.data.filters import unmatched_values
-from evalpolicy.data.identity import repeated_ids
 from evalpolicy.data.pairing import pairing_problems
 from evalpolicy.errors import Problem
 from evalpolicy.io.conventions import rival_readings
@@ -27,6 +26,8 @@ def _bad_rows(dataset: Dataset) -> Faults:
     if profile.whole_counts:
         faults += profile.counts_like_thousands
     if profile.stored_rows and "id" in dataset.schema.role_keys:
+        from evalpolicy.data.identity import repeated_ids
+
         faults += repeated_ids(dataset)
     return faults
 

@@ -80,7 +80,7 @@ class LabelOutline:
         )
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class DataProfile:
     """Every count here follows the count column, except `stored_rows`."""
 

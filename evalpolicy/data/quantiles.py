@@ -200,8 +200,6 @@ def with_quantiles(schema: Schema, raw: RawRows, limits: Limits) -> Schema:
 
     Faults in the rows are left for the first pass to report.
     """
-    if not schema.quantiles_wanted:
-        return schema
     # Before any pass, one bucket holds every finite number.
     unseen = _Buckets(np.array([-_LARGEST]), np.array([_LARGEST]), np.array([math.inf]))
     first_look = _closer_look(unseen, 0, limits.quantile_buckets)

@@ -10,8 +10,8 @@ from evalpolicy.data.strata import FoundQuantiles, QuantilesOfRows, Stratificati
 from evalpolicy.errors import PolicyError, Problem
 from evalpolicy.frozen import frozen
 from evalpolicy.io.columns import ColumnSpec, ColumnSpecs, NamesOfScores, ScoresOfClasses, Tags
-from evalpolicy.io.dates.moments import DateStyle
 from evalpolicy.io.dates.standard_text import standard_text
+from evalpolicy.io.dates.style import DateStyle
 from evalpolicy.labels import label_key, spelling_key, spelt_several_ways
 from evalpolicy.policy import WHOLE, Condition, Grouping, Policy, Slice
 from evalpolicy.policy.booleans import columns_with_letters_for_booleans

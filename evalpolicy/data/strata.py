@@ -29,7 +29,7 @@ Listed = Mapping[Condition, Collection[str]]
 """The keys of the values that each condition lists."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ListedValues:
     """A column that filters list values of.
 
@@ -64,7 +64,7 @@ class ListedValues:
         return meets
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class NumberRanges:
     """A column that filters compare with numbers, or with dates as numbers of microseconds.
 
@@ -189,7 +189,7 @@ def _by_stratum(columns: list[list[Any]], count: int) -> Iterable[tuple[Any, ...
     return zip(*columns, strict=True)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Crossing:
     """Several columns' codes as one code for each row."""
 

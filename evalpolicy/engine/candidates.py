@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 
 from evalpolicy.arrays import Ints, Scores, positions_among
 from evalpolicy.data.batch import NO_SCORE, Batch
-from evalpolicy.data.partitioned import PartitionedRows
 from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.engine.decisions import ByBand, ByThreshold, Decision
 from evalpolicy.frozen import frozen
 from evalpolicy.policy.task import Action, Model
 from evalpolicy.policy.undecided import End
+
+if TYPE_CHECKING:
+    from evalpolicy.data.partitioned import PartitionedRows
 
 FLAG_NONE = 0
 """The first candidate."""
@@ -123,7 +125,7 @@ class Thresholds:
 class PartitionedThresholds(Thresholds):
     """Thresholds that all lie in a few ranges of some partitioned rows. Counting reads only those."""
 
-    rows: PartitionedRows
+    rows: "PartitionedRows"
     range_numbers: range
 
 

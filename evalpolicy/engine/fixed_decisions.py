@@ -16,7 +16,6 @@ from evalpolicy.engine.decisions import (
     Decision,
     WithFallback,
 )
-from evalpolicy.engine.median import median_split
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.labels import label_key
 from evalpolicy.policy import Policy, Slice
@@ -102,6 +101,8 @@ def decision_at(dataset: Dataset, model: Model, stated: FixedThreshold | None) -
     if dataset.schema.has_answers(model):
         return AsPredicted(model)
     if isinstance(stated, AboveMedian):
+        from evalpolicy.engine.median import median_split
+
         return ByThreshold(model, median_split(dataset, model).threshold)
     if isinstance(stated, Band):
         flagging, clearing = map(

@@ -18,12 +18,12 @@ from evalpolicy.engine.counting.sums import Sum
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.decisions import Decision
 from evalpolicy.engine.plan import AUC, Plan
-from evalpolicy.engine.probabilities import ProbabilityMetrics, measure_probabilities
 from evalpolicy.engine.ranking import RankingMetrics, measure_ranking
 from evalpolicy.policy import Measure, Slice
 from evalpolicy.policy.task import CELL_OF, Action, Model
 
 if TYPE_CHECKING:
+    from evalpolicy.engine.probabilities import ProbabilityMetrics
     from evalpolicy.engine.reference.stability import ScoreShift
 
 
@@ -64,10 +64,15 @@ class FixedMetrics:
         """Those at its decision, with an entry for each group."""
         self.ranking: dict[Model, RankingMetrics] = {}
         self.probabilities: dict[Model, ProbabilityMetrics] = {}
+        """For each model of which the plan has any."""
         for model, planned in plan.models.items():
             self.ranking[model] = measure_ranking(curves[model], planned.along_curve)
-            self.probabilities[model] = measure_probabilities(dataset, model, planned.by_row)
-            self._values[model] = self.ranking[model].values | self.probabilities[model].values
+            self._values[model] = dict(self.ranking[model].values)
+            if planned.by_row:
+                from evalpolicy.engine.probabilities import measure_probabilities
+
+                self.probabilities[model] = measure_probabilities(dataset, model, planned.by_row)
+                self._values[model] |= self.probabilities[model].values
         self.shifts: dict[Slice, ScoreShift] = {}
         if reference is not None:
             self._measure_stability(reference)

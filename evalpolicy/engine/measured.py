@@ -1,14 +1,17 @@
 """A confusion table together with the metrics that were read from it."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from evalpolicy.arrays import Floats, Scores
 from evalpolicy.engine.candidates import Candidates, SingleDecision, Thresholds
-from evalpolicy.engine.counting.clusters import ClusterSums
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.frozen import frozen
 from evalpolicy.policy import Measure
 from evalpolicy.policy.undecided import End
+
+if TYPE_CHECKING:
+    from evalpolicy.engine.counting.clusters import ClusterSums
 
 
 @frozen
@@ -17,7 +20,7 @@ class MeasuredTable:
 
     table: ConfusionTable
     values: Mapping[Measure, Floats]
-    clusters: ClusterSums | None = None
+    clusters: "ClusterSums | None" = None
     """Only where a bound needs them."""
     candidates: Candidates | None = None
     """What it was counted at."""

@@ -9,7 +9,6 @@ from functools import cached_property
 from evalpolicy.arrays import Floats
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.candidates import Candidates, SingleDecision
-from evalpolicy.engine.counting.clusters import count_clusters
 from evalpolicy.engine.counting.counter import count_tables
 from evalpolicy.engine.counting.curve import AnyCurve
 from evalpolicy.engine.counting.index import TableIndex
@@ -77,14 +76,13 @@ class Measurer:
 
         `all_rows` is that table, if it is counted already.
         """
-        clustered = []
+        clusters = {}
         if self.policy.columns.cluster:
-            clustered = [
-                row_slice
-                for row_slice in self.plan.bounded_slices("proportion")
-                if row_slice in measures
-            ]
-        clusters = count_clusters(self.dataset, candidates, clustered)
+            from evalpolicy.engine.counting.clusters import count_clusters
+
+            bounded = self.plan.bounded_slices("proportion")
+            clustered = [row_slice for row_slice in bounded if row_slice in measures]
+            clusters = count_clusters(self.dataset, candidates, clustered)
         for row_slice, table in self._tables(candidates, measures, all_rows):
             values = table.values(measures[row_slice])
             defined = {

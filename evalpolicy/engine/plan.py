@@ -58,7 +58,7 @@ def _standard_measures(*, with_money: bool, with_undecided: bool) -> tuple[Measu
     return tuple(Measure(metric) for metric in metrics if with_money or metric.kind != "money")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ModelPlan:
     """What to measure of one model."""
 

@@ -18,7 +18,7 @@ from evalpolicy.policy import Measure, Slice
 from evalpolicy.policy.task import Model
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ProbabilityMetrics:
     """What the passes found. Each array has a value for each group of its slice."""
 
@@ -56,8 +56,6 @@ def _mean(sums: pl.DataFrame, group_count: int) -> Floats:
 def measure_probabilities(dataset: Dataset, model: Model, measures: Measures) -> ProbabilityMetrics:
     """Each measure in each group of its slice."""
     found = ProbabilityMetrics()
-    if not measures:
-        return found
     keys = {
         (row_slice, measure): (dataset.groups[row_slice].stratification, _request_key(measure))
         for row_slice, listed in measures.items()

@@ -25,7 +25,7 @@ from evalpolicy.policy.task import Class, Model
 _PRECISION_BLOCKS = 200
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class RankingMetrics:
     """What a walk along a curve found. Each array has a value for each group of its slice."""
 

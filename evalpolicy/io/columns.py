@@ -11,7 +11,7 @@ import polars as pl
 from evalpolicy.arrays import Ints
 from evalpolicy.frozen import frozen
 from evalpolicy.io.categories import Categories, categories_of
-from evalpolicy.io.dates.moments import DateStyle
+from evalpolicy.io.dates.style import DateStyle
 from evalpolicy.io.numbers import NumberFormat
 from evalpolicy.labels import WORD_OF_LETTER, folded, label_key, spelling_key, value_key
 

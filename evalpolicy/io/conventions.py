@@ -13,8 +13,7 @@ from operator import or_
 
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.io.columns import ColumnSpecs
-from evalpolicy.io.dates.order import UnclearOrder
-from evalpolicy.io.dates.parts import Order
+from evalpolicy.io.dates.style import Order, UnclearOrder
 from evalpolicy.io.evidence import ColumnText, Evidence, FileColumn
 from evalpolicy.io.numbers import Mark, NumberFormat, Signs
 from evalpolicy.labels import TWO_NUMBERS, spelt_several_ways, value_key

@@ -4,13 +4,15 @@ No batch decides alone: the evidence is added up first.
 """
 
 from dataclasses import dataclass, field, fields
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from evalpolicy.errors import Problem
 from evalpolicy.frozen import frozen
 from evalpolicy.io.absent import AbsentColumn, absent_problems
-from evalpolicy.io.dates.order import OrderEvidence
 from evalpolicy.io.numbers import Mark, Signs
+
+if TYPE_CHECKING:
+    from evalpolicy.io.dates.order import OrderEvidence
 
 
 class FileColumn(NamedTuple):
@@ -40,7 +42,7 @@ class ColumnText:
         )
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Evidence:
     """The evidence of some batches."""
 
@@ -61,7 +63,7 @@ class Evidence:
     """The required columns that a whole batch of JSON records lacks."""
     examined: dict[FileColumn, ColumnText] = field(default_factory=dict)
     """Filled only in the pass that looks closely."""
-    date_orders: dict[tuple[str, str], OrderEvidence] = field(default_factory=dict)
+    date_orders: dict[tuple[str, str], "OrderEvidence"] = field(default_factory=dict)
     """By the key of a column of dates, and a spelling in it that leaves their order open."""
 
     def __add__(self, other: "Evidence") -> "Evidence":

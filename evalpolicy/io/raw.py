@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import field, replace
 from functools import partial
-from typing import Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
 
 import polars as pl
 
@@ -15,7 +15,9 @@ from evalpolicy.frozen import frozen
 from evalpolicy.io.columns import ColumnSpecs
 from evalpolicy.io.evidence import Evidence
 from evalpolicy.io.faults import Faults
-from evalpolicy.io.whole_rows import WholeRows
+
+if TYPE_CHECKING:
+    from evalpolicy.io.whole_rows import WholeRows
 
 T = TypeVar("T")
 RowChoice: TypeAlias = Callable[[pl.Series], pl.Series]
@@ -93,7 +95,7 @@ class RawBatch:
     log: ReadLog = field(default_factory=ReadLog)
     baseline: dict[str, RawColumn] = field(default_factory=dict)
     """The scores or the predictions that a baseline file has for each row, by key."""
-    whole_rows: WholeRows | None = None
+    whole_rows: "WholeRows | None" = None
     """Only from a part that was asked for them."""
 
     def __len__(self) -> int:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -13,7 +14,6 @@ from evalpolicy.io.absent import MOST_COLUMNS_REPORTED, AbsentColumn, absent_pro
 from evalpolicy.io.categories import categories_of
 from evalpolicy.io.class_cells.flaws import WrongKind
 from evalpolicy.io.columns import CLASS_ROLES, ColumnSpecs, NamesOfScores, ScoresOfClasses, Tags
-from evalpolicy.io.dates.order import order_evidence
 from evalpolicy.io.evidence import ColumnText, Evidence, FileColumn
 from evalpolicy.io.faults import LINE_BITS
 from evalpolicy.io.nested import ItemPath, item_path
@@ -29,10 +29,12 @@ from evalpolicy.io.numbers import (
 )
 from evalpolicy.io.raw import RawBatch, RawColumn, ReadLog
 from evalpolicy.io.vector_columns import NotOneValue, read_vectors
-from evalpolicy.io.whole_rows import WholeRows
 from evalpolicy.labels import label_key
 from evalpolicy.limits import Limits
 from evalpolicy.words import quote
+
+if TYPE_CHECKING:
+    from evalpolicy.io.whole_rows import WholeRows
 
 _AMOUNTS = ("count", "weight", "cost")
 
@@ -211,13 +213,13 @@ class FileReading:
                 columns = columns | {key: pl.repeat(value, height, dtype=pl.String, eager=True)}
         return columns
 
-    def with_whole_rows(self, batch: RawBatch, rows: WholeRows) -> RawBatch:
+    def with_whole_rows(self, batch: RawBatch, rows: "WholeRows") -> RawBatch:
         """A batch with every column of its file, and those that its folders give it."""
         folders = {
             name: pl.repeat(value, len(batch), dtype=pl.String, eager=True)
             for name, value in self.partitions
         }
-        return replace(batch, whole_rows=rows.beside(WholeRows(folders, frozenset(folders))))
+        return replace(batch, whole_rows=rows.with_text_columns(folders))
 
     def batch(
         self,
@@ -258,6 +260,8 @@ class FileReading:
             if spec.as_numbers:
                 numbers = self._numbers(key, as_stored, evidence)
             if spec.as_dates and spec.date_style.date_format is None:
+                from evalpolicy.io.dates.order import order_evidence
+
                 evidence.date_orders |= {
                     (key, each.spelling): each for each in order_evidence(cells)
                 }

@@ -55,6 +55,10 @@ class WholeRows:
         added = {name: each for name, each in other.columns.items() if label_key(name) not in own}
         return WholeRows(self.columns | added, self.untyped | (other.untyped & added.keys()))
 
+    def with_text_columns(self, columns: dict[str, pl.Series]) -> "WholeRows":
+        """Its own columns, then those of some untyped ones that it lacks."""
+        return self.beside(WholeRows(columns, frozenset(columns)))
+
 
 def cell_text(cell: Any) -> str:
     """One cell as text."""

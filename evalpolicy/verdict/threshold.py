@@ -3,7 +3,6 @@
 from evalpolicy.engine.decisions import ByThreshold
 from evalpolicy.engine.evaluator import Evaluator
 from evalpolicy.engine.fixed_decisions import decision_at
-from evalpolicy.engine.median import median_split
 from evalpolicy.engine.rules.chance import chance_rule, chance_rule_in_a_search, is_the_policys_own
 from evalpolicy.engine.search.choices import Choice
 from evalpolicy.engine.search.objective import (
@@ -36,6 +35,8 @@ def _judge_stated(evaluator: Evaluator, threshold: Threshold) -> ChosenThreshold
 
 
 def _judge_above_median(evaluator: Evaluator) -> ChosenThreshold:
+    from evalpolicy.engine.median import median_split
+
     dataset = evaluator.dataset
     split = median_split(dataset, Model.JUDGED)
     (value,) = stated_thresholds(dataset, [split.threshold])

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from datetime import date
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -194,7 +195,7 @@ def test_every_public_name_exists():
     assert not hasattr(evalpolicy, "nope")
 
 
-def test_a_plain_check_imports_nothing_heavy():
+def test_a_plain_check_imports_nothing_heavy_and_no_feature_that_it_lacks():
     script = (
         f"import sys, evalpolicy; evalpolicy.check({str(CANCER)!r}, {str(BIOPSIES)!r}); "
         "print(*sys.modules)"
@@ -203,6 +204,21 @@ def test_a_plain_check_imports_nothing_heavy():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.split()
     assert {"vl_convert", "dask", "pandas", "scipy", "typer"} & set(loaded) == set()
+    features = {
+        "data.fingerprint",
+        "data.partitioned",
+        "data.quantiles",
+        "data.validation.class_outputs",
+        "engine.counting.clusters",
+        "engine.probabilities",
+        "io.dates.moments",
+        "io.sources.delta",
+        "io.sources.in_memory",
+        "io.whole_rows",
+    }
+    modules = {f"evalpolicy.{name}" for name in features}
+    assert all(map(find_spec, modules))
+    assert modules & set(loaded) == set()
 
 
 def test_a_policy_built_by_hand_is_refused():

@@ -14,8 +14,9 @@ from support.policies import FIXED, RECALL
 
 import evalpolicy
 from evalpolicy.api.authoring import fingerprint
-from evalpolicy.io.dates.moments import DateStyle, read_dates
-from evalpolicy.io.dates.order import UnclearOrder, order_evidence
+from evalpolicy.io.dates.moments import read_dates
+from evalpolicy.io.dates.order import order_evidence
+from evalpolicy.io.dates.style import DateStyle, UnclearOrder
 from evalpolicy.limits import Limits
 
 SMALL = Limits(batch_rows=7, chunk_bytes=256)

@@ -1,11 +1,11 @@
-"""`@frozen` and `@immutable` against the standard library's frozen dataclass."""
+"""`@frozen` against the standard library's frozen dataclass."""
 
 import pickle
-from dataclasses import KW_ONLY, FrozenInstanceError, dataclass, field, replace
+from dataclasses import KW_ONLY, FrozenInstanceError, astuple, dataclass, field, replace
 
 import pytest
 
-from evalpolicy.frozen import frozen, immutable
+from evalpolicy.frozen import frozen
 
 
 @frozen
@@ -20,9 +20,10 @@ class Labelled(Point):
     note: str = field(default="", compare=False, repr=False)
 
 
-@pytest.mark.parametrize(
-    "decorate", [frozen, immutable(), immutable(slots=True), dataclass(frozen=True)]
-)
+BOTH = pytest.mark.parametrize("decorate", [frozen, dataclass(frozen=True)])
+
+
+@BOTH
 def test_it_compares_hashes_and_prints_by_its_fields(decorate):
     @decorate
     class Pair:
@@ -38,14 +39,39 @@ def test_it_compares_hashes_and_prints_by_its_fields(decorate):
     assert replace(Pair(1), first=2) == Pair(2)
 
 
-@pytest.mark.parametrize("slots", [False, True])
-def test_an_immutable_one_refuses_assignment(slots):
-    @immutable(slots=slots)
+@BOTH
+def test_it_refuses_any_change(decorate):
+    @decorate
     class Single:
         value: int
 
+    single = Single(1)
     with pytest.raises(FrozenInstanceError):
-        Single(1).value = 2
+        single.value = 2
+    with pytest.raises(FrozenInstanceError):
+        del single.value
+    assert single.value == 1
+
+
+@BOTH
+def test_it_takes_its_fields_as_arguments(decorate):
+    @decorate
+    class Order:
+        item: str
+        notes: list = field(default_factory=list)
+        _: KW_ONLY
+        price: float
+        count: int = 1
+
+    assert astuple(Order("a", price=2.0)) == ("a", [], 2.0, 1)
+    assert astuple(Order("a", ["b"], count=3, price=2.0)) == ("a", ["b"], 2.0, 3)
+    assert Order("a", price=2.0).notes is not Order("a", price=2.0).notes
+    with pytest.raises(TypeError, match=r"Order.__init__.* missing .*price"):
+        Order("a")
+    with pytest.raises(TypeError, match="positional"):
+        Order("a", [], 2.0)
+    with pytest.raises(TypeError, match="colour"):
+        Order("a", price=2.0, colour="red")
 
 
 def test_a_subclass_has_its_own_fields_and_is_not_its_parent():

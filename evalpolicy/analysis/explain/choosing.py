@@ -17,8 +17,8 @@ from evalpolicy.analysis.explain.features import (
 from evalpolicy.analysis.explain.giveaways import GiveawayTest
 from evalpolicy.analysis.explain.survey import Survey
 from evalpolicy.data.dataset import Dataset
-from evalpolicy.io.dates.moments import DateStyle, read_dates
-from evalpolicy.io.dates.order import UnclearOrder
+from evalpolicy.io.dates.moments import read_dates
+from evalpolicy.io.dates.style import DateStyle, UnclearOrder
 from evalpolicy.io.missing import is_missing
 from evalpolicy.io.whole_rows import as_text, is_renamed
 from evalpolicy.words import quote

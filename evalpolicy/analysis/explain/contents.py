@@ -11,8 +11,9 @@ from evalpolicy.analysis.explain.rows import Rows
 from evalpolicy.arrays import Ints
 from evalpolicy.frozen import frozen
 from evalpolicy.io.categories import categories_of
-from evalpolicy.io.dates.moments import DateStyle, read_dates
+from evalpolicy.io.dates.moments import read_dates
 from evalpolicy.io.dates.order import OrdersShown, order_evidence
+from evalpolicy.io.dates.style import DateStyle
 from evalpolicy.io.missing import is_missing
 from evalpolicy.io.numbers import Mark, NumberFormat, parse_numbers
 from evalpolicy.io.whole_rows import as_text

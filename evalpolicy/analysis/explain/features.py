@@ -17,7 +17,7 @@ from evalpolicy.data.profile import commonest_spellings
 from evalpolicy.engine.search.decimals import shortest_between
 from evalpolicy.frozen import frozen
 from evalpolicy.io.categories import categories_of
-from evalpolicy.io.dates.moments import DateStyle
+from evalpolicy.io.dates.style import DateStyle
 from evalpolicy.labels import spelling_key
 
 FEWEST_ROWS = 10

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ from evalpolicy.api.verify.record_differences import RecordComparison
 from evalpolicy.api.verify.same_decisions import adopt_equivalent_thresholds
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.execution.executor import Progress
+from evalpolicy.frozen import frozen
 from evalpolicy.io.sources.delta import PathAtVersion, TableVersion
 from evalpolicy.policy import Policy
 from evalpolicy.result import Role, blocks_release
@@ -35,7 +36,7 @@ from evalpolicy.version import __version__
 _PROVENANCE = ("created", "commit", "model", "meta", "gate")
 
 
-@dataclass(frozen=True)
+@frozen
 class Verification:
     """What recomputing a record showed."""
 

@@ -14,10 +14,6 @@ from evalpolicy.data.outputs import Output
 from evalpolicy.data.profile import ScoreProfile
 from evalpolicy.data.scale import sign_of
 from evalpolicy.data.schema import Schema
-from evalpolicy.data.validation.class_scores import (
-    read_class_scores,
-    score_of_positives,
-)
 from evalpolicy.data.validation.labels import LabelReader, ids_to_quote
 from evalpolicy.data.validation.no_answers import IF_NO_ANSWER, listed_predictions, unscored_rows
 from evalpolicy.data.validation.prediction_scores import (
@@ -61,6 +57,8 @@ def _read_score(
     """
     policy = schema.policy
     if output.scores_each_class:
+        from evalpolicy.data.validation.class_scores import read_class_scores, score_of_positives
+
         scores = read_class_scores(cells, output, policy, unanswered=unanswered)
         is_unscored = None if scores.is_unscored is None else pl.Series(scores.is_unscored)
         return score_of_positives(scores.judged, policy), is_unscored

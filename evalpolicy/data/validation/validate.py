@@ -15,8 +15,6 @@ from evalpolicy.data.profile import DataProfile
 from evalpolicy.data.scale import sign_of
 from evalpolicy.data.schema import Schema
 from evalpolicy.data.strata import BatchStrata, StratumSizes
-from evalpolicy.data.validation.class_outputs import read_class_columns
-from evalpolicy.data.validation.copies import is_unlike_labels
 from evalpolicy.data.validation.costs import count_false_alarms_that_pay, read_costs
 from evalpolicy.data.validation.labels import LabelReader, label_outlines
 from evalpolicy.data.validation.outputs import (
@@ -109,6 +107,8 @@ def _read_rows(cells: Cells, schema: Schema, profile: DataProfile) -> LocalBatch
     sizes = read_sizes(cells, schema, profile)
     refuse_rows_that_the_baseline_lacks(cells, schema)
     if schema.policy.has_classes:
+        from evalpolicy.data.validation.class_outputs import read_class_columns
+
         no_positives = pl.repeat(False, len(cells), eager=True)
         batch = Batch(no_positives, classes=read_class_columns(cells, schema, profile))
     else:
@@ -199,7 +199,9 @@ def validate(raw: RawBatch, schema: Schema, *, profile_with: Limits | None = Non
     profile = DataProfile(raw.log)
     note_all_rows(cells, schema, profile)
     select_rows(cells, schema, profile)
-    if profile_with is not None and len(cells):
+    if profile_with is not None and len(cells) and schema.outputs_named_as_the_label:
+        from evalpolicy.data.validation.copies import is_unlike_labels
+
         profile.unlike_labels = int(is_unlike_labels(cells, schema))
     rows = None
     if len(cells):

@@ -1,5 +1,6 @@
 """The columns that money metrics read, as expressions over a confusion table."""
 
+from collections.abc import Set
 from functools import reduce
 from operator import add
 
@@ -41,29 +42,42 @@ def _charges(task: Task, always: Action | None) -> list[tuple[Class, str, Action
     return charges
 
 
+def _size_of_terms(task: Task, always: Action | None) -> pl.Expr:
+    """What `_total_cost` would be if every gain were a loss."""
+    sizes = []
+    for truth, cell, action in _charges(task, always):
+        cost = task.cost(truth, action)
+        sizes.append(pl.col(cell) * abs(cost.plus))
+        if cost.varies:
+            size = Sum.COST_SIZE if action == RIGHT_ACTION[truth] else COST_OF[action]
+            sizes.append(pl.col(f"{size}_{cell}"))
+    return reduce(add, sizes)
+
+
 def _total_cost(task: Task, always: Action | None) -> pl.Expr:
     """The cost of the actions taken, or of `always` taking one.
 
     Gains and losses that cancel leave exactly 0.
     """
     terms = []
-    sizes = []
     for truth, cell, action in _charges(task, always):
         cost = task.cost(truth, action)
-        sizes.append(pl.col(cell) * abs(cost.plus))
         if cost.varies:
             terms.append(pl.col(f"{COST_OF[action]}_{cell}"))
-            size = Sum.COST_SIZE if action == RIGHT_ACTION[truth] else COST_OF[action]
-            sizes.append(pl.col(f"{size}_{cell}"))
         elif cost.plus:
             terms.append(pl.col(cell) * cost.plus)
     total = reduce(add, terms or [pl.col("tp") * 0])
     if not _has_gains(task):
         return total
-    return pl.when(total.abs() <= TOLERANCE * reduce(add, sizes)).then(0.0).otherwise(total)
+    has_cancelled = total.abs() <= TOLERANCE * _size_of_terms(task, always)
+    return pl.when(has_cancelled).then(0.0).otherwise(total)
 
 
-def cost_columns(task: Task) -> dict[str, pl.Expr]:
-    """The total cost at a candidate, of flagging every row, and of flagging none, by name."""
+def cost_columns(task: Task, wanted: Set[str]) -> dict[str, pl.Expr]:
+    """Those wanted of the total cost at a candidate, of flagging every row, and of flagging none."""
     totals = {"cost": None, "cost_all": Action.FLAG, "cost_none": Action.CLEAR}
-    return {name: _total_cost(task, always).alias(name) for name, always in totals.items()}
+    return {
+        name: _total_cost(task, always).alias(name)
+        for name, always in totals.items()
+        if name in wanted
+    }

@@ -6,7 +6,6 @@ from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.one_vs_rest import EachClass, OneVsRest, classes_of
 from evalpolicy.engine.candidates import Candidates, SingleDecision
 from evalpolicy.engine.counting.accumulate import Layout, accumulate, by_group, sums_of_groups
-from evalpolicy.engine.counting.answers import count_answers
 from evalpolicy.engine.counting.batch_counter import BatchCounter, HistogramKey, Histograms
 from evalpolicy.engine.counting.binning import (
     bin_count,
@@ -65,6 +64,8 @@ def count_tables(
         and isinstance(candidates.decision, ClassDecision)
         and is_alike_in_every_class
     ):
+        from evalpolicy.engine.counting.answers import count_answers
+
         yield from count_answers(dataset, plan, candidates.decision, list(measures))
         return
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import partial
-from typing import Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
 
 from evalpolicy.arrays import Scores, distinct, distinct_with_counts
 from evalpolicy.data.dataset import Dataset
@@ -18,13 +18,15 @@ from evalpolicy.engine.counting.gathering import (
     scores_in,
     with_highest,
 )
-from evalpolicy.engine.counting.partitioned_curve import PartitionedCurve
 from evalpolicy.engine.counting.ranges import ALL_SCORES, ScoreRange, ranges_of
 from evalpolicy.engine.counting.sums import Sum
 from evalpolicy.engine.counting.table import ConfusionTable
 from evalpolicy.engine.plan import Plan
 from evalpolicy.frozen import frozen
 from evalpolicy.policy.task import Class, Model
+
+if TYPE_CHECKING:
+    from evalpolicy.engine.counting.partitioned_curve import PartitionedCurve
 
 T = TypeVar("T", Thresholds, ClassThresholds)
 
@@ -100,7 +102,7 @@ class _Curve(ABC, Generic[T]):
 class Curve(_Curve[Thresholds]):
     """A curve whose thresholds all the rows share."""
 
-    _partitioned: PartitionedCurve | None = None
+    _partitioned: "PartitionedCurve | None" = None
     """Once a long curve has been walked."""
 
     def thresholds(self, within: ScoreRange = ALL_SCORES) -> Thresholds:
@@ -123,6 +125,8 @@ class Curve(_Curve[Thresholds]):
         if not self.dataset.can_be_partitioned:
             return super()._long_chunks(ranges)
         if self._partitioned is None:
+            from evalpolicy.engine.counting.partitioned_curve import PartitionedCurve
+
             self._partitioned = PartitionedCurve(
                 self.dataset, self.plan, self.model, self.ranges(), every_score=self.every_score
             )

@@ -8,19 +8,16 @@ import numpy as np
 from evalpolicy.arrays import Scores
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.scale import ScoreScale
-from evalpolicy.frozen import immutable
+from evalpolicy.frozen import frozen
 from evalpolicy.policy.task import Class, Model
 
 _MOST_SHORT_RANGES = 128
 """Every batch leaves a piece in every range, so many ranges cost time too."""
 
 
-@immutable()
+@frozen
 class ScoreRange:
-    """The scores from `low` up to, but not with, `high`.
-
-    It refuses assignment, so that one instance can serve as a default argument.
-    """
+    """The scores from `low` up to, but not with, `high`."""
 
     low: float = -math.inf
     high: float = math.inf

@@ -58,10 +58,12 @@ def _columns_for(query: Query, task: Task) -> tuple[list[str], list[pl.Expr]]:
     """The stored columns that a query needs, and the expressions that work out its margins and
     costs from them.
     """
-    derived = {name: sum_of(cells).alias(name) for name, cells in MARGINS.items()}
+    derived = {
+        name: sum_of(cells).alias(name) for name, cells in MARGINS.items() if name in query.reads
+    }
     if task.costs is not None:
-        derived |= cost_columns(task)
-    exprs = [expr for name, expr in derived.items() if name in query.reads]
+        derived |= cost_columns(task, query.reads)
+    exprs = list(derived.values())
     stored = query.reads.difference(derived).union(*(expr.meta.root_names() for expr in exprs))
     return sorted(stored), exprs
 

@@ -11,8 +11,6 @@ from evalpolicy.arrays import Floats, Ints
 from evalpolicy.compare import without_rounding_error
 from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.policy import Measure
-from evalpolicy.stats.between_groups import pair_gap_bounds, pair_ratio_bounds
-from evalpolicy.stats.methods import Method
 from evalpolicy.stats.two_sample import pooled_z
 
 if TYPE_CHECKING:
@@ -57,6 +55,9 @@ def bounds_against(
 
     A rule passes only if every group does, so the ends need no allowance for the number of groups.
     """
+    from evalpolicy.stats.between_groups import pair_gap_bounds, pair_ratio_bounds
+    from evalpolicy.stats.methods import Method
+
     trials = measurement.trials
     index = measurement.index
     assert trials is not None and measurement.alpha is not None

@@ -1,16 +1,15 @@
 """Dates and times, stored as such or written as text, as moments in UTC."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import field
+from collections.abc import Iterator
 from datetime import datetime
 
 import polars as pl
 
-from evalpolicy.frozen import frozen
 from evalpolicy.io.dates.order import ORDERS_OF
-from evalpolicy.io.dates.parts import YEARS_OF_EITHER_CENTURY, Order, day_of, moment_of, parts_of
+from evalpolicy.io.dates.parts import YEARS_OF_EITHER_CENTURY, day_of, moment_of, parts_of
 from evalpolicy.io.dates.spellings import IN_ONE_ORDER, ISO, folded, spelling_of, with_any_time
+from evalpolicy.io.dates.style import DateStyle, Order
 
 MOMENT = pl.Datetime("us")
 """The type of every date that has been read. It is in UTC, and has no zone."""
@@ -24,16 +23,6 @@ _PLAIN_ISO = (
 _FEWEST_DIGITS = "(?:[0-9][^0-9]*){3}"
 """As in 1-Feb-26."""
 _EPOCH_MILLISECONDS = r"^([1-3][0-9]{12})(?:\.0)?$"
-
-
-@frozen
-class DateStyle:
-    """How a column writes the dates that are not in ISO 8601."""
-
-    date_format: str | None = None
-    """The policy's. With one, no other spelling is tried."""
-    orders: Mapping[str, Order] = field(default_factory=dict)
-    """By a spelling that leaves the order open, once that is settled."""
 
 
 def _polars_format(cell: str) -> str:

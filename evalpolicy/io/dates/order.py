@@ -11,8 +11,9 @@ from typing import TypeAlias
 import polars as pl
 
 from evalpolicy.frozen import frozen
-from evalpolicy.io.dates.parts import YEARS_OF_EITHER_CENTURY, Order, day_of, parts_of
+from evalpolicy.io.dates.parts import YEARS_OF_EITHER_CENTURY, day_of, parts_of
 from evalpolicy.io.dates.spellings import AROUND_A_MONTH, THREE_NUMBERS, folded
+from evalpolicy.io.dates.style import Order, UnclearOrder
 from evalpolicy.words import quote
 
 ORDERS_OF = {
@@ -27,14 +28,6 @@ _WORDS = {
     Order.MONTH_FIRST: "the month first",
     Order.YEAR_FIRST: "the year first",
 }
-
-
-class UnclearOrder(Exception):
-    """Dates that can be read in several orders, or in no one order."""
-
-    def __init__(self, message: str, remedy: str) -> None:
-        super().__init__(message)
-        self.remedy = remedy
 
 
 @dataclass(frozen=True, order=True)

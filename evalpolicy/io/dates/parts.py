@@ -1,8 +1,6 @@
 """The parts of a written date, and the moment that they make."""
 
-from enum import Enum
 from functools import cache
-from typing import NamedTuple
 
 import polars as pl
 
@@ -16,22 +14,6 @@ _FIRST_YEAR_OF_THE_1900S = 69
 
 YEARS_OF_EITHER_CENTURY = (2030, 2068)
 """Written with two digits, they are in the 1900s to Excel and in the 2000s to Python."""
-
-
-class Places(NamedTuple):
-    """Where a written date has each of its parts."""
-
-    year: str
-    month: str
-    day: str
-
-
-class Order(Enum):
-    """The order of a date's parts."""
-
-    DAY_FIRST = Places(day="first", month="middle", year="last")
-    MONTH_FIRST = Places(month="first", day="middle", year="last")
-    YEAR_FIRST = Places(year="first", month="middle", day="last")
 
 
 def parts_of(text: pl.Series, pattern: str) -> pl.DataFrame:

@@ -10,7 +10,6 @@ from evalpolicy.addresses import is_address
 from evalpolicy.errors import DataError, Problem, import_extra
 from evalpolicy.frozen import frozen
 from evalpolicy.io.sources.locations import Location
-from evalpolicy.io.sources.managed_folders import DELTA_LOG
 from evalpolicy.io.sources.spool import Spool
 
 _ONE_FILE_AT_A_TIME = {"datafusion.execution.target_partitions": 1}
@@ -43,11 +42,6 @@ class TableRead:
     version: TableVersion
     latest: int
     """The number of the version that was current."""
-
-
-def is_delta_table(location: Location) -> bool:
-    """Whether it is a table's own folder."""
-    return (location / DELTA_LOG).is_folder()
 
 
 def _uri(folder: Location) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import field, replace
 from functools import partial
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import polars as pl
 
@@ -21,9 +21,11 @@ from evalpolicy.io.formats.header import HEAD_LINES
 from evalpolicy.io.formats.registry import is_cheap_to_read_again
 from evalpolicy.io.raw import RawBatch, ReadBatch
 from evalpolicy.io.reading import FileReading
-from evalpolicy.io.sources.delta import TableRead
 from evalpolicy.io.sources.dispatch import file_batches
 from evalpolicy.limits import Limits
+
+if TYPE_CHECKING:
+    from evalpolicy.io.sources.delta import TableRead
 
 Partitions: TypeAlias = tuple[tuple[str, str | None], ...]
 """The name and the value of each column that a file's folders give it, as in site=Lyon/."""
@@ -83,7 +85,7 @@ class File:
     header: tuple[str, ...] = ()
     """That of --header."""
     gives_whole_rows: bool = False
-    table: TableRead | None = None
+    table: "TableRead | None" = None
     """Set if it holds the rows of a Delta table."""
     check_originals: Callable[[], None] | None = field(default=None, compare=False)
     """Raises if an object has changed since it was copied. One file asks for all of its source."""

@@ -14,6 +14,11 @@ _UNFINISHED = "_temporary"
 _METADATA_BYTES = 2**20
 
 
+def is_delta_table(location: Location) -> bool:
+    """Whether it is a table's own folder."""
+    return (location / DELTA_LOG).is_folder()
+
+
 def _is_iceberg_metadata(folder: Location) -> bool:
     """Iceberg writes NAME.metadata.json for each version of a table, and snap-NAME.avro for each
     set of rows.

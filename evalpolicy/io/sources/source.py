@@ -11,12 +11,9 @@ from urllib.parse import unquote
 
 from evalpolicy.addresses import is_address
 from evalpolicy.errors import DataError, Problem
-from evalpolicy.io.sources.delta import PathAtVersion, TableRead, copy_table, is_delta_table
 from evalpolicy.io.sources.file import File, Partitions, stamp_of
-from evalpolicy.io.sources.folders import parts_under
-from evalpolicy.io.sources.in_memory import InMemory
 from evalpolicy.io.sources.locations import LocalPath, Location
-from evalpolicy.io.sources.managed_folders import ManagedFolders
+from evalpolicy.io.sources.managed_folders import ManagedFolders, is_delta_table
 from evalpolicy.io.sources.manifests import without_manifests
 from evalpolicy.io.sources.repeats import Mention, Repeats
 from evalpolicy.io.sources.spool import Spool, pieces_of
@@ -24,7 +21,9 @@ from evalpolicy.limits import DEFAULT_LIMITS, Limits
 from evalpolicy.words import listing
 
 if TYPE_CHECKING:
+    from evalpolicy.io.sources.delta import TableRead
     from evalpolicy.io.sources.downloads import Downloads
+    from evalpolicy.io.sources.in_memory import InMemory
     from evalpolicy.io.sources.objects import ObjectPath, ObjectStorage
 
 STDIN = "-"
@@ -38,7 +37,7 @@ class _Found(NamedTuple):
     content: "str | ObjectPath"
     """A local path, or an object that is yet to be copied."""
     partitions: Partitions = ()
-    table: TableRead | None = None
+    table: "TableRead | None" = None
 
 
 def _partitions_of(folders: Sequence[str]) -> Partitions:
@@ -70,7 +69,7 @@ class Source:
 
     paths: tuple[str, ...]
     """As they were given. A table in memory has none."""
-    parts: list[File | InMemory]
+    parts: "list[File | InMemory]"
     spooled: bool
     """Whether some input came from a pipe."""
 
@@ -105,6 +104,8 @@ class Source:
         if all(isinstance(item, str | os.PathLike) for item in items):
             self._open_paths(items)
         else:
+            from evalpolicy.io.sources.in_memory import InMemory
+
             self.parts.append(InMemory.of(given, f"<{label}>", number=first, limits=limits))
 
     @property
@@ -182,6 +183,8 @@ class Source:
         self._add_pipe(STDIN, sys.stdin.buffer)
 
     def _add_folder(self, folder: Mention) -> None:
+        from evalpolicy.io.sources.folders import parts_under
+
         parts = parts_under(folder.location, self._managed)
         if not parts:
             message = f"{folder.name}: the folder has no part files, so no rows"
@@ -191,6 +194,8 @@ class Source:
             self._add_file(Mention(str(part), part, folder.argument), part.parts[depth:-1])
 
     def _add_table(self, folder: Mention, item: str | os.PathLike[str]) -> None:
+        from evalpolicy.io.sources.delta import PathAtVersion, copy_table
+
         self._repeats.add(folder)
         version = item.version if isinstance(item, PathAtVersion) else None
         spool, table = copy_table(folder.location, version)

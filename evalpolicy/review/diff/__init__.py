@@ -10,7 +10,7 @@ from evalpolicy.policy import Policy, Rule
 from evalpolicy.policy.certifiable import why_not_certifiable
 from evalpolicy.policy.inheritance.renaming import with_rules_as_stated
 from evalpolicy.policy.keys.thresholds import GroupThresholds
-from evalpolicy.policy.reference import reference_policy
+from evalpolicy.policy.reference_policy import reference_policy
 from evalpolicy.review.changes import EFFECTS, Change, overall
 from evalpolicy.review.diff.advisory_changes import advisory_changes
 from evalpolicy.review.diff.confidence_changes import certified_search_changes, level_changes

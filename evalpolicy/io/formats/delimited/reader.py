@@ -25,7 +25,6 @@ from evalpolicy.io.formats.totals import totals_error, totals_word
 from evalpolicy.io.numbers import Mark, NumberFormat
 from evalpolicy.io.raw import RawBatch, ReadBatch
 from evalpolicy.io.reading import FileReading
-from evalpolicy.io.whole_rows import WholeRows
 
 _TOO_MANY = FaultKind(
     "more fields than the header", f"Is a decimal comma or a separator unquoted? {QUOTING_REMEDY}"
@@ -152,6 +151,8 @@ def _read_batch(reading: FileReading, layout: Layout, chunk: Chunk) -> RawBatch:
     batch = reading.batch(columns, pl.Series(lines), "line", indexes=layout.indexes)
     batch = batch.with_faults(faults)
     if reading.wants_whole_rows:
+        from evalpolicy.io.whole_rows import WholeRows
+
         texts = read(schema=_all_text(layout)).get_columns()
         return reading.with_whole_rows(batch, WholeRows.of(layout.names, texts, typed=False))
     return batch
