@@ -4,7 +4,7 @@ The two-class engine then measures it unchanged. Each batch is read once, and gi
 batch for one class after another.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -98,6 +98,10 @@ class _Splitter:
             first_strata={key: number * count for key, count in self.stratum_counts.items()},
         )
 
+    def map(self, map_batch: Callable[[Batch], T], batch: Batch) -> list[T]:
+        """The result of the batch of each class."""
+        return [map_batch(self._of_class(batch, number)) for number in self.classes]
+
     def map_reduce(
         self, map_batch: Callable[[Batch], T], add: Callable[[T, T], T], batch: Batch
     ) -> T:
@@ -135,6 +139,11 @@ class OneVsRest(Dataset):
     def map_reduce(self, map_batch: Callable[[Batch], T], add: Callable[[T, T], T]) -> T:
         """One pass, however many classes there are."""
         return self.whole.map_reduce(partial(self._splitter.map_reduce, map_batch, add), add)
+
+    def map(self, map_batch: Callable[[Batch], T]) -> Iterator[T]:
+        """The result of each batch and class in turn, from one pass on this machine."""
+        for results in self.whole.map(partial(self._splitter.map, map_batch)):
+            yield from results
 
     def design_effect(self, truth: Class) -> float:
         """That of all the rows, which the whole dataset holds as negatives."""

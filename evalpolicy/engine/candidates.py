@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from evalpolicy.arrays import Ints, Scores, positions_among
+from evalpolicy.arrays import Ints, Scores, distinct, positions_among
 from evalpolicy.data.batch import NO_SCORE, Batch
 from evalpolicy.engine.counting.index import TableIndex
 from evalpolicy.engine.decisions import ByBand, ByThreshold, Decision
@@ -90,6 +90,11 @@ class Thresholds:
         """They are the same for every class."""
         return self
 
+    def down_to(self, lowest: float) -> "Thresholds":
+        """The same with one more, which is no higher than any of them."""
+        added = np.array([lowest], self.ascending.dtype)
+        return Thresholds(self.model, distinct([added, self.ascending]))
+
     def read(self, batch: Batch) -> pl.Series:
         """What `bins` takes: each row's score."""
         return batch.scores[self.model]
@@ -147,6 +152,10 @@ class ClassThresholds:
     def for_class(self, number: int) -> Thresholds:
         """Those of one class."""
         return self.by_class[number]
+
+    def down_to(self, lowest: float) -> "ClassThresholds":
+        """The same with one more in each class, which is no higher than any of them."""
+        return ClassThresholds([each.down_to(lowest) for each in self.by_class])
 
     def of_entries(self, index: TableIndex) -> Scores:
         """The threshold of each entry of a table whose groups are the classes."""

@@ -1,8 +1,8 @@
 """DeLong's variance of the difference between two models' AUCs on the same rows.
 
 It needs each row's placement under both models. One pass gives them, with both curves held whole.
-If either is long and the rows can be partitioned, they are instead placed along the judged model's
-curve a chunk at a time, and are then partitioned by the chunks of the baseline's.
+If either is long, the rows are instead placed along the judged model's curve a chunk at a time, and
+are then partitioned by the chunks of the baseline's.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from evalpolicy.arrays import Floats, Ints, Scores, add_each
+from evalpolicy.arrays import Floats, Ints, Scores, add_each, filtered, smallest_int_type
 from evalpolicy.data.batch import Batch
 from evalpolicy.data.groups import Groups
 from evalpolicy.data.partitioned import range_numbers_of
@@ -18,11 +18,10 @@ from evalpolicy.engine.candidates import (
     ClassThresholds,
     PartitionedThresholds,
     Thresholds,
-    bins_of_rows,
 )
 from evalpolicy.engine.counting.accumulate import Layout
 from evalpolicy.engine.counting.curve import AnyChunk, AnyCurve
-from evalpolicy.engine.counting.ranges import ALL_SCORES, edges_of
+from evalpolicy.engine.counting.ranges import ALL_SCORES, ScoreRange, edges_of
 from evalpolicy.engine.delong import Placements, auc_variance
 from evalpolicy.engine.plan import AUC
 from evalpolicy.engine.ranking import tables_of
@@ -57,26 +56,31 @@ class _Placer:
     def _placed(self, number: int, bins: Ints, rows: Columns) -> Floats:
         """Each row's placement in one slice. That of a row outside the slice means nothing."""
         group = rows["group", number]
-        if group.min() < 0:
+        if (group < 0).any():
             bins = np.where(group < 0, 0, bins)
             group = np.maximum(group, 0)
         return self.placements[number].of_rows(bins, group, rows["is_positive"])
 
-    def place(self, batch: Batch) -> Columns:
-        """The judged model's part: each row's group and placement in each slice."""
+    def place(self, batch: Batch, within: ScoreRange = ALL_SCORES) -> Columns:
+        """The judged model's part: the group and placement in each slice of each row in a range."""
         rows: Columns = {
+            "score": batch.scores[Model.JUDGED].to_numpy(),
             "baseline_score": batch.scores[Model.BASELINE].to_numpy(),
             "is_positive": batch.is_positive.to_numpy(),
         }
         if batch.count is not None:
             rows["count"] = batch.count.to_numpy()
-        bins = bins_of_rows(self.thresholds, batch)
         for number, groups in enumerate(self.groups):
             rows["group", number] = groups.of_rows(batch)
+        if within != ALL_SCORES:
+            is_within = within.holds(rows["score"])
+            rows = {name: filtered(column, is_within) for name, column in rows.items()}
+        bins = self.thresholds.for_class(batch.class_number).bins(rows.pop("score"))
+        for number in range(len(self.groups)):
             rows["placement", number] = self._placed(number, bins, rows)
         return rows
 
-    def squared_differences(self, rows: Columns, class_number: int = 0) -> list[Floats]:
+    def squared_differences(self, rows: Columns, class_number: int) -> list[Floats]:
         """The baseline's part: their sums in each slice, by class and group."""
         bins = self.thresholds.for_class(class_number).bins(rows["baseline_score"])
         sums = []
@@ -103,21 +107,49 @@ def _in_one_pass(judged: AnyCurve, baseline: AnyCurve, slices: Sequence[Slice]) 
     return sums
 
 
-def _placed_rows(judged: AnyCurve, slices: Sequence[Slice]) -> Iterator[Columns]:
-    for chunk in judged.chunks():
-        place = _Placer.of(judged, chunk, slices).place
-        if isinstance(chunk.thresholds, PartitionedThresholds):
-            yield from chunk.thresholds.rows.map(chunk.thresholds.range_numbers, place)
+def _placers(curve: AnyCurve, slices: Sequence[Slice]) -> Iterator[tuple[ScoreRange, _Placer]]:
+    """One for each range of a curve. Only the lowest range has rows below all its thresholds."""
+    chunks: Iterator[AnyChunk]
+    if curve.dataset.policy.has_classes:
+        chunks = map(curve.chunk_down_to_its_edge, curve.ranges())
+    else:
+        chunks = curve.chunks()
+    for within, chunk in zip(curve.ranges(), chunks, strict=True):
+        yield within, _Placer.of(curve, chunk, slices)
+
+
+def _place_with_class(
+    placer: _Placer, within: ScoreRange, class_count: int, batch: Batch
+) -> Columns:
+    rows = placer.place(batch, within)
+    number_type = smallest_int_type(class_count)
+    return rows | {
+        "class_number": np.full(len(rows["is_positive"]), batch.class_number, number_type)
+    }
+
+
+def _placed_rows(judged: AnyCurve, slices: Sequence[Slice], class_count: int) -> Iterator[Columns]:
+    """Each range takes a pass on this machine, unless the rows are partitioned."""
+    for within, placer in _placers(judged, slices):
+        place = partial(_place_with_class, placer, within, class_count)
+        thresholds = placer.thresholds
+        if isinstance(thresholds, PartitionedThresholds):
+            yield from thresholds.rows.map(thresholds.range_numbers, place)
         else:
             yield from judged.dataset.map(place)
 
 
-def _split_by_range(edges: Scores, rows: Columns) -> tuple[Ints, Columns]:
-    return range_numbers_of(rows["baseline_score"], edges), rows
+def _split(edges: Scores, class_count: int, rows: Columns) -> tuple[Ints, Columns]:
+    """Each range has a partition for each class."""
+    kept = dict(rows)
+    range_numbers = range_numbers_of(rows["baseline_score"], edges)
+    return class_count * range_numbers + kept.pop("class_number"), kept
 
 
-def _of_partition(baseline: _Placer, read: Callable[[], Columns]) -> list[Floats]:
-    return baseline.squared_differences(read())
+def _of_partition(
+    baseline: _Placer, class_number: int, read: Callable[[], Columns]
+) -> list[Floats]:
+    return baseline.squared_differences(read(), class_number)
 
 
 def _chunk_by_chunk(
@@ -125,18 +157,20 @@ def _chunk_by_chunk(
 ) -> Iterator[list[Floats]]:
     dataset = baseline.dataset
     ranges = baseline.ranges()
+    # Two classes have one curve.
+    class_count = len(dataset.policy.classes) if dataset.policy.has_classes else 1
     partitions = Partitions(
-        _placed_rows(judged, slices),
-        partial(_split_by_range, edges_of(ranges, dataset.scales[Model.BASELINE])),
-        count=len(ranges),
+        _placed_rows(judged, slices, class_count),
+        partial(_split, edges_of(ranges, dataset.scales[Model.BASELINE]), class_count),
+        count=class_count * len(ranges),
         space=dataset.spill_space(),
         batch_rows=dataset.limits.batch_rows,
     )
-    chunks: Iterator[AnyChunk] = baseline.chunks()
-    for partition, chunk in enumerate(chunks):
-        placer = _Placer.of(baseline, chunk, slices)
+    for range_number, (_, placer) in enumerate(_placers(baseline, slices)):
         yield from in_order(
-            partial(_of_partition, placer, read) for read in partitions.readers(partition)
+            partial(_of_partition, placer, class_number, read)
+            for class_number in range(class_count)
+            for read in partitions.readers(class_count * range_number + class_number)
         )
 
 
@@ -148,8 +182,7 @@ def paired_auc_variance(
     baseline = curves[Model.BASELINE]
     dataset = judged.dataset
     slices = list(differences)
-    is_long = any(curve.ranges() != [ALL_SCORES] for curve in (judged, baseline))
-    if is_long and dataset.can_be_partitioned:
+    if any(curve.ranges() != [ALL_SCORES] for curve in (judged, baseline)):
         sums = add_up(_chunk_by_chunk(judged, baseline, slices), add_each)
     else:
         sums = _in_one_pass(judged, baseline, slices)

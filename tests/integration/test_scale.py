@@ -145,6 +145,17 @@ def test_dask_equals_in_memory(name, frame, parts, cluster):
     )
 
 
+def test_dask_bounds_two_aucs_in_chunks(frame, parts, cluster):
+    options = {
+        "dask": cluster.scheduler_address,
+        "limits": Limits(thresholds_at_once=700, sample_stride=3),
+    }
+    assert_same(
+        evalpolicy.check(policy("bounds"), parts, **options),
+        evalpolicy.check(policy("bounds"), frame),
+    )
+
+
 def test_dask_reads_a_reference(frame, parts, cluster):
     rules = [{"require": "psi <= 0.1", "per": "g"}, "recall >= reference", "auc >= reference"]
     stable = {"positive_class": 1, "threshold": 0.5, "rules": rules}

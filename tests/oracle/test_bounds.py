@@ -8,6 +8,8 @@ from scipy.stats import beta, binomtest, norm, t
 from support.bounds import judge, matrix
 
 import evalpolicy
+from evalpolicy.data.dataset import Dataset
+from evalpolicy.engine.delong import Placements
 from evalpolicy.limits import Limits
 
 
@@ -119,11 +121,19 @@ def test_a_bound_on_two_aucs_has_delongs_variance_of_their_difference(seed):
     assert found.bound == pytest.approx(paired_bound(data), rel=1e-9)
 
 
-@pytest.mark.parametrize("at_once", [1000, 12, 2])
+@pytest.mark.parametrize(
+    ("at_once", "partitioned"), [(1000, True), (12, True), (2, True), (12, False)]
+)
 @pytest.mark.parametrize("swapped", [False, True])
 @pytest.mark.parametrize("seed", range(3))
-def test_that_bound_is_the_same_in_groups_and_from_chunks_on_disk(seed, swapped, at_once, tmp_path):
-    """At 12, only one model's curve is long. One file has its scores in 32 bits."""
+def test_that_bound_is_the_same_in_groups_and_from_chunks_on_disk(
+    seed, swapped, at_once, partitioned, tmp_path, monkeypatch
+):
+    """At 12, only one model's curve is long. One file has its scores in 32 bits.
+
+    Under Dask, the rows are not partitioned.
+    """
+    monkeypatch.setattr(Dataset, "can_be_partitioned", partitioned)
     data = two_models(seed)
     data["old"] = data["old"] / 10
     if swapped:
@@ -147,6 +157,63 @@ def test_that_bound_is_the_same_in_groups_and_from_chunks_on_disk(seed, swapped,
     ]
     expected = [paired_bound(each) for each in (rows, *of_groups)]
     assert [each.bound for each in rules] == pytest.approx(expected, rel=1e-9)
+
+
+PAIRED_BY_CLASS = {"require": "auc >= baseline - 0.5", "confidence": "95%", "per": "class"}
+
+
+def two_models_of_classes(*, decimals):
+    """The classes' scores have other levels, so some ranges hold no positive of some class."""
+    rng = np.random.default_rng(decimals)
+    label = rng.choice(list("abc"), 240)
+    data = {"label": label, "g": np.arange(240) % 2}
+    for level, name in enumerate("abc"):
+        for model in ("new", "old"):
+            scores = rng.normal(size=240) * np.where(label == name, 2, 1) + (label == name)
+            data[f"{model}_{name}"] = (scores + 3 * level).round(decimals)
+    return data
+
+
+def policy_of_classes(*rules):
+    columns = {"scores": "new_{class}", "baseline_scores": "old_{class}"}
+    return {"classes": list("abc"), "columns": columns, "rules": list(rules)}
+
+
+@pytest.mark.parametrize(("decimals", "at_once"), [(1, 1000), (0, 9), (1, 30), (6, 50)])
+def test_that_bound_is_the_same_for_each_class_against_the_rest(decimals, at_once, tmp_path):
+    data = two_models_of_classes(decimals=decimals)
+    pl.DataFrame(data).write_parquet(tmp_path / "rows.parquet")
+    policy = policy_of_classes(PAIRED_BY_CLASS, PAIRED_BY_CLASS | {"where": {"g": 1}})
+    limits = Limits(batch_rows=120, kept_bytes=0, sample_stride=1, thresholds_at_once=at_once)
+    rules = evalpolicy.check(policy, tmp_path, limits=limits).rules
+    for rule, rows in zip(rules, (data["g"] >= 0, data["g"] == 1), strict=True):
+        expected = [
+            paired_bound(
+                {
+                    "label": data["label"][rows] == name,
+                    "score": data[f"new_{name}"][rows],
+                    "old": data[f"old_{name}"][rows],
+                }
+            )
+            for name in "abc"
+        ]
+        assert [group.bound for group in rule.groups] == pytest.approx(expected, rel=1e-9)
+
+
+def test_that_bound_holds_no_long_curve_whole(monkeypatch):
+    entries = []
+    along = Placements.along
+
+    def noting(table):
+        entries.append(len(table.index))
+        return along(table)
+
+    monkeypatch.setattr(Placements, "along", noting)
+    limits = Limits(sample_stride=1, thresholds_at_once=40)
+    data = two_models_of_classes(decimals=6)
+    evalpolicy.check(policy_of_classes(PAIRED_BY_CLASS), data, limits=limits)
+    assert max(entries) < 60
+    assert sum(entries) > 2 * 240
 
 
 @pytest.mark.parametrize(

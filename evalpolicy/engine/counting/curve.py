@@ -1,5 +1,6 @@
 """The thresholds worth trying for a model, taken in chunks so that memory stays bounded."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import partial
@@ -70,6 +71,13 @@ class _Curve(ABC, Generic[T]):
         if within == ALL_SCORES and self._only_chunk is not None:
             return self._only_chunk
         return self._count(within)
+
+    def chunk_down_to_its_edge(self, within: ScoreRange) -> Chunk[T]:
+        """The same with a threshold at the range's low end, which a class may have no score on."""
+        if within.low == -math.inf:
+            return self.chunk(within)
+        thresholds = self.thresholds(within).down_to(within.low)
+        return Chunk(thresholds, count_all_rows(self.dataset, self.plan, thresholds))
 
     def _count(self, within: ScoreRange) -> Chunk[T]:
         thresholds = self.thresholds(within)

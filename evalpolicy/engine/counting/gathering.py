@@ -14,7 +14,7 @@ from evalpolicy.policy.task import Class, Model
 def _within(scores: Scores, within: ScoreRange) -> Scores:
     if within == ALL_SCORES:
         return scores
-    return filtered(scores, (scores >= within.low) & (scores < within.high))
+    return filtered(scores, within.holds(scores))
 
 
 def scores_in(model: Model, every_score: bool, within: ScoreRange, batch: Batch) -> list[Scores]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evalpolicy.arrays import Scores
+from evalpolicy.arrays import Bools, Scores
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.scale import ScoreScale
 from evalpolicy.frozen import frozen
@@ -21,6 +21,10 @@ class ScoreRange:
 
     low: float = -math.inf
     high: float = math.inf
+
+    def holds(self, scores: Scores) -> Bools:
+        """Whether each of some scores lies in it."""
+        return (scores >= self.low) & (scores < self.high)
 
     def overlaps(self, other: "ScoreRange") -> bool:
         """Whether a score can lie in both."""
@@ -50,7 +54,7 @@ def _thresholds_a_range(dataset: Dataset, thresholds: int) -> int:
 def ranges_of(dataset: Dataset, model: Model, *, every_score: bool) -> list[ScoreRange]:
     """Ranges from the highest scores down, which a sample shows to hold about a chunk each.
 
-    Each but the lowest starts at one of the curve's own thresholds.
+    Each but the lowest starts at one of the curve's own thresholds: with `classes`, of some class.
     """
     limits = dataset.limits
     if _most_thresholds(dataset, every_score=every_score) <= limits.thresholds_at_once:
