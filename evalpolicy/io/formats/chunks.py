@@ -121,10 +121,11 @@ def _record_ends(data: bytes) -> Ints:
     return (ByteMask.of(data, NEWLINE) - ByteMask.of(data, QUOTE).enclosed()).positions()
 
 
-def _end_of_last_record(data: bytes, quoted: bool) -> int:
-    """Just past the last record's line end, or 0 if there is none."""
+def _end_of_last_record(text: Chunk, quoted: bool) -> int:
+    """Just past the last record's line end, or 0 if there is none. The text may stop anywhere."""
+    data = text.data
     end = data.rfind(b"\n") + 1
-    if quoted and QUOTE in data and ByteMask.of(data[:end], QUOTE).count() % 2:
+    if quoted and text.has_quotes and ByteMask.of(data[:end], QUOTE).count() % 2:
         return int(_record_ends(data).max(initial=-1)) + 1
     return end
 
@@ -153,7 +154,7 @@ def _halved(reading: FileReading, chunk: Chunk, quoted: bool) -> Generator[Chunk
     data = chunk.data
     has_too_many_lines = chunk.line_count > reading.limits.chunk_lines
     if has_too_many_lines or (quoted and _has_too_many_marks(chunk)):
-        middle = _end_of_last_record(data[: len(data) // 2], quoted)
+        middle = _end_of_last_record(Chunk(data[: len(data) // 2], chunk.first_line), quoted)
         middle = middle or _end_of_first_record(data, quoted)
         if 0 < middle < len(data):
             line = yield from _halved(reading, Chunk(data[:middle], chunk.first_line), quoted)
@@ -190,6 +191,23 @@ def _refuse_other_encodings(reading: FileReading, data: bytes, first_line: int) 
         raise reading.error(f"line {line} is not UTF-8 text", ENCODING_REMEDY) from None
 
 
+def _whole_records(reading: FileReading, text: Chunk, quoted: bool) -> tuple[Chunk, bytes]:
+    """Some text up to its last record's end, and the unfinished record after that."""
+    data = text.data
+    end = _end_of_last_record(text, quoted)
+    if end == len(data):
+        # The same chunk, which need not be searched for quotes again.
+        return text, b""
+    if not end and len(data) >= reading.limits.chunk_bytes:
+        # A quote was left open. The reader names it, given whole lines.
+        end = data.rfind(b"\n") + 1
+    if len(data) - end > 4 * reading.limits.chunk_bytes:
+        raise reading.error(
+            f"line {text.first_line} is longer than 64 MB", "Write one prediction a line."
+        )
+    return Chunk(data[:end], text.first_line), data[end:]
+
+
 def chunks(
     reading: FileReading, stream: IO[bytes], encoding: str, *, quoted: bool
 ) -> Iterator[Chunk]:
@@ -206,21 +224,15 @@ def chunks(
         next_piece = next(pieces, b"")
         data = _with_plain_line_ends(data, next_piece)
         if next_piece:
-            end = _end_of_last_record(data, quoted)
-            if not end and len(data) >= reading.limits.chunk_bytes:
-                # A quote was left open. The reader names it, given whole lines.
-                end = data.rfind(b"\n") + 1
-            unfinished = data[end:]
-            data = data[:end]
-            if len(unfinished) > 4 * reading.limits.chunk_bytes:
-                raise reading.error(
-                    f"line {line} is longer than 64 MB", "Write one prediction a line."
-                )
-        elif not data.endswith(b"\n"):
-            data += b"\n"
+            chunk, unfinished = _whole_records(reading, Chunk(data, line), quoted)
+        elif data.endswith(b"\n"):
+            chunk = Chunk(data, line)
+        else:
+            chunk = Chunk(data + b"\n", line)
+        data = chunk.data
         _refuse_other_encodings(reading, data, line)
         if line > 1 and not data.lstrip(b"\n"):
             # Empty lines need only be counted.
             line += len(data)
         elif data:
-            line = yield from _halved(reading, Chunk(data, line), quoted)
+            line = yield from _halved(reading, chunk, quoted)

@@ -64,12 +64,17 @@ def _number_types(
     return types
 
 
-def _reader(layout: Layout, data: bytes, *, starts_whole: bool) -> Callable[..., pl.DataFrame]:
+def _reader(
+    layout: Layout, data: bytes, *, starts_whole: bool, has_quotes: bool
+) -> Callable[..., pl.DataFrame]:
     """What parses some sound records, given a schema.
 
     `starts_whole` says that the first of them has every field.
     """
     read = partial(pl.read_csv, separator=layout.separator)
+    if not has_quotes:
+        # Polars is quicker when it need not look for any.
+        read = partial(read, quote_char=None)
     if starts_whole and _PLAIN_START.match(data):
         return partial(read, data, has_header=False)
     # Polars takes the width from the first line, and looks there for a byte-order mark and for
@@ -139,7 +144,7 @@ def _read_batch(reading: FileReading, layout: Layout, chunk: Chunk) -> RawBatch:
         data = records.only(keep)
         lines = lines[keep]
     starts_whole = bool(keep[0] and records.field_counts[0] == layout.width)
-    read = _reader(layout, data, starts_whole=starts_whole)
+    read = _reader(layout, data, starts_whole=starts_whole, has_quotes=chunk.has_quotes)
     columns = _parse(
         reading, layout, read, decimal_comma=_has_decimal_commas(reading, layout, data)
     )
