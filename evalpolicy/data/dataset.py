@@ -31,6 +31,7 @@ from evalpolicy.result import Role
 
 T = TypeVar("T")
 _PATHS_NAMED = 3
+_BYTES_A_SCORE = 8
 
 
 def _map_if_any_rows(schema: Schema, map_batch: Callable[[Validated], T], raw: RawBatch) -> list[T]:
@@ -137,8 +138,15 @@ class Dataset:
         return not self.policy.has_classes and not self.raw.executor.is_remote
 
     def spill_space(self) -> SpillSpace:
-        """A new budget for something made of its rows. Data that came in memory stays there."""
-        return SpillSpace(self.limits.kept_bytes if self.is_all_from_files else math.inf)
+        """A new budget for something made of its rows. Data that came in memory stays there.
+
+        Where not even the scores would fit, keeping a part in memory would save next to nothing.
+        """
+        if not self.is_all_from_files:
+            return SpillSpace(math.inf)
+        if self.stored_rows * _BYTES_A_SCORE > self.limits.kept_bytes:
+            return SpillSpace(0)
+        return SpillSpace(self.limits.kept_bytes)
 
     @property
     def _rows_read(self) -> int:

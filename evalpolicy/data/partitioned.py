@@ -64,7 +64,7 @@ class PartitionedRows:
         self.dataset = dataset
         self.range_count = len(edges) + 1
         self._model = model
-        self._edges = edges
+        self.edges = edges
         self.space = dataset.spill_space()
         self._partitions = Partitions(
             dataset.map(_columns_of),
@@ -73,30 +73,33 @@ class PartitionedRows:
             space=self.space,
             batch_rows=dataset.limits.batch_rows,
         )
-        self.range_rows = [
-            sum(self._partitions.rows_in(_partition(number, truth)) for truth in Class)
-            for number in range(self.range_count)
-        ]
-        """How many rows each range holds."""
+        self._rows_by_partition = self._partitions.row_counts()
         self._totals: dict[Hashable, list[Any]] = {}
         self._totals_lock = threading.Lock()
 
     def _split(self, columns: Columns) -> tuple[Ints, Columns]:
         kept = dict(columns)
         is_positive = kept.pop(_IS_POSITIVE)
-        range_numbers = range_numbers_of(kept["scores", self._model], self._edges)
+        range_numbers = range_numbers_of(kept["scores", self._model], self.edges)
         return _partition(range_numbers, is_positive), kept
 
     def ranges_between(self, low: float, high: float) -> range:
         """The numbers of those that hold the scores from `low` up to, but not with, `high`."""
-        edges: list[float] = self._edges.tolist()
+        edges: list[float] = self.edges.tolist()
         of_high = len(edges) - bisect_left(edges, high)
         of_low = len(edges) - bisect_right(edges, low)
         return range(min(of_high, of_low), of_low + 1)
 
+    def count(self, range_numbers: range, truth: Class | None = None) -> int:
+        """How many rows some ranges hold: all, or those of one class."""
+        by_class = self._rows_by_partition.reshape(self.range_count, len(Class))[range_numbers]
+        if truth is None:
+            return int(by_class.sum())
+        return int(by_class[:, truth].sum())
+
     def report_done(self, range_number: int) -> None:
         """Tell whoever asked that a walk from the highest scores down has passed a range."""
-        done = sum(self.range_rows[: range_number + 1])
+        done = self.count(range(range_number + 1))
         self.dataset.raw.executor.report(done, self.dataset.stored_rows)
 
     def map(

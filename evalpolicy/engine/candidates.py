@@ -133,6 +133,25 @@ class PartitionedThresholds(Thresholds):
     rows: "PartitionedRows"
     range_numbers: range
 
+    def other_ranges(self) -> list[tuple[int, range]]:
+        """The ranges that no threshold divides, each run after the first candidate that flags it."""
+        own = self.range_numbers
+        return [(1, range(own.start)), (self.size - 1, range(own.stop, self.rows.range_count))]
+
+
+@frozen
+class RangeEdges(PartitionedThresholds):
+    """A threshold wherever two ranges meet. They divide no range, so counting takes only totals.
+
+    A score on an edge is not told from those above it, so these serve no ranking metric.
+    """
+
+    range_numbers: range = range(0)
+
+    def other_ranges(self) -> list[tuple[int, range]]:
+        """Each candidate flags one range more."""
+        return [(number + 1, range(number, number + 1)) for number in range(self.rows.range_count)]
+
 
 @frozen
 class ClassThresholds:

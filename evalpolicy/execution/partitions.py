@@ -115,6 +115,13 @@ class Partitions:
         """How many rows a partition has."""
         return sum(batch.rows_in(partition) for batch in self._batches)
 
+    def row_counts(self) -> Ints:
+        """How many rows each partition has."""
+        counts = np.zeros(self._count, np.int64)
+        for batch in self._batches:
+            counts += np.diff(batch.starts)
+        return counts
+
     def readers(self, partition: int) -> list[Callable[[], Columns]]:
         """A function for each batch of a partition, which reads it. No batch is empty."""
         batches = [batch for batch in self._batches if batch.rows_in(partition)]

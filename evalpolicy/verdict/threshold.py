@@ -61,13 +61,15 @@ def _search_judged_rows(evaluator: Evaluator, search: Search) -> ChosenThreshold
     check_objective_defined(evaluator, search, choice)
     at_decision = _judge_choice(evaluator, choice)
     scan = None
+    next_lower = None
     if not at_decision.passes_outright:
         result = search_under_rules(evaluator, search)
         if result.choice.threshold != choice.threshold:
             at_decision = _judge_choice(evaluator, result.choice)
         choice = result.choice
         scan = result.scan
-    (value,) = stated_thresholds(evaluator.dataset, [choice.threshold])
+        next_lower = result.next_lower
+    (value,) = stated_thresholds(evaluator.dataset, [choice.threshold], next_lower=next_lower)
     threshold = searched_threshold(
         evaluator.policy, value, rules_hold=choice.rules_hold, is_tuned=False
     )

@@ -275,3 +275,32 @@ def test_a_search_that_first_narrows_gives_the_same_result(name, stride, thresho
     whole = evalpolicy.check(policy, data)
     assert (narrowed.threshold, narrowed.advice) == (whole.threshold, whole.advice)
     assert (narrowed.rules, narrowed.outlook) == (whole.rules, whole.outlook)
+
+
+@pytest.mark.parametrize("options", [{}, {"per": "g"}])
+@pytest.mark.parametrize("columns", [{}, {"count": "n"}])
+@pytest.mark.parametrize("name", ONE_WAY)
+def test_so_does_one_that_narrows_by_the_edges_of_its_ranges(name, columns, options):
+    rules = [{"require": text} | options for text in [*ONE_WAY[name], "flag_rate >= 0"]]
+    policy = policy_of(rules, threshold="cheapest_passing") | {"columns": columns}
+    data = made_up(2)
+    data["n"] = np.arange(len(data["label"])) % 3 + 1
+    narrowed = evalpolicy.check(policy, data, limits=IN_CHUNKS)
+    whole = evalpolicy.check(policy, data)
+    assert (narrowed.threshold, narrowed.advice) == (whole.threshold, whole.advice)
+    assert (narrowed.counts, narrowed.rules) == (whole.counts, whole.rules)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("flagged", [1, 2, 75, 76, 299])
+def test_a_search_of_every_score_states_a_threshold_that_flags_just_its_rows(flagged, dtype):
+    scores = np.random.default_rng(flagged).random(300).astype(dtype)
+    data = {"label": scores == scores.max(), "score": scores}
+    policy = {
+        "positive_class": True,
+        "threshold": {"minimize": "fpr", "among": "passing"},
+        "rules": [f"flag_rate >= {(flagged - 0.5) / 300}"],
+    }
+    for limits in (Limits(), IN_CHUNKS):
+        stated = evalpolicy.check(policy, data, limits=limits).threshold.value
+        assert (scores >= stated).sum() == flagged

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from functools import reduce
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
@@ -12,8 +12,9 @@ from evalpolicy.engine.candidates import Candidates, PartitionedThresholds
 from evalpolicy.engine.counting.binning import (
     ClassRows,
     histogram_of,
+    histogram_of_count,
     histogram_of_strata,
-    sums_beyond,
+    sums_at_candidate,
 )
 from evalpolicy.engine.counting.histogram import SparseHistogram
 from evalpolicy.engine.counting.sums import Sum, row_values
@@ -21,6 +22,9 @@ from evalpolicy.engine.decisions import Decision
 from evalpolicy.frozen import frozen
 from evalpolicy.limits import Limits
 from evalpolicy.policy.task import Action, Class
+
+if TYPE_CHECKING:
+    from evalpolicy.data.partitioned import PartitionedRows
 
 
 class HistogramKey(NamedTuple):
@@ -120,19 +124,36 @@ class BatchCounter:
         baseline = None if self.baseline is None else self.baseline.actions
         return tuple(self.stratum_counts), tuple(map(tuple, self.sums.values())), baseline
 
-    def _count_partitioned(self, thresholds: PartitionedThresholds) -> Histograms:
-        """The rows of the other ranges lie beyond the thresholds, so their totals are enough."""
-        rows = thresholds.rows
-        own = thresholds.range_numbers
+    def _counts_bare_rows(self, rows: "PartitionedRows") -> bool:
+        """Whether each row adds just 1 to the histogram of its class."""
+        is_by_class_alone = all(key == HistogramKey(None, key.truth) for key in self.stratum_counts)
+        is_only_rows = all(names == [Sum.ROWS] for names in self.sums.values())
+        return is_by_class_alone and is_only_rows and not rows.dataset.policy.columns.count
+
+    def _total_of(self, rows: "PartitionedRows", range_numbers: range) -> Histograms:
+        """The sums of some ranges' rows by stratum. Only a bare count of rows needs no pass."""
+        if self._counts_bare_rows(rows):
+            return {
+                key: histogram_of_count(rows.count(range_numbers, key.truth))
+                for key in self.stratum_counts
+            }
         empty = dict.fromkeys(self.stratum_counts, SparseHistogram())
         totals = rows.totals(self._totals_name, self.count_by_stratum, self.add, empty)
-        histograms = reduce(self.add, rows.map(own, self.count), dict(empty))
-        for above, others in ((True, totals[: own.start]), (False, totals[own.stop :])):
-            for key, by_stratum in reduce(self.add, others, empty).items():
+        return reduce(self.add, (totals[number] for number in range_numbers), empty)
+
+    def _count_partitioned(self, thresholds: PartitionedThresholds) -> Histograms:
+        """Only the ranges that the thresholds divide are read. Of the others, totals are enough."""
+        rows = thresholds.rows
+        empty = dict.fromkeys(self.stratum_counts, SparseHistogram())
+        histograms = reduce(self.add, rows.map(thresholds.range_numbers, self.count), empty)
+        for first_to_flag, range_numbers in thresholds.other_ranges():
+            for key, by_stratum in self._total_of(rows, range_numbers).items():
                 if not by_stratum.parts:
                     continue
-                beyond = by_stratum.merged()
+                sums = by_stratum.merged()
                 if not key.is_undecided:
-                    beyond = sums_beyond(beyond, self.stratum_counts[key], thresholds, above=above)
-                histograms[key] = SparseHistogram((*histograms[key].parts, beyond))
+                    sums = sums_at_candidate(
+                        sums, self.stratum_counts[key], thresholds, first_to_flag=first_to_flag
+                    )
+                histograms[key] = SparseHistogram((*histograms[key].parts, sums))
         return histograms

@@ -149,11 +149,10 @@ def _key_type(stratum_count: int, thresholds: Thresholds) -> np.dtype[Any]:
     return np.promote_types(smallest_int_type(stratum_count * bin_count(thresholds)), np.int32)
 
 
-def sums_beyond(
-    by_stratum: KeyedSums, stratum_count: int, thresholds: Thresholds, *, above: bool
+def sums_at_candidate(
+    by_stratum: KeyedSums, stratum_count: int, thresholds: Thresholds, *, first_to_flag: int
 ) -> KeyedSums:
-    """The sums of rows that all lie above, or below, all the thresholds: from strata to keys."""
-    first_to_flag = 1 if above else thresholds.size - 1
+    """The sums of rows that one candidate is the first to flag: from strata to keys."""
     strata = by_stratum.keys.astype(_key_type(stratum_count, thresholds))
     return KeyedSums(strata * bin_count(thresholds) + 2 * first_to_flag, by_stratum.sums)
 
@@ -175,10 +174,14 @@ def histogram_of(
     is_above = rows.outputs > candidates.ascending[-1]
     is_below = rows.outputs < candidates.ascending[0]
     parts = list(histogram_of(rows.filter(~(is_above | is_below)), candidates, limits).parts)
-    for above, is_beyond in ((True, is_above), (False, is_below)):
+    for first_to_flag, is_beyond in ((1, is_above), (candidates.size - 1, is_below)):
         if is_beyond.any():
             by_stratum = _sum_by_stratum(rows.filter(is_beyond))
-            parts.append(sums_beyond(by_stratum, rows.stratum_count, candidates, above=above))
+            parts.append(
+                sums_at_candidate(
+                    by_stratum, rows.stratum_count, candidates, first_to_flag=first_to_flag
+                )
+            )
     return SparseHistogram(tuple(parts))
 
 
@@ -193,3 +196,11 @@ def histogram_of_ties(counts: Floats, thresholds: Thresholds) -> SparseHistogram
 def histogram_of_strata(rows: ClassRows) -> SparseHistogram:
     """The sums of some rows, by stratum alone."""
     return SparseHistogram((_sum_by_stratum(rows),))
+
+
+def histogram_of_count(row_count: int) -> SparseHistogram:
+    """The same for so many rows of one stratum, which each add only 1."""
+    if not row_count:
+        return SparseHistogram()
+    sums = {Sum.ROWS: np.array([row_count], np.float64)}
+    return SparseHistogram((KeyedSums(np.zeros(1, np.int64), sums),))

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from evalpolicy.engine.counting.partitioned_curve import PartitionedCurve
 
 T = TypeVar("T", Thresholds, ClassThresholds)
+_LANDMARKS = 127
 
 
 @frozen
@@ -129,16 +130,27 @@ class Curve(_Curve[Thresholds]):
         scale = self.dataset.scales[self.model]
         return Thresholds(self.model, with_highest(ascending, scale, within))
 
-    def _long_chunks(self, ranges: list[ScoreRange]) -> Iterator[ThresholdChunk]:
-        if not self.dataset.can_be_partitioned:
-            return super()._long_chunks(ranges)
-        if self._partitioned is None:
-            from evalpolicy.engine.counting.partitioned_curve import PartitionedCurve
+    def _partitioned_curve(self) -> "PartitionedCurve":
+        from evalpolicy.engine.counting.partitioned_curve import PartitionedCurve
 
+        if self._partitioned is None:
             self._partitioned = PartitionedCurve(
                 self.dataset, self.plan, self.model, self.ranges(), every_score=self.every_score
             )
-        return (Chunk(thresholds, table) for thresholds, table in self._partitioned.chunks(ranges))
+        return self._partitioned
+
+    def _long_chunks(self, ranges: list[ScoreRange]) -> Iterator[ThresholdChunk]:
+        if not self.dataset.can_be_partitioned:
+            return super()._long_chunks(ranges)
+        chunks = self._partitioned_curve().chunks(ranges)
+        return (Chunk(thresholds, table) for thresholds, table in chunks)
+
+    def landmarks(self) -> Thresholds:
+        """A few thresholds from all along the scores, which are cheap to count at."""
+        if self.ranges() != [ALL_SCORES] and self.dataset.can_be_partitioned:
+            return self._partitioned_curve().edges()
+        sample = self.dataset.profile.scores[self.model].sample(positives_only=False)
+        return Thresholds(self.model, sample[:: len(sample) // _LANDMARKS + 1].copy())
 
     def release(self) -> None:
         """Free the chunk that is kept, and any partitioned rows."""

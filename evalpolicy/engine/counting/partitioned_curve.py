@@ -6,7 +6,7 @@ from functools import partial, reduce
 from evalpolicy.arrays import Scores, distinct
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.partitioned import PartitionedRows
-from evalpolicy.engine.candidates import PartitionedThresholds
+from evalpolicy.engine.candidates import PartitionedThresholds, RangeEdges
 from evalpolicy.engine.counting.counter import count_all_rows
 from evalpolicy.engine.counting.gathering import gather_scores, scores_in, with_highest
 from evalpolicy.engine.counting.ranges import ScoreRange, edges_of
@@ -42,6 +42,10 @@ class PartitionedCurve:
         numbers = self._rows.ranges_between(within.low, within.high)
         return PartitionedThresholds(self._model, ascending, self._rows, numbers)
 
+    def edges(self) -> RangeEdges:
+        """The thresholds at which its ranges meet."""
+        return RangeEdges(self._model, self._rows.edges, self._rows)
+
     def thresholds(self, within: ScoreRange) -> PartitionedThresholds:
         """Its thresholds in any range."""
         classes = tuple(Class) if self._every_score else (Class.POSITIVE,)
@@ -62,8 +66,7 @@ class PartitionedCurve:
         thresholds = self.thresholds(within)
         table = count_all_rows(rows.dataset, self._plan, thresholds)
         ascending = thresholds.ascending
-        (number,) = thresholds.range_numbers
-        if _ROWS_A_KEPT_THRESHOLD * len(ascending) < rows.range_rows[number]:
+        if _ROWS_A_KEPT_THRESHOLD * len(ascending) < rows.count(thresholds.range_numbers):
             self._kept[within] = rows.space.keep(
                 (ascending, table), ascending.nbytes + table.nbytes
             )

@@ -21,7 +21,6 @@ from evalpolicy.policy import WHOLE, Rule
 from evalpolicy.policy.certifiable import Family, family_of
 from evalpolicy.policy.task import Model
 
-_FEW_THRESHOLDS = 127
 _NO_SCORES = ScoreRange(math.inf, -math.inf)
 
 
@@ -59,12 +58,13 @@ def _moves_one_way(rule: Rule) -> bool:
     return family_of(rule) in (Family.HELPED_BY_MORE_FLAGS, Family.HELPED_BY_FEWER_FLAGS)
 
 
-def _by_a_few_thresholds(evaluator: Evaluator, rules: Sequence[Rule]) -> Iterator[ScoreRange]:
+def _by_a_few_thresholds(
+    evaluator: Evaluator, curve: Curve, rules: Sequence[Rule]
+) -> Iterator[ScoreRange]:
     """A range for each rule, since two may hold together only between neighbouring thresholds."""
     if not rules:
         return
-    sample = evaluator.dataset.profile.scores[Model.JUDGED].sample(positives_only=False)
-    thresholds = Thresholds(Model.JUDGED, sample[:: len(sample) // _FEW_THRESHOLDS + 1].copy())
+    thresholds = curve.landmarks()
     for evaluation in evaluator.evaluate_at(thresholds, rules):
         yield _around(thresholds, evaluation.holds, candidates_above=1)
 
@@ -88,7 +88,10 @@ def where_rules_may_hold(evaluator: Evaluator, curve: Curve, rules: Sequence[Rul
         return ALL_SCORES
     shown = [rule for rule in rules if _the_short_curve_shows(evaluator, rule)]
     one_way = [rule for rule in rules if rule not in shown and _moves_one_way(rule)]
-    ranges = [_by_the_short_curve(evaluator, shown), *_by_a_few_thresholds(evaluator, one_way)]
+    ranges = [
+        _by_the_short_curve(evaluator, shown),
+        *_by_a_few_thresholds(evaluator, curve, one_way),
+    ]
     low = max(each.low for each in ranges)
     high = min(each.high for each in ranges)
     if low >= high:

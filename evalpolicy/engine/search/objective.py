@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from evalpolicy.arrays import Floats, Ints
+from evalpolicy.arrays import Floats, Ints, Scores
 from evalpolicy.compare import Unit
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.candidates import CHOOSABLE
@@ -40,6 +40,15 @@ class SearchResult:
     Otherwise the rules only break ties.
     """
     scan: ScanResult
+
+    @property
+    def next_lower(self) -> Scores | None:
+        """The next score below the choice, as an array of one, if the search came across it."""
+        near = self.choice.neighbourhood
+        is_between_scores = 0 < near.centre < len(near.thresholds.ascending)
+        if not (self.scan.curve.every_score and is_between_scores):
+            return None
+        return near.thresholds.ascending[[-near.centre - 1]]
 
 
 def losses_of(table: ConfusionTable, search: Search) -> Floats:

@@ -40,14 +40,18 @@ def _highest(first: Scores, second: Scores) -> Scores:
 
 
 def stated_thresholds(
-    dataset: Dataset, thresholds: Sequence[float], *, judged: Dataset | None = None
+    dataset: Dataset,
+    thresholds: Sequence[float],
+    *,
+    judged: Dataset | None = None,
+    next_lower: Scores | None = None,
 ) -> list[float | None]:
     """The number to print for each threshold, which must be a score.
 
     Infinity flags nothing, and has none.
 
     `judged` holds the rows that the number will be used on, if they are not those that were
-    searched.
+    searched. `next_lower` has the next score below each threshold, and saves the pass that finds them.
     """
     scale = dataset.scales[Model.JUDGED]
     scores = scale.array([threshold for threshold in thresholds if threshold < math.inf])
@@ -58,7 +62,9 @@ def stated_thresholds(
 
     stated: dict[float, float] = {}
     if len(scores):
-        below = dataset.map_reduce(partial(_highest_below, scores), _highest)
+        below = next_lower
+        if below is None:
+            below = dataset.map_reduce(partial(_highest_below, scores), _highest)
         for score, low, high in zip(
             scores.tolist(), scale.decimals(below), scale.decimals(scores), strict=True
         ):
