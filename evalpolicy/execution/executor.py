@@ -19,10 +19,11 @@ Job: TypeAlias = Callable[[], tuple[int, T]]
 _RUNS_IN_A_TOTAL = 64
 
 
-def in_order(calls: Iterable[Callable[[], T]]) -> Iterator[T]:
+def in_order(calls: Iterable[Callable[[], T]], *, ahead: int | None = None) -> Iterator[T]:
     """Run calls on threads, a few at a time.
 
-    Results come in the calls' order, so that no sum depends on timing.
+    Results come in the calls' order, so that no sum depends on timing. While one is in use, so many
+    calls run `ahead`: by default, two for each thread.
     """
     calls = iter(calls)
     first_two = deque(islice(calls, 2))
@@ -31,12 +32,13 @@ def in_order(calls: Iterable[Callable[[], T]]) -> Iterator[T]:
         return
     running: deque[Future[T]] = deque()
     threads = thread_count()
+    ahead = ahead or 2 * threads
     with ThreadPoolExecutor(threads) as pool:
         # Popping lets go of a call, and of the batch that it holds, once it has run.
         for call in chain((first_two.popleft() for _ in range(2)), calls):
             running.append(pool.submit(call))
             # With calls in reserve, threads need not wait for a slow one, or for its result's use.
-            if len(running) > 2 * threads:
+            if len(running) > ahead:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

@@ -76,12 +76,11 @@ class PartitionedCurve:
         self, ranges: Sequence[ScoreRange]
     ) -> Iterator[tuple[PartitionedThresholds, ConfusionTable]]:
         """The thresholds in each of some of its ranges, and the table of all the rows at them."""
-        chunks: Iterator[tuple[PartitionedThresholds, ConfusionTable]] = map(self._chunk, ranges)
         rows = self._rows
         rows_a_range = rows.dataset.stored_rows / rows.range_count
-        if rows_a_range <= rows.dataset.limits.batch_rows / 2:
-            # One short range at a time would leave threads idle. Several long ones would fill memory.
-            chunks = in_order(partial(self._chunk, within) for within in ranges)
+        # Several short ranges keep the threads busy. More than two long ones would fill memory.
+        ahead = 1 if rows_a_range > rows.dataset.limits.batch_rows / 2 else None
+        chunks = in_order((partial(self._chunk, within) for within in ranges), ahead=ahead)
         for thresholds, table in chunks:
             yield thresholds, table
             rows.report_done(thresholds.range_numbers.start)

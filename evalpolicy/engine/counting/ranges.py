@@ -47,8 +47,8 @@ def _thresholds_a_range(dataset: Dataset, thresholds: int) -> int:
     if not dataset.can_be_partitioned or dataset.policy.columns.cluster:
         return limits.thresholds_at_once
     short = max(limits.partitioned_thresholds, thresholds // _MOST_SHORT_RANGES)
-    # The partitioned rows take memory too.
-    return min(short, limits.thresholds_at_once // 2 + 1)
+    # One chunk is counted while the one before it is in use.
+    return min(short, limits.thresholds_at_once // 3 + 1)
 
 
 def ranges_of(dataset: Dataset, model: Model, *, every_score: bool) -> list[ScoreRange]:
