@@ -3,9 +3,11 @@
 Working on 64 bits at a time is far quicker than listing every separator and quote of a table.
 """
 
+from functools import cached_property
+
 import numpy as np
 
-from evalpolicy.arrays import Ints
+from evalpolicy.arrays import Ints, count_up_to
 
 _BLOCK_BYTES = 2**19
 """Text is compared a block at a time, so that the answers stay in the processor's cache."""
@@ -68,13 +70,29 @@ class ByteMask:
         """How many positions there are."""
         return int(np.bitwise_count(self._words).sum())
 
+    @cached_property
+    def _counts_up_to_word(self) -> Ints:
+        return np.bitwise_count(self._words).cumsum(dtype=np.int64)
+
     def counts_before(self, positions: Ints) -> Ints:
         """How many of these lie before each of some positions."""
         word = positions >> 6
         bit = (positions & _LAST_BIT).view(np.uint64)
-        counts: Ints = np.bitwise_count(self._words).cumsum(dtype=np.int64).take(word)
+        counts: Ints = self._counts_up_to_word.take(word)
         counts -= np.bitwise_count(self._words.take(word) >> bit)
         return counts
+
+    def positions_of(self, numbers: Ints) -> Ints:
+        """Some of them, by their numbers in ascending order, from 0."""
+        word = count_up_to(self._counts_up_to_word, numbers).astype(np.int64)
+        bits = self._words.take(word)
+        # The wanted bit is the highest that has so many at or above it in its word.
+        from_the_top = self._counts_up_to_word.take(word) - numbers
+        bit = np.zeros(len(word), np.uint64)
+        for step in np.array([32, 16, 8, 4, 2, 1], np.uint64):
+            is_higher = np.bitwise_count(bits >> (bit + step)) >= from_the_top
+            bit += is_higher * step
+        return 64 * word + bit.view(np.int64)
 
     def positions(self) -> Ints:
         """All of them, in ascending order."""

@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from evalpolicy.arrays import Ints
+from evalpolicy.arrays import Bools, Ints
 from evalpolicy.io.faults import FaultKind, Faults
 from evalpolicy.io.formats.chunks import Chunk, chunks
 from evalpolicy.io.formats.delimited.layout import Layout, find_layout, split_record
+from evalpolicy.io.formats.delimited.narrowing import narrowed
 from evalpolicy.io.formats.delimited.quotes import (
     QUOTING_REMEDY,
     checked_records,
@@ -64,23 +65,35 @@ def _number_types(
     return types
 
 
-def _reader(
-    layout: Layout, data: bytes, *, starts_whole: bool, has_quotes: bool
-) -> Callable[..., pl.DataFrame]:
-    """What parses some sound records, given a schema.
+class _Table(NamedTuple):
+    """Some sound records."""
 
-    `starts_whole` says that the first of them has every field.
-    """
+    layout: Layout
+    data: bytes
+    starts_whole: bool
+    """Whether the first of them has every field."""
+
+
+def _table_to_parse(reading: FileReading, layout: Layout, records: Records, keep: Bools) -> _Table:
+    if not reading.wants_whole_rows and (narrow := narrowed(layout, records, keep)):
+        return _Table(*narrow, starts_whole=True)
+    data = records.data if keep.all() else records.only(keep)
+    return _Table(layout, data, bool(keep[0] and records.field_counts[0] == layout.width))
+
+
+def _reader(table: _Table, *, has_quotes: bool) -> Callable[..., pl.DataFrame]:
+    """What parses a table, given a schema."""
+    layout = table.layout
     read = partial(pl.read_csv, separator=layout.separator)
     if not has_quotes:
         # Polars is quicker when it need not look for any.
         read = partial(read, quote_char=None)
-    if starts_whole and _PLAIN_START.match(data):
-        return partial(read, data, has_header=False)
+    if table.starts_whole and _PLAIN_START.match(table.data):
+        return partial(read, table.data, has_header=False)
     # Polars takes the width from the first line, and looks there for a byte-order mark and for
     # signs of compression. A header settles all three, at the price of copying the records.
     header = layout.separator.join(_all_text(layout)).encode()
-    return partial(read, header + b"\n" + data)
+    return partial(read, header + b"\n" + table.data)
 
 
 def _all_text(layout: Layout) -> dict[str, type[pl.DataType]]:
@@ -139,15 +152,12 @@ def _read_batch(reading: FileReading, layout: Layout, chunk: Chunk) -> RawBatch:
             faults += Faults.at(kind, places, _texts_to_quote(records, indices))
             keep[indices] = False
 
-    data = records.data
     if not keep.all():
-        data = records.only(keep)
         lines = lines[keep]
-    starts_whole = bool(keep[0] and records.field_counts[0] == layout.width)
-    read = _reader(layout, data, starts_whole=starts_whole, has_quotes=chunk.has_quotes)
-    columns = _parse(
-        reading, layout, read, decimal_comma=_has_decimal_commas(reading, layout, data)
-    )
+    table = _table_to_parse(reading, layout, records, keep)
+    read = _reader(table, has_quotes=chunk.has_quotes)
+    decimal_comma = _has_decimal_commas(reading, layout, table.data)
+    columns = _parse(reading, table.layout, read, decimal_comma=decimal_comma)
     if any(len(column) != len(lines) for column in columns.values()):
         raise reading.error(
             f"the rows from line {chunk.first_line} on can be read in two ways", QUOTING_REMEDY

@@ -43,6 +43,8 @@ class Records:
     data: bytes
     ends: Ints
     """The position of each record's line end."""
+    separators: ByteMask
+    """Those between fields, and none inside quotes."""
     field_counts: Ints
     lines: Ints
     """The line on which each record starts, from 0."""
@@ -79,6 +81,20 @@ class Records:
         """The text of the records where `keep` is true."""
         lengths = np.diff(self.ends, prepend=-1)
         return np.frombuffer(self.data, np.uint8)[np.repeat(keep, lengths)].tobytes()
+
+    def field_ends(self, indices: Ints, column: int) -> Ints:
+        """The position of the mark that ends one field of each of some records, which all have it.
+
+        That of column -1 is the position before the record.
+        """
+        starts = self._starts(indices)
+        if column < 0:
+            return starts - 1
+        ends = self.ends[indices]
+        is_inner = self.field_counts[indices] > column + 1
+        numbers = self.separators.counts_before(starts[is_inner]) + column
+        ends[is_inner] = self.separators.positions_of(numbers)
+        return ends
 
 
 def _enclose_whole_fields(quotes: ByteMask, quoted: ByteMask, field_ends: ByteMask) -> bool:
@@ -151,6 +167,7 @@ def find_records(chunk: Chunk, separator: bytes, *, tidied: bool = False) -> Rec
     return Records(
         data=data,
         ends=ends,
+        separators=separators,
         field_counts=np.diff(separators.counts_before(ends), prepend=0) + 1,
         lines=lines,
         quoted_line_ends=quoted_line_ends,
