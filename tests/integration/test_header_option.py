@@ -26,6 +26,7 @@ def check(run, write):
         ("\n0.9\ta\t1\n0.2\tb\t1\n0.6\tc\t0\n0.1\td\t0\n", "score,,label"),
         ('"1","0.9"\n"1","0.2"\n"0","0.6"\n"0","0.1"\n', "label, score"),
         ("label,score\n1,0.9\n1,0.2\n0,0.6\n0,0.1\n", "label,score"),
+        ('\n"a\nb\nc\nd\ne\nf\ng",1,0.9\n,1,0.2\n,0,0.6\n,0,0.1\n', "note,label,score"),
     ],
 )
 def test_the_first_row_counts(check, text, header):

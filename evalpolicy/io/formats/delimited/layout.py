@@ -19,6 +19,7 @@ from evalpolicy.words import counted
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 2**20
 _MOST_LINES_A_RECORD = 5
+"""For all but the first. Every line is tried as a start, and an open quote would run to the end."""
 
 
 @frozen
@@ -56,7 +57,8 @@ class Split(NamedTuple):
 
 def split_record(lines: list[str], start: int, separator: str) -> Split:
     """The record that starts on a line. It has no fields if it cannot be read."""
-    own_lines = islice(lines, start, start + _MOST_LINES_A_RECORD)
+    is_first = all(line.isspace() for line in islice(lines, start))
+    own_lines = islice(lines, start, None if is_first else start + _MOST_LINES_A_RECORD)
     reader = csv.reader(own_lines, delimiter=separator, skipinitialspace=True)
     try:
         fields = next(reader, [])
