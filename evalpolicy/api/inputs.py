@@ -21,6 +21,7 @@ from evalpolicy.api.options import (
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.data.inputs import Inputs
 from evalpolicy.data.loading import load_datasets
+from evalpolicy.data.problems import models_with_no_score
 from evalpolicy.errors import DataError, Problem
 from evalpolicy.execution.executor import Executor, Progress
 from evalpolicy.io.sources.file import File
@@ -144,6 +145,8 @@ def open_datasets(
         inputs["reference"] = Inputs(sources["reference"], is_reference=True)
     loaded = load_datasets(policy, list(inputs.values()), executor, limits_for(policy, limits))
     datasets = dict(zip(inputs, loaded, strict=True))
+    if problems := [problem for each in loaded for problem in models_with_no_score(each)]:
+        raise DataError(*problems)
     if policy.dataset is not None:
         from evalpolicy.data.fingerprint import check_fingerprint
 

@@ -15,6 +15,7 @@ from evalpolicy.io.faults import Faults
 from evalpolicy.io.numbers import Mark
 from evalpolicy.labels import label_key
 from evalpolicy.policy import Condition
+from evalpolicy.policy.task import Model
 from evalpolicy.words import listing, quote
 
 _MOST_ROWS = 2**53
@@ -81,6 +82,14 @@ def _missing_rows(dataset: Dataset, faults: Faults) -> Iterator[Problem]:
         if profile.left_out:
             message += " that match the filter"
         yield Problem(message, "Check the step that wrote the data.")
+
+
+def models_with_no_score(dataset: Dataset) -> Iterator[Problem]:
+    """Such rows can be decided or pinned, but they cannot be judged or compared with others."""
+    for model, unscored in dataset.profile.unscored.items():
+        if unscored == dataset.stored_rows:
+            whose = "the model" if model is Model.JUDGED else "the baseline"
+            yield Problem(f"{dataset.name}: {whose} has no score in any row", "Check the export.")
 
 
 def problems_of(dataset: Dataset) -> Iterator[Problem]:

@@ -312,3 +312,24 @@ def test_several_labels_a_row():
     assert result.rules[0].limit == pytest.approx(expected)
     (point,) = evalpolicy.sweep(policy, data, reference=reference, at=[0.3])
     assert point.passed == result.passed
+
+
+@pytest.mark.parametrize("require", ["recall >= reference", "psi <= 0.1"])
+@pytest.mark.parametrize("role", ["data", "reference", "tune_on"])
+def test_a_file_with_no_score_in_any_row_is_named(role, require, tmp_path):
+    blank = tmp_path / "blank.csv"
+    blank.write_text("label,score\n1,\n0,\n")
+    inputs = {
+        name: {"label": [1, 0], "score": [0.9 - shift, 0.1 + shift]}
+        for name, shift in (("data", 0), ("reference", 0.1), ("tune_on", 0.2))
+    }
+    policy = {
+        "positive_class": 1,
+        "undecided": [""],
+        "costs": COSTS,
+        "rules": [require, "recall > 0"],
+    }
+    with pytest.raises(
+        evalpolicy.DataError, match=r"blank\.csv: the model has no score in any row"
+    ):
+        evalpolicy.check(policy, **inputs | {role: blank})

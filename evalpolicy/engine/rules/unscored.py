@@ -10,11 +10,9 @@ from evalpolicy.words import counted
 
 
 def problems_of_unscored_rows(dataset: Dataset, rules: Sequence[Rule]) -> Iterator[Problem]:
-    """A metric of the scores must say that it leaves such rows out, and some row must be left."""
+    """A metric of the scores must say that it leaves such rows out."""
     for model, unscored in dataset.profile.unscored.items():
         whose = "the model" if model is Model.JUDGED else "the baseline"
-        if unscored == dataset.profile.stored_rows:
-            yield Problem(f"{dataset.name}: {whose} has no score in any row", "Check the export.")
         for rule in rules:
             is_of_model = model is Model.JUDGED or rule.uses_baseline
             reads_them = is_of_model and not rule.measure.metric.at_a_point
