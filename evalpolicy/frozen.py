@@ -2,7 +2,7 @@
 
 `@dataclass(frozen=True)` compiles six methods for each class, and for the classes that a check
 imports, that takes a sixth of the command's time. Here all classes share five of them, and only a
-short `__init__` is compiled. It calls no `__post_init__`.
+short `__init__` is compiled. A class that needs `__post_init__` or slots is a plain dataclass.
 """
 
 from collections.abc import Callable, Sequence
@@ -61,6 +61,8 @@ def _compile_init(items: Sequence[Field[Any]]) -> Callable[..., None]:
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def frozen(cls: type[T]) -> type[T]:
     """Make a class a frozen dataclass that is compared, hashed and printed by its fields."""
+    if hasattr(cls, "__post_init__"):
+        raise TypeError(f"@frozen would not call {cls.__name__}.__post_init__")
     made: Any = dataclass(init=False, eq=False, repr=False)(cls)
     made.__init__ = _compile_init(fields(made))
     made.__init__.__qualname__ = f"{cls.__qualname__}.__init__"

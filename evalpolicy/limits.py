@@ -31,7 +31,10 @@ class Limits:
     join_bytes: int = 2**30
     """Files larger than this together are joined one share of the ids at a time."""
     kept_bytes: int = 300 * 2**20
-    """The validated batches that stay in memory between passes. Each partitioned copy has as much."""
+    """The validated batches that stay in memory between passes.
+
+    Each partitioned copy has as much, unless its scores alone would take more.
+    """
     hashes_at_once: int = 2**24
     """The ids that are checked for repeats together."""
     lines_at_once: int = 2**19

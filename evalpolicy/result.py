@@ -63,6 +63,7 @@ class ConfusionCell(NamedTuple):
     rows: int
 
 
+# A result can have many thousands of each type that has slots.
 @dataclass(frozen=True, slots=True)
 class ClassCounts:
     """The confusion matrix of one class against the rest."""

@@ -66,7 +66,7 @@ class ClassCheck:
                 "negative."
             )
             if only_said := self._unnamed - self._true_labels:
-                word = quote(self._spellings[min(only_said, key=self._counts.__getitem__)])
+                word = quote(self._spellings[min(sorted(only_said), key=self._counts.__getitem__)])
                 remedy = (
                     f"If {word} means that the model gave no answer, list it under undecided. "
                     "Otherwise mend it, or list it under positive_class or negative_class."

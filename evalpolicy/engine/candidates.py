@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -126,17 +126,26 @@ class Thresholds:
         return len(self.ascending) - self.ascending.searchsorted(thresholds)
 
 
+class UndividedRanges(NamedTuple):
+    """Some ranges of partitioned rows, all of whose rows one candidate is the first to flag."""
+
+    first_to_flag: int
+    range_numbers: range
+
+
 @frozen
 class PartitionedThresholds(Thresholds):
-    """Thresholds that all lie in a few ranges of some partitioned rows. Counting reads only those."""
+    """Thresholds among partitioned rows. Counting reads only the few ranges that they divide."""
 
     rows: "PartitionedRows"
     range_numbers: range
+    """Those of the ranges that they divide."""
 
-    def other_ranges(self) -> list[tuple[int, range]]:
-        """The ranges that no threshold divides, each run after the first candidate that flags it."""
-        own = self.range_numbers
-        return [(1, range(own.start)), (self.size - 1, range(own.stop, self.rows.range_count))]
+    def undivided_ranges(self) -> list[UndividedRanges]:
+        """Those above all the thresholds, and those below."""
+        above = range(self.range_numbers.start)
+        below = range(self.range_numbers.stop, self.rows.range_count)
+        return [UndividedRanges(1, above), UndividedRanges(self.size - 1, below)]
 
 
 @frozen
@@ -148,9 +157,10 @@ class RangeEdges(PartitionedThresholds):
 
     range_numbers: range = range(0)
 
-    def other_ranges(self) -> list[tuple[int, range]]:
-        """Each candidate flags one range more."""
-        return [(number + 1, range(number, number + 1)) for number in range(self.rows.range_count)]
+    def undivided_ranges(self) -> list[UndividedRanges]:
+        """Each by itself, since each candidate flags one range more."""
+        numbers = range(self.rows.range_count)
+        return [UndividedRanges(number + 1, range(number, number + 1)) for number in numbers]
 
 
 @frozen

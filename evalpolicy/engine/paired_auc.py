@@ -7,12 +7,14 @@ are then partitioned by the chunks of the baseline's.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from evalpolicy.arrays import Floats, Ints, Scores, add_each, filtered, smallest_int_type
+from evalpolicy.arrays import Floats, Ints, add_each, filtered
 from evalpolicy.data.batch import Batch
 from evalpolicy.data.groups import Groups
+from evalpolicy.data.one_vs_rest import classes_of
 from evalpolicy.data.partitioned import range_numbers_of
 from evalpolicy.engine.candidates import (
     ClassThresholds,
@@ -111,6 +113,7 @@ def _placers(curve: AnyCurve, slices: Sequence[Slice]) -> Iterator[tuple[ScoreRa
     """One for each range of a curve. Only the lowest range has rows below all its thresholds."""
     chunks: Iterator[AnyChunk]
     if curve.dataset.policy.has_classes:
+        # A range starts at a score of one class, which is no threshold of the others.
         chunks = map(curve.chunk_down_to_its_edge, curve.ranges())
     else:
         chunks = curve.chunks()
@@ -118,32 +121,53 @@ def _placers(curve: AnyCurve, slices: Sequence[Slice]) -> Iterator[tuple[ScoreRa
         yield within, _Placer.of(curve, chunk, slices)
 
 
-def _place_with_class(
-    placer: _Placer, within: ScoreRange, class_count: int, batch: Batch
-) -> Columns:
-    rows = placer.place(batch, within)
-    number_type = smallest_int_type(class_count)
-    return rows | {
-        "class_number": np.full(len(rows["is_positive"]), batch.class_number, number_type)
-    }
+class _ByRangeAndClass:
+    """The partitions of placed rows: one for each range of the baseline's curve and each class.
+
+    Only the classes that some slice takes have any. Two classes have one curve, that of class 0.
+    """
+
+    def __init__(self, baseline: AnyCurve, slices: Sequence[Slice]) -> None:
+        policy = baseline.dataset.policy
+        self.class_numbers = [0]
+        if policy.has_classes:
+            self.class_numbers = sorted(
+                {number for each in slices for number in classes_of(policy, each)}
+            )
+        self._edges = edges_of(baseline.ranges(), baseline.dataset.scales[Model.BASELINE])
+        self._range_count = len(baseline.ranges())
+        self.count = self._range_count * len(self.class_numbers)
+
+    def partition(self, range_number: Any, class_number: int) -> Any:
+        """That of one range, or of each of an array of them."""
+        return self._range_count * self.class_numbers.index(class_number) + range_number
+
+    def place(self, placer: _Placer, within: ScoreRange, batch: Batch) -> Columns | None:
+        """A batch's placed rows, each with its partition. None for a class that no slice takes."""
+        if batch.class_number not in self.class_numbers:
+            return None
+        rows = placer.place(batch, within)
+        range_numbers = range_numbers_of(rows["baseline_score"], self._edges)
+        return rows | {"partition": self.partition(range_numbers, batch.class_number)}
 
 
-def _placed_rows(judged: AnyCurve, slices: Sequence[Slice], class_count: int) -> Iterator[Columns]:
+def _placed_rows(
+    judged: AnyCurve, slices: Sequence[Slice], layout: _ByRangeAndClass
+) -> Iterator[Columns]:
     """Each range takes a pass on this machine, unless the rows are partitioned."""
     for within, placer in _placers(judged, slices):
-        place = partial(_place_with_class, placer, within, class_count)
+        place = partial(layout.place, placer, within)
         thresholds = placer.thresholds
         if isinstance(thresholds, PartitionedThresholds):
-            yield from thresholds.rows.map(thresholds.range_numbers, place)
+            batches = thresholds.rows.map(thresholds.range_numbers, place)
         else:
-            yield from judged.dataset.map(place)
+            batches = judged.dataset.map(place)
+        yield from (rows for rows in batches if rows is not None)
 
 
-def _split(edges: Scores, class_count: int, rows: Columns) -> tuple[Ints, Columns]:
-    """Each range has a partition for each class."""
+def _split(rows: Columns) -> tuple[Ints, Columns]:
     kept = dict(rows)
-    range_numbers = range_numbers_of(rows["baseline_score"], edges)
-    return class_count * range_numbers + kept.pop("class_number"), kept
+    return kept.pop("partition"), kept
 
 
 def _of_partition(
@@ -155,22 +179,19 @@ def _of_partition(
 def _chunk_by_chunk(
     judged: AnyCurve, baseline: AnyCurve, slices: Sequence[Slice]
 ) -> Iterator[list[Floats]]:
-    dataset = baseline.dataset
-    ranges = baseline.ranges()
-    # Two classes have one curve.
-    class_count = len(dataset.policy.classes) if dataset.policy.has_classes else 1
+    layout = _ByRangeAndClass(baseline, slices)
     partitions = Partitions(
-        _placed_rows(judged, slices, class_count),
-        partial(_split, edges_of(ranges, dataset.scales[Model.BASELINE]), class_count),
-        count=class_count * len(ranges),
-        space=dataset.spill_space(),
-        batch_rows=dataset.limits.batch_rows,
+        _placed_rows(judged, slices, layout),
+        _split,
+        count=layout.count,
+        space=baseline.dataset.spill_space(),
+        batch_rows=baseline.dataset.limits.batch_rows,
     )
     for range_number, (_, placer) in enumerate(_placers(baseline, slices)):
         yield from in_order(
             partial(_of_partition, placer, class_number, read)
-            for class_number in range(class_count)
-            for read in partitions.readers(class_count * range_number + class_number)
+            for class_number in layout.class_numbers
+            for read in partitions.readers(layout.partition(range_number, class_number))
         )
 
 
@@ -182,7 +203,7 @@ def paired_auc_variance(
     baseline = curves[Model.BASELINE]
     dataset = judged.dataset
     slices = list(differences)
-    if any(curve.ranges() != [ALL_SCORES] for curve in (judged, baseline)):
+    if any(curve.is_long for curve in (judged, baseline)):
         sums = add_up(_chunk_by_chunk(judged, baseline, slices), add_each)
     else:
         sums = _in_one_pass(judged, baseline, slices)

@@ -32,7 +32,8 @@ def in_order(calls: Iterable[Callable[[], T]], *, ahead: int | None = None) -> I
         return
     running: deque[Future[T]] = deque()
     threads = thread_count()
-    ahead = ahead or 2 * threads
+    if ahead is None:
+        ahead = 2 * threads
     with ThreadPoolExecutor(threads) as pool:
         # Popping lets go of a call, and of the batch that it holds, once it has run.
         for call in chain((first_two.popleft() for _ in range(2)), calls):

@@ -111,10 +111,6 @@ class Partitions:
             return _SortedBatch(_ColumnsInMemory(columns), starts)
         return _SortedBatch(_ColumnsOnDisk(columns, self._space.folder), starts)
 
-    def rows_in(self, partition: int) -> int:
-        """How many rows a partition has."""
-        return sum(batch.rows_in(partition) for batch in self._batches)
-
     def row_counts(self) -> Ints:
         """How many rows each partition has."""
         counts = np.zeros(self._count, np.int64)

@@ -68,7 +68,8 @@ def _search_judged_rows(evaluator: Evaluator, search: Search) -> ChosenThreshold
             at_decision = _judge_choice(evaluator, result.choice)
         choice = result.choice
         scan = result.scan
-        next_lower = result.next_lower
+        if result.next_lower_score is not None:
+            next_lower = [result.next_lower_score]
     (value,) = stated_thresholds(evaluator.dataset, [choice.threshold], next_lower=next_lower)
     threshold = searched_threshold(
         evaluator.policy, value, rules_hold=choice.rules_hold, is_tuned=False

@@ -200,6 +200,24 @@ def test_that_bound_is_the_same_for_each_class_against_the_rest(decimals, at_onc
         assert [group.bound for group in rule.groups] == pytest.approx(expected, rel=1e-9)
 
 
+def test_that_bound_is_the_same_for_some_of_the_classes():
+    data = two_models_of_classes(decimals=1)
+    rule = {"require": "auc >= baseline - 0.5", "confidence": "95%", "class": ["b", "c"]}
+    limits = Limits(sample_stride=1, thresholds_at_once=30)
+    (found,) = evalpolicy.check(policy_of_classes(rule), data, limits=limits).rules
+    expected = [
+        paired_bound(
+            {
+                "label": data["label"] == name,
+                "score": data[f"new_{name}"],
+                "old": data[f"old_{name}"],
+            }
+        )
+        for name in "bc"
+    ]
+    assert [group.bound for group in found.groups] == pytest.approx(expected, rel=1e-9)
+
+
 def test_that_bound_holds_no_long_curve_whole(monkeypatch):
     entries = []
     along = Placements.along

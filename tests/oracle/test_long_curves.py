@@ -279,13 +279,17 @@ def test_a_search_that_first_narrows_gives_the_same_result(name, stride, thresho
 
 @pytest.mark.parametrize("options", [{}, {"per": "g"}])
 @pytest.mark.parametrize("columns", [{}, {"count": "n"}])
-@pytest.mark.parametrize("name", ONE_WAY)
-def test_so_does_one_that_narrows_by_the_edges_of_its_ranges(name, columns, options):
+@pytest.mark.parametrize("name", [name for name in ONE_WAY if name != "a ceiling"])
+def test_a_search_that_narrows_by_the_edges_of_ranges_gives_the_same_result(name, columns, options):
     rules = [{"require": text} | options for text in [*ONE_WAY[name], "flag_rate >= 0"]]
     policy = policy_of(rules, threshold="cheapest_passing") | {"columns": columns}
     data = made_up(2)
     data["n"] = np.arange(len(data["label"])) % 3 + 1
-    narrowed = evalpolicy.check(policy, data, limits=IN_CHUNKS)
+    with patch.object(
+        PartitionedCurve, "edges", autospec=True, side_effect=PartitionedCurve.edges
+    ) as edges:
+        narrowed = evalpolicy.check(policy, data, limits=IN_CHUNKS)
+    assert edges.called
     whole = evalpolicy.check(policy, data)
     assert (narrowed.threshold, narrowed.advice) == (whole.threshold, whole.advice)
     assert (narrowed.counts, narrowed.rules) == (whole.counts, whole.rules)

@@ -10,7 +10,7 @@ import pytest
 
 import evalpolicy
 from evalpolicy.io.formats.byte_mask import ByteMask
-from evalpolicy.io.formats.delimited import narrowing, reader
+from evalpolicy.io.formats.delimited import cutting, reader
 from evalpolicy.limits import Limits
 
 WIDTH = 130
@@ -58,7 +58,7 @@ def cuts(monkeypatch):
     found = []
 
     def noting(*arguments):
-        result = narrowing.narrowed(*arguments)
+        result = cutting.narrowed(*arguments)
         found.append(result is not None)
         return result
 
@@ -97,17 +97,18 @@ DAMAGE = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_a_damaged_one_is_read_or_refused_as_it_is_uncut(seed, tmp_path, monkeypatch):
-    rng = random.Random(seed)
-    lines = wide_text(rng, wanted_columns(rng, 12)).splitlines()
-    for number in rng.sample([1, 2, len(lines) - 1], 2):
-        lines[number] = rng.choice(DAMAGE)(lines[number])
-    path = tmp_path / "wide.csv"
-    path.write_text("\n".join(lines), "utf-8")
-    cut = outcome_of(POLICY, path)
+def test_a_damaged_one_is_read_or_refused_as_it_is_uncut(tmp_path, monkeypatch, cuts):
+    paths = [tmp_path / f"{seed}.csv" for seed in range(60)]
+    for seed, path in enumerate(paths):
+        rng = random.Random(seed)
+        lines = wide_text(rng, wanted_columns(rng, 12)).splitlines()
+        for number in rng.sample([1, 2, len(lines) - 1], 2):
+            lines[number] = rng.choice(DAMAGE)(lines[number])
+        path.write_text("\n".join(lines), "utf-8")
+    cut = [outcome_of(POLICY, path) for path in paths]
+    assert sum(cuts) > len(paths) / 2
     monkeypatch.setattr(reader, "narrowed", lambda *arguments: None)
-    assert cut == outcome_of(POLICY, path)
+    assert cut == [outcome_of(POLICY, path) for path in paths]
 
 
 @pytest.mark.parametrize("empty_rows", [[0], [3], [7], [6, 7], [0, 1, 2, 3, 4, 5, 6]])
@@ -127,3 +128,12 @@ def test_a_mask_finds_its_positions_by_their_numbers(share):
     numbers = np.arange(is_set.sum())
     mask = ByteMask.of(is_set.tobytes(), 1)
     np.testing.assert_array_equal(mask.positions_of(numbers), np.flatnonzero(is_set))
+
+
+def test_many_names_in_a_header_may_hold_line_breaks(tmp_path):
+    questions = ",".join(f'"question\n{number}"' for number in range(20))
+    path = tmp_path / "survey.csv"
+    path.write_text(f"label,{questions},score\n1,{',' * 20}0.9\n0,{',' * 20}0.1\n")
+    policy = {"positive_class": 1, "threshold": 0.5, "rules": ["recall >= 0.5"]}
+    counts = evalpolicy.check(policy, path).counts
+    assert (counts.tp, counts.fp, counts.fn, counts.tn) == (1, 0, 0, 1)

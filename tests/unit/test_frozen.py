@@ -94,3 +94,14 @@ def test_a_method_of_its_own_is_kept():
             return "hidden"
 
     assert (repr(Secret("a")), Secret("a") == Secret("a")) == ("hidden", True)
+
+
+def test_a_check_after_init_is_not_silently_lost():
+    class Checked:
+        value: int
+
+        def __post_init__(self):
+            raise ValueError
+
+    with pytest.raises(TypeError, match="__post_init__"):
+        frozen(Checked)

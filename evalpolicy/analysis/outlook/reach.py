@@ -7,7 +7,7 @@ import numpy as np
 
 from evalpolicy.arrays import Scores
 from evalpolicy.engine.counting.curve import Curve
-from evalpolicy.engine.counting.ranges import ALL_SCORES, ScoreRange
+from evalpolicy.engine.counting.ranges import ScoreRange
 from evalpolicy.engine.search.choices import Choice
 from evalpolicy.engine.search.neighbourhood import KEPT_ON_A_SIDE, REACH, Neighbourhood
 
@@ -50,6 +50,6 @@ def within_reach(curve: Curve, choice: Choice) -> Neighbourhood:
     """
     near = choice.neighbourhood
     on_the_shorter_side = min(near.centre - 1, len(near.thresholds.ascending) - near.centre)
-    if on_the_shorter_side < KEPT_ON_A_SIDE and curve.ranges() != [ALL_SCORES]:
+    if on_the_shorter_side < KEPT_ON_A_SIDE and curve.is_long:
         return _counted_again(curve, choice.threshold)
     return near

@@ -146,7 +146,7 @@ class BatchCounter:
         rows = thresholds.rows
         empty = dict.fromkeys(self.stratum_counts, SparseHistogram())
         histograms = reduce(self.add, rows.map(thresholds.range_numbers, self.count), empty)
-        for first_to_flag, range_numbers in thresholds.other_ranges():
+        for first_to_flag, range_numbers in thresholds.undivided_ranges():
             for key, by_stratum in self._total_of(rows, range_numbers).items():
                 if not by_stratum.parts:
                     continue

@@ -77,18 +77,24 @@ class _Curve(ABC, Generic[T]):
         """The same with a threshold at the range's low end, which a class may have no score on."""
         if within.low == -math.inf:
             return self.chunk(within)
-        thresholds = self.thresholds(within).down_to(within.low)
+        return self._chunk_at(self.thresholds(within).down_to(within.low))
+
+    def _chunk_at(self, thresholds: T) -> Chunk[T]:
         return Chunk(thresholds, count_all_rows(self.dataset, self.plan, thresholds))
 
     def _count(self, within: ScoreRange) -> Chunk[T]:
-        thresholds = self.thresholds(within)
-        return Chunk(thresholds, count_all_rows(self.dataset, self.plan, thresholds))
+        return self._chunk_at(self.thresholds(within))
 
     def ranges(self) -> list[ScoreRange]:
         """Those of its chunks, from the highest scores down."""
         if self._ranges is None:
             self._ranges = ranges_of(self.dataset, self.model, every_score=self.every_score)
         return self._ranges
+
+    @property
+    def is_long(self) -> bool:
+        """Whether it has several chunks."""
+        return self.ranges() != [ALL_SCORES]
 
     def _long_chunks(self, ranges: list[ScoreRange]) -> Iterator[Chunk[T]]:
         return map(self.chunk, ranges)
@@ -146,8 +152,11 @@ class Curve(_Curve[Thresholds]):
         return (Chunk(thresholds, table) for thresholds, table in chunks)
 
     def landmarks(self) -> Thresholds:
-        """A few thresholds from all along the scores, which are cheap to count at."""
-        if self.ranges() != [ALL_SCORES] and self.dataset.can_be_partitioned:
+        """A few thresholds from all along the scores, which are cheap to count at.
+
+        A long curve partitions its rows for them, as it must before it is walked.
+        """
+        if self.is_long and self.dataset.can_be_partitioned:
             return self._partitioned_curve().edges()
         sample = self.dataset.profile.scores[self.model].sample(positives_only=False)
         return Thresholds(self.model, sample[:: len(sample) // _LANDMARKS + 1].copy())

@@ -72,15 +72,22 @@ class PartitionedCurve:
             )
         return thresholds, table
 
+    @property
+    def _chunks_ahead(self) -> int | None:
+        """How many are counted while one is in use: as many as `ranges.py` leaves memory for."""
+        dataset = self._rows.dataset
+        if dataset.policy.columns.cluster:
+            return 0
+        if dataset.stored_rows / self._rows.range_count > dataset.limits.batch_rows / 2:
+            return 1
+        # Short ranges take the default, which keeps every thread busy.
+        return None
+
     def chunks(
         self, ranges: Sequence[ScoreRange]
     ) -> Iterator[tuple[PartitionedThresholds, ConfusionTable]]:
         """The thresholds in each of some of its ranges, and the table of all the rows at them."""
-        rows = self._rows
-        rows_a_range = rows.dataset.stored_rows / rows.range_count
-        # Several short ranges keep the threads busy. More than two long ones would fill memory.
-        ahead = 1 if rows_a_range > rows.dataset.limits.batch_rows / 2 else None
-        chunks = in_order((partial(self._chunk, within) for within in ranges), ahead=ahead)
-        for thresholds, table in chunks:
+        jobs = (partial(self._chunk, within) for within in ranges)
+        for thresholds, table in in_order(jobs, ahead=self._chunks_ahead):
             yield thresholds, table
-            rows.report_done(thresholds.range_numbers.start)
+            self._rows.report_done(thresholds.range_numbers.start)

@@ -47,7 +47,7 @@ def _thresholds_a_range(dataset: Dataset, thresholds: int) -> int:
     if not dataset.can_be_partitioned or dataset.policy.columns.cluster:
         return limits.thresholds_at_once
     short = max(limits.partitioned_thresholds, thresholds // _MOST_SHORT_RANGES)
-    # One chunk is counted while the one before it is in use.
+    # Three can be held at once: one just used, one in use, and one that is counted ahead.
     return min(short, limits.thresholds_at_once // 3 + 1)
 
 

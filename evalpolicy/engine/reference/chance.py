@@ -37,7 +37,7 @@ def reference_with_too_few_answers(has_too_few: Bools) -> str | None:
     return None
 
 
-def tests_of(dataset: Dataset) -> ChanceTests:
+def chance_tests_of(dataset: Dataset) -> ChanceTests:
     """The tests of chance on the reference's rows."""
     return ChanceTests(dataset, name="reference", whose_threshold="this")
 
@@ -52,7 +52,7 @@ def weak_decisions(
 
     That is on all its rows, or within every group of a slice whose groups have their own thresholds.
     """
-    tests = tests_of(dataset)
+    tests = chance_tests_of(dataset)
 
     def values_of(row_slice: Slice) -> Floats:
         return tables[row_slice].table.values([tests.measure])[tests.measure]

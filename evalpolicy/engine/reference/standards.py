@@ -23,10 +23,10 @@ from evalpolicy.engine.measured import MeasuredTable
 from evalpolicy.engine.measurer import standard_of_entries
 from evalpolicy.engine.plan import AUC, Plan
 from evalpolicy.engine.reference.chance import (
+    chance_tests_of,
     lacks_a_class,
     no_better_than_chance,
     reference_with_too_few_answers,
-    tests_of,
     too_small,
     weak_decisions,
 )
@@ -145,13 +145,13 @@ class TwoClassReference:
     ) -> str | None:
         if needs_reference_auc(rule):
             auc = self._evaluator.fixed.values(WHOLE, _AUC_OF_SCORED_ROWS)
-            return tests_of(self.dataset).of_scores(rule, auc)
+            return chance_tests_of(self.dataset).of_scores(rule, auc)
         if not rule.needs_threshold:
             return None
         if self._one_class:
             return self._one_class
         if ends_beating_chance is not None:
-            return tests_of(self.dataset).of_band(rule, ends_beating_chance)
+            return chance_tests_of(self.dataset).of_band(rule, ends_beating_chance)
         return weak_decisions(rule, self.dataset, tables, self.dataset.policy.threshold_slices)
 
     def _standards(
@@ -223,7 +223,7 @@ class ClassesReference:
             weakness = None
             if needs_reference_auc(rule):
                 auc = evaluator.each_class.fixed.values(WHOLE, _AUC_OF_SCORED_ROWS)
-                weakness = tests_of(evaluator.view).of_scores(rule, auc)
+                weakness = chance_tests_of(evaluator.view).of_scores(rule, auc)
             elif rule.needs_threshold:
                 weakness = one_class or weak_decisions(rule, evaluator.view, counted.each_class)
             evaluation = evaluate(shown)

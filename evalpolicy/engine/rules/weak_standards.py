@@ -49,7 +49,7 @@ class ChanceTests:
     name: str
     """What messages call it."""
     whose_threshold: str
-    """The word before "threshold": the baseline has its own, and the reference takes this one."""
+    """The word before "threshold" or "band": "its" own, or "this" one that is judged."""
 
     @property
     def measure(self) -> Measure:

@@ -38,7 +38,7 @@ def _around(thresholds: Thresholds, holds: Bools, *, candidates_above: int) -> S
 
 
 def _the_short_curve_shows(evaluator: Evaluator, rule: Rule) -> bool:
-    if rule.slice != WHOLE or evaluator.curves[Model.JUDGED].ranges() != [ALL_SCORES]:
+    if rule.slice != WHOLE or evaluator.curves[Model.JUDGED].is_long:
         return False
     return not needs_every_score(evaluator.dataset, None, [rule], certifies=False)
 
@@ -71,7 +71,7 @@ def _by_a_few_thresholds(
 
 def _is_slow_to_scan(curve: Curve, rules: Sequence[Rule]) -> bool:
     """Whether the curve is long, or many negatives must each be placed in a group."""
-    if curve.ranges() != [ALL_SCORES]:
+    if curve.is_long:
         return True
     if curve.dataset.stored_rows <= curve.dataset.limits.rows_scanned_whole:
         return False

@@ -24,6 +24,13 @@ class Neighbourhood:
     centre: int
     """The candidate that they lie around."""
 
+    @property
+    def next_lower(self) -> float | None:
+        """The curve's next threshold below the centre, which is always kept if its chunk has one."""
+        if 0 < self.centre < len(self.thresholds.ascending):
+            return self.thresholds.threshold_of(self.centre + 1)
+        return None
+
     @staticmethod
     def around(chunk: ThresholdChunk, candidate: int) -> "Neighbourhood":
         """That of one candidate of a chunk."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from evalpolicy.arrays import Floats, Ints, Scores
+from evalpolicy.arrays import Floats, Ints
 from evalpolicy.compare import Unit
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.candidates import CHOOSABLE
@@ -42,13 +42,11 @@ class SearchResult:
     scan: ScanResult
 
     @property
-    def next_lower(self) -> Scores | None:
-        """The next score below the choice, as an array of one, if the search came across it."""
-        near = self.choice.neighbourhood
-        is_between_scores = 0 < near.centre < len(near.thresholds.ascending)
-        if not (self.scan.curve.every_score and is_between_scores):
+    def next_lower_score(self) -> float | None:
+        """The next score below the choice, if the search came across it."""
+        if not self.scan.curve.every_score:
             return None
-        return near.thresholds.ascending[[-near.centre - 1]]
+        return self.choice.neighbourhood.next_lower
 
 
 def losses_of(table: ConfusionTable, search: Search) -> Floats:

@@ -44,7 +44,7 @@ def stated_thresholds(
     thresholds: Sequence[float],
     *,
     judged: Dataset | None = None,
-    next_lower: Scores | None = None,
+    next_lower: Sequence[float] | None = None,
 ) -> list[float | None]:
     """The number to print for each threshold, which must be a score.
 
@@ -62,9 +62,10 @@ def stated_thresholds(
 
     stated: dict[float, float] = {}
     if len(scores):
-        below = next_lower
-        if below is None:
+        if next_lower is None:
             below = dataset.map_reduce(partial(_highest_below, scores), _highest)
+        else:
+            below = scale.array(next_lower)
         for score, low, high in zip(
             scores.tolist(), scale.decimals(below), scale.decimals(scores), strict=True
         ):

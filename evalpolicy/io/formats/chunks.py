@@ -34,10 +34,9 @@ _MOST_MARKS = 8 * 10**6
 
 @frozen
 class Chunk:
-    """Some whole records of a text file."""
+    """Some text of a file. Those that readers are given hold whole records, and end with a line end."""
 
     data: bytes
-    """Ends with a line end."""
     first_line: int
     """Its number in the file, from 1."""
 

@@ -13,8 +13,8 @@ import polars as pl
 from evalpolicy.arrays import Bools, Ints
 from evalpolicy.io.faults import FaultKind, Faults
 from evalpolicy.io.formats.chunks import Chunk, chunks
+from evalpolicy.io.formats.delimited.cutting import narrowed
 from evalpolicy.io.formats.delimited.layout import Layout, find_layout, split_record
-from evalpolicy.io.formats.delimited.narrowing import narrowed
 from evalpolicy.io.formats.delimited.quotes import (
     QUOTING_REMEDY,
     checked_records,
