@@ -3,6 +3,8 @@
 `@dataclass(frozen=True)` compiles six methods for each class, and for the classes that a check
 imports, that takes a sixth of the command's time. Here all classes share five of them, and only a
 short `__init__` is compiled. A class that needs `__post_init__` or slots is a plain dataclass.
+
+For the same reason, a mutable dataclass that a check imports turns off `eq` and `repr`.
 """
 
 from collections.abc import Callable, Sequence

@@ -85,7 +85,10 @@ def _missing_rows(dataset: Dataset, faults: Faults) -> Iterator[Problem]:
 
 
 def models_with_no_score(dataset: Dataset) -> Iterator[Problem]:
-    """Such rows can be decided or pinned, but they cannot be judged or compared with others."""
+    """A problem for each model that has no score in any row.
+
+    It is not among `problems_of`, since such rows can still be decided or pinned.
+    """
     for model, unscored in dataset.profile.unscored.items():
         if unscored == dataset.stored_rows:
             whose = "the model" if model is Model.JUDGED else "the baseline"

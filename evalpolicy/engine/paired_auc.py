@@ -121,7 +121,7 @@ def _placers(curve: AnyCurve, slices: Sequence[Slice]) -> Iterator[tuple[ScoreRa
         yield within, _Placer.of(curve, chunk, slices)
 
 
-class _ByRangeAndClass:
+class _PartitionNumbering:
     """The partitions of placed rows: one for each range of the baseline's curve and each class.
 
     Only the classes that some slice takes have any. Two classes have one curve, that of class 0.
@@ -152,16 +152,17 @@ class _ByRangeAndClass:
 
 
 def _placed_rows(
-    judged: AnyCurve, slices: Sequence[Slice], layout: _ByRangeAndClass
+    judged: AnyCurve, slices: Sequence[Slice], numbering: _PartitionNumbering
 ) -> Iterator[Columns]:
     """Each range takes a pass on this machine, unless the rows are partitioned."""
     for within, placer in _placers(judged, slices):
-        place = partial(layout.place, placer, within)
         thresholds = placer.thresholds
         if isinstance(thresholds, PartitionedThresholds):
+            # These rows all lie in the range already.
+            place = partial(numbering.place, placer, ALL_SCORES)
             batches = thresholds.rows.map(thresholds.range_numbers, place)
         else:
-            batches = judged.dataset.map(place)
+            batches = judged.dataset.map(partial(numbering.place, placer, within))
         yield from (rows for rows in batches if rows is not None)
 
 
@@ -179,19 +180,19 @@ def _of_partition(
 def _chunk_by_chunk(
     judged: AnyCurve, baseline: AnyCurve, slices: Sequence[Slice]
 ) -> Iterator[list[Floats]]:
-    layout = _ByRangeAndClass(baseline, slices)
+    numbering = _PartitionNumbering(baseline, slices)
     partitions = Partitions(
-        _placed_rows(judged, slices, layout),
+        _placed_rows(judged, slices, numbering),
         _split,
-        count=layout.count,
+        count=numbering.count,
         space=baseline.dataset.spill_space(),
         batch_rows=baseline.dataset.limits.batch_rows,
     )
     for range_number, (_, placer) in enumerate(_placers(baseline, slices)):
         yield from in_order(
             partial(_of_partition, placer, class_number, read)
-            for class_number in layout.class_numbers
-            for read in partitions.readers(layout.partition(range_number, class_number))
+            for class_number in numbering.class_numbers
+            for read in partitions.readers(numbering.partition(range_number, class_number))
         )
 
 

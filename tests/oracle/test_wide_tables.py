@@ -58,11 +58,11 @@ def cuts(monkeypatch):
     found = []
 
     def noting(*arguments):
-        result = cutting.narrowed(*arguments)
+        result = cutting.cut_out_columns(*arguments)
         found.append(result is not None)
         return result
 
-    monkeypatch.setattr(reader, "narrowed", noting)
+    monkeypatch.setattr(reader, "cut_out_columns", noting)
     return found
 
 
@@ -107,7 +107,7 @@ def test_a_damaged_one_is_read_or_refused_as_it_is_uncut(tmp_path, monkeypatch, 
         path.write_text("\n".join(lines), "utf-8")
     cut = [outcome_of(POLICY, path) for path in paths]
     assert sum(cuts) > len(paths) / 2
-    monkeypatch.setattr(reader, "narrowed", lambda *arguments: None)
+    monkeypatch.setattr(reader, "cut_out_columns", lambda *arguments: None)
     assert cut == [outcome_of(POLICY, path) for path in paths]
 
 

@@ -8,16 +8,10 @@ from evalpolicy.arrays import Bools, Floats
 from evalpolicy.compare import meets
 from evalpolicy.data.dataset import Dataset
 from evalpolicy.engine.measured import MeasuredTable
-from evalpolicy.engine.rules.chance import (
-    RECALL_ABOVE_FPR,
-    is_above_chance,
-)
+from evalpolicy.engine.rules.chance import RECALL_ABOVE_FPR, is_above_chance
 from evalpolicy.engine.rules.evaluation import RuleEvaluation
 from evalpolicy.engine.rules.skipping import skipped_groups
-from evalpolicy.engine.rules.weak_standards import (
-    NO_STANDARD,
-    ChanceTests,
-)
+from evalpolicy.engine.rules.weak_standards import NO_STANDARD, ChanceTests
 from evalpolicy.policy import WHOLE, Rule, Slice
 
 _BY_LABEL = ("positives", "negatives")

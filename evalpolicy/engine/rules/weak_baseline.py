@@ -10,10 +10,7 @@ from evalpolicy.engine.decisions import ByBand, ByGroupThreshold
 from evalpolicy.engine.measurer import Measurer
 from evalpolicy.engine.plan import AUC
 from evalpolicy.engine.rules.skipping import skipped_groups
-from evalpolicy.engine.rules.weak_standards import (
-    NO_STANDARD,
-    ChanceTests,
-)
+from evalpolicy.engine.rules.weak_standards import NO_STANDARD, ChanceTests
 from evalpolicy.policy import WHOLE, Rule
 from evalpolicy.policy.task import Model
 from evalpolicy.result import group_name

@@ -42,7 +42,10 @@ def _band_is_a_standard(rule: Rule, ends_beating_chance: set[End]) -> bool:
 
 @frozen
 class ChanceTests:
-    """Those of one standard. Each gives the obstacle of a standard that fails it, or else None."""
+    """The tests that a baseline or a reference beats chance.
+
+    Each gives the obstacle of a standard that fails it, or else None.
+    """
 
     dataset: Dataset
     """The rows that the standard is measured on."""

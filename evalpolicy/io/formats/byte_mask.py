@@ -83,7 +83,7 @@ class ByteMask:
         return counts
 
     def positions_of(self, numbers: Ints) -> Ints:
-        """Some of them, by their numbers in ascending order, from 0."""
+        """`positions()[numbers]`, without listing all the positions."""
         word = count_up_to(self._counts_up_to_word, numbers).astype(np.int64)
         bits = self._words.take(word)
         # The wanted bit is the highest that has so many at or above it in its word.

@@ -18,7 +18,7 @@ _TIMES_THE_COLUMNS = 32
 _TIMES_THE_BYTES = 16
 
 
-def narrowed(layout: Layout, records: Records, keep: Bools) -> tuple[Layout, bytes] | None:
+def cut_out_columns(layout: Layout, records: Records, keep: Bools) -> tuple[Layout, bytes] | None:
     """The kept records as a table of only the wanted columns, or None if that would not repay."""
     columns = sorted(set(layout.positions.values()))
     if not columns or not keep.any() or layout.width < _TIMES_THE_COLUMNS * len(columns):

@@ -13,7 +13,7 @@ import polars as pl
 from evalpolicy.arrays import Bools, Ints
 from evalpolicy.io.faults import FaultKind, Faults
 from evalpolicy.io.formats.chunks import Chunk, chunks
-from evalpolicy.io.formats.delimited.cutting import narrowed
+from evalpolicy.io.formats.delimited.cutting import cut_out_columns
 from evalpolicy.io.formats.delimited.layout import Layout, find_layout, split_record
 from evalpolicy.io.formats.delimited.quotes import (
     QUOTING_REMEDY,
@@ -66,7 +66,7 @@ def _number_types(
 
 
 class _Table(NamedTuple):
-    """Some sound records."""
+    """The text that Polars is given: records with no fault, in all their columns or the wanted ones."""
 
     layout: Layout
     data: bytes
@@ -75,7 +75,7 @@ class _Table(NamedTuple):
 
 
 def _table_to_parse(reading: FileReading, layout: Layout, records: Records, keep: Bools) -> _Table:
-    if not reading.wants_whole_rows and (narrow := narrowed(layout, records, keep)):
+    if not reading.wants_whole_rows and (narrow := cut_out_columns(layout, records, keep)):
         return _Table(*narrow, starts_whole=True)
     data = records.data if keep.all() else records.only(keep)
     return _Table(layout, data, bool(keep[0] and records.field_counts[0] == layout.width))
